@@ -1,0 +1,1 @@
+"""How each framework declares operators, and the conventions of its engine."""

@@ -1,0 +1,1 @@
+"""Evaluates the syntax tree on core tensors, under a budget."""

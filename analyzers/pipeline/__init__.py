@@ -1,0 +1,1 @@
+"""The way through: change, operators, verdicts, findings."""

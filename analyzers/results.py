@@ -1,0 +1,130 @@
+"""What a review produces. Plain data: it crosses the worker boundary and becomes the JSON report."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+Severity = Literal["error", "warning", "note"]
+Verdict = Literal["verified", "wrong", "surrogate", "unchecked"]
+Status = Literal["new", "existing"]
+
+SCHEMA = 1
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+VERDICTS: tuple[Verdict, ...] = ("verified", "wrong", "surrogate", "unchecked")
+GRADIENT_RULES = ("wrong-gradient", "wrong-higher-order", "nonfinite-gradient", "backward-contract")
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """Whole replacement lines in the finding's file, with no final newline. Empty text deletes them."""
+
+    line: int
+    end_line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A `Suggestion` that names its file."""
+
+    path: str
+    line: int
+    end_line: int
+    text: str
+
+
+@dataclass
+class Finding:
+    """One remark about the reviewed code.
+
+    `message` is plain text whose first line is the headline; code in it stands between backticks. It
+    may quote reviewed text, so a report must escape it. A finding about the pull request itself has
+    an empty `path` and line 0. Reports show these keys of `evidence`, and pass the rest through:
+
+    - `table`: `{"columns": [str], "rows": [[str]]}`, the counterexample
+    - `test`: a test that is ready to paste
+    """
+
+    rule: str
+    severity: Severity
+    path: str
+    line: int
+    end_line: int
+    operator: str | None
+    message: str
+    status: Status = "new"
+    evidence: dict[str, Any] = field(default_factory=dict)
+    suggestion: Suggestion | None = None
+    edits: list[Edit] = field(default_factory=list)
+    #: Tells apart findings of one rule in one operator or file. It survives moved lines and new seeds.
+    key: str = ""
+    #: The file that `explain` finds the operator in, which a faulty helper's file is not.
+    operator_path: str | None = None
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Finding:
+        suggestion = Suggestion(**data["suggestion"]) if data["suggestion"] else None
+        return cls(**{**data, "suggestion": suggestion, "edits": [Edit(**edit) for edit in data["edits"]]})
+
+
+@dataclass
+class OperatorResult:
+    """The verdict on one operator. A file that cannot be read is one too, named after the file."""
+
+    name: str
+    path: str
+    line: int
+    dialect: str
+    verdict: Verdict
+    orders: list[int] = field(default_factory=list)
+    assumes: list[str] = field(default_factory=list)
+    reason: str | None = None
+    #: Branches and sides of thresholds that no probe reached.
+    unreached: list[str] = field(default_factory=list)
+    #: It was wrong at the base, and this change makes it right.
+    mended: bool = False
+    #: The highest order to which a test differentiates it: 0 for no test, None if nobody looked.
+    tested_order: int | None = None
+
+
+@dataclass(frozen=True)
+class Directive:
+    """A `gradvet:` comment that the change adds."""
+
+    path: str
+    line: int
+    text: str
+
+
+@dataclass
+class Report:
+    operators: list[OperatorResult] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    directives: list[Directive] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"schema": SCHEMA, **asdict(self)}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Report:
+        return cls(
+            [OperatorResult(**operator) for operator in data["operators"]],
+            [Finding.from_json(finding) for finding in data["findings"]],
+            [Directive(**directive) for directive in data["directives"]],
+        )
+
+
+@dataclass
+class Explanation:
+    """One operator in depth."""
+
+    report: Report
+    #: Headings with their lines of plain text, in reading order.
+    sections: dict[str, list[str]] = field(default_factory=dict)
+    #: A test that is ready to paste.
+    test: str | None = None
+    #: `x`, `written` and `true`: the derivative along one input. None marks a value that is not finite.
+    curves: dict[str, list[float | None]] = field(default_factory=dict)
+    #: `written` and `true`: the loss at each step of a fit with that gradient.
+    losses: dict[str, list[float | None]] = field(default_factory=dict)

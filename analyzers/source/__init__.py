@@ -1,0 +1,1 @@
+"""Revisions, diffs and search across a repository."""

@@ -1,0 +1,1 @@
+"""Python and C++, each lowered to one small tree that keeps source spans."""

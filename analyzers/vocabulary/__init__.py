@@ -1,0 +1,1 @@
+"""What the names of each array library mean, in core operations."""

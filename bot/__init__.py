@@ -1,0 +1,1 @@
+"""The outside world: the command line, the Action, settings and reports."""
