@@ -1,0 +1,81 @@
+"""The dialects and vocabularies that exist. Reading this table loads none of them."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from analyzers.errors import GradvetError
+
+PYTHON = (".py",)
+CPP = (".h", ".hpp", ".cuh", ".cc", ".cpp", ".cu")
+
+
+@dataclass(frozen=True)
+class DialectEntry:
+    """An installed package adds a dialect with one of these in the entry point group `gradvet.dialects`."""
+
+    name: str
+    #: Offers `discover` (see `analyzers.dialects.operator.Discover`), and `LIBRARY` if it has `packages`.
+    module: str
+    suffixes: tuple[str, ...]
+    #: A file may declare operators only if it holds one of these texts and also matches `confirm`.
+    markers: tuple[str, ...]
+    confirm: str = ""
+    #: The top-level packages whose names the module's `LIBRARY` defines.
+    packages: tuple[str, ...] = ()
+
+    def matches(self, path: str, text: str) -> bool:
+        return (
+            path.endswith(self.suffixes)
+            and any(marker in text for marker in self.markers)
+            and re.search(self.confirm, text, re.MULTILINE) is not None
+        )
+
+
+DIALECTS = [
+    DialectEntry(
+        "torch",
+        "analyzers.dialects.torch",
+        PYTHON,
+        ("def backward", "def jvp", "def vjp", "ctx", "register_autograd"),
+        r"register_autograd|def (backward|[jv][jv]p)\b|def forward\s*\(\s*(cls,\s*)?ctx\b",
+        ("torch",),
+    ),
+]
+
+STANDARD_PACKAGES = (
+    "abc builtins cmath collections contextlib copy dataclasses enum functools itertools logging math "
+    "numbers operator string sys types typing typing_extensions warnings __future__"
+)
+
+#: Top-level package, and the module whose `LIBRARY` gives its names a meaning.
+VOCABULARIES = {
+    **dict.fromkeys(STANDARD_PACKAGES.split(), "analyzers.vocabulary.standard"),
+    "numpy": "analyzers.vocabulary.numpy",
+    "scipy": "analyzers.vocabulary.scipy",
+    "torch": "analyzers.vocabulary.torch",
+}
+
+
+@cache
+def all_dialects() -> list[DialectEntry]:
+    from importlib.metadata import entry_points
+
+    added = []
+    for point in entry_points(group="gradvet.dialects"):
+        try:
+            entry = point.load()
+        except Exception as error:
+            raise GradvetError(f"the installed dialect `{point.name}` does not load: {error}") from error
+        if not isinstance(entry, DialectEntry):
+            raise GradvetError(f"the installed dialect `{point.name}` is not a DialectEntry")
+        added.append(entry)
+    return [*DIALECTS, *added]
+
+
+def library_modules(package: str) -> list[str]:
+    """The modules that define names under `package`; a dialect's own come first."""
+    modules = [entry.module for entry in all_dialects() if package in entry.packages]
+    return [*modules, VOCABULARIES[package]] if package in VOCABULARIES else modules

@@ -1,0 +1,52 @@
+"""Finds the meaning of a dotted name such as `torch.linalg.eigh`, loading tables only when asked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from analyzers.dialects.registry import library_modules
+from analyzers.interpreter.values import MISSING, Builtin
+
+
+@dataclass
+class Library:
+    """A module named in `registry.library_modules` offers one of these as `LIBRARY`."""
+
+    #: Dotted name to interpreter value. A name found here is never read from source, even inside the
+    #: library's own repository.
+    names: dict[str, Any] = field(default_factory=dict)
+    #: A dotted prefix, and the prefixes that are tried in its place when `names` has no entry.
+    aliases: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def define(self, prefix: str, functions: dict[str, Callable[..., Any]]) -> None:
+        for short, function in functions.items():
+            name = f"{prefix}.{short}" if prefix else short
+            self.names[name] = Builtin(name, function)
+
+
+@cache
+def libraries(package: str) -> list[Library]:
+    # The module names come from gradvet's own registry, never from reviewed text.
+    return [import_module(module).LIBRARY for module in library_modules(package)]
+
+
+@cache
+def lookup(name: str, hops: int = 4) -> Any:
+    """The value of a dotted name, or MISSING."""
+    tables = libraries(name.partition(".")[0])
+    for table in tables:
+        if name in table.names:
+            return table.names[name]
+    prefix = name
+    while prefix and hops:
+        for table in tables:
+            for target in table.aliases.get(prefix, ()):
+                value = lookup(target + name[len(prefix) :], hops - 1)
+                if value is not MISSING:
+                    return value
+        prefix = prefix.rpartition(".")[0]
+    return MISSING

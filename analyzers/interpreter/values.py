@@ -1,0 +1,205 @@
+"""The closed set of values.
+
+Besides the classes here and in `arrays`, reviewed code can hold only None, Ellipsis, NotImplemented,
+numbers, strings, slices, ranges, tuples, lists, sets and dictionaries. None of these is a host
+callable, and attributes come from tables, so reviewed code has no way to a host object.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from analyzers.interpreter.outcomes import Unsupported
+from analyzers.syntax.tree import ClassBody, Lambda
+
+if TYPE_CHECKING:
+    from analyzers.interpreter.project import Project
+
+#: No value at all, where None is one.
+MISSING: Any = type("Missing", (), {"__repr__": lambda self: "MISSING"})()
+
+
+class Scope:
+    """Names and their values. A subclass may find them lazily by overriding `resolve`."""
+
+    __slots__ = ("outer", "parent", "project", "values")
+
+    def __init__(self, parent: Scope | None, values: dict[str, Any] | None = None) -> None:
+        self.parent = parent
+        self.values = {} if values is None else values
+        self.project: Project | None = parent.project if parent else None
+        #: Names declared `global` or `nonlocal`.
+        self.outer: frozenset[str] = frozenset()
+
+    def resolve(self, name: str) -> Any:
+        return MISSING
+
+    def find(self, name: str) -> Any:
+        scope: Scope | None = self
+        while scope is not None:
+            value = scope.values.get(name, MISSING)
+            if value is MISSING and type(scope) is not Scope:
+                value = scope.resolve(name)
+            if value is not MISSING:
+                return value
+            scope = scope.parent
+        return MISSING
+
+
+class Object:
+    """A value that the host defines. Each default says that the use is not understood."""
+
+    #: Dotted names of the classes that `isinstance` accepts for it.
+    types: tuple[str, ...] = ()
+
+    @property
+    def why(self) -> str:
+        """Completes "unchecked: ..." when this value is used in a way that is not understood."""
+        return f"this use of a {type(self).__name__} is not understood"
+
+    def attribute(self, name: str) -> Any:
+        """The attribute, or MISSING."""
+        return MISSING
+
+    def set_attribute(self, name: str, value: Any) -> None:
+        raise Unsupported(self.why)
+
+    def call(self, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        raise Unsupported(self.why)
+
+    def item(self, key: Any) -> Any:
+        raise Unsupported(self.why)
+
+    def set_item(self, key: Any, value: Any) -> None:
+        raise Unsupported(self.why)
+
+    def iterate(self) -> Iterator[Any]:
+        raise Unsupported(self.why)
+
+    def truth(self) -> bool:
+        return True
+
+    def operate(self, operator: str, other: Any, reflected: bool) -> Any:
+        """A binary operator or comparison; a unary one has MISSING for `other`."""
+        return NotImplemented
+
+    def manage(self) -> AbstractContextManager[Any]:
+        raise Unsupported(self.why)
+
+
+class Opaque(Object):
+    """A value that could not be worked out. It may be passed around, but not looked into."""
+
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+
+    @property
+    def why(self) -> str:
+        return self.reason
+
+    def attribute(self, name: str) -> Any:
+        return self
+
+    def truth(self) -> bool:
+        raise Unsupported(self.reason)
+
+
+@dataclass(eq=False)
+class Namespace(Object):
+    """Named values: a device, the limits of a dtype, a bag of settings."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+    types: tuple[str, ...] = ()
+
+    def attribute(self, name: str) -> Any:
+        return self.values.get(name, MISSING)
+
+    def set_attribute(self, name: str, value: Any) -> None:
+        self.values[name] = value
+
+
+@dataclass(eq=False)
+class Stream(Object):
+    """An iterator."""
+
+    items: Iterator[Any]
+
+    def iterate(self) -> Iterator[Any]:
+        return self.items
+
+
+@dataclass(eq=False)
+class Builtin:
+    """A host function on interpreter values.
+
+    It may raise `Raised` or `Unsupported`. A ValueError, IndexError, KeyError or ZeroDivisionError
+    also means that the reviewed code raises; any other error means that the call is not understood.
+    """
+
+    name: str
+    function: Callable[..., Any]
+    #: What it receives first when it is found on a class.
+    binds: Literal["instance", "class"] | None = None
+    #: Set if it is also a type: which values are instances of it.
+    accepts: Callable[[Any], bool] | None = None
+
+
+@dataclass(eq=False)
+class Function:
+    node: Lambda
+    scope: Scope
+    defaults: dict[str, Any]
+    binds: Literal["instance", "class", "property"] | None = "instance"
+    #: The class whose body defines it, for `super()`.
+    owner: Class | None = None
+    attributes: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Partial:
+    """A callable with some arguments given. A bound method is one."""
+
+    function: Any
+    arguments: tuple[Any, ...]
+    keywords: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Module:
+    """A dotted name: a module, or any name in a library. Attributes extend it.
+
+    They come from the vocabulary if it has them, else from the file at `path`. One that is in neither
+    is again a `Module`, which can be passed around or inherited from, but not called.
+    """
+
+    name: str
+    path: str | None = None
+    project: Project | None = field(default=None, compare=False)
+
+
+@dataclass(eq=False)
+class Class:
+    node: ClassBody
+    bases: list[Any]
+    members: dict[str, Any]
+    #: Itself, then its ancestors in the order that they are searched. A library's class is a `Module`.
+    lineage: list[Any] = field(default_factory=list)
+    #: The annotated names, if it is a dataclass or a named tuple.
+    fields: list[str] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.node.name
+
+    def inherits(self, *names: str) -> bool:
+        """Whether a library's class with one of these dotted names is among its ancestors."""
+        return any(isinstance(base, Module | Builtin) and base.name in names for base in self.lineage)
+
+
+@dataclass(eq=False)
+class Instance:
+    of: Class
+    attributes: dict[str, Any] = field(default_factory=dict)
