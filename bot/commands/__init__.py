@@ -1,0 +1,1 @@
+"""One module per subcommand. Each has `run(arguments) -> int`, which returns the exit status."""

@@ -1,0 +1,57 @@
+"""`gradvet check`: every operator with code in some paths."""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from analyzers import api
+from analyzers.errors import GradvetError
+from analyzers.options import Progress
+from analyzers.results import Report
+from analyzers.source.on_disk import Folder
+from analyzers.source.opening import open_paths
+from analyzers.source.snapshot import Snapshot
+from bot.baseline import Baseline
+from bot.commands import local
+from bot.console import say
+from bot.reports.wording import counted
+
+
+def run(arguments: argparse.Namespace) -> int:
+    snapshot, paths = open_paths(arguments.paths, arguments.repo, arguments.rev)
+    settings = local.settings_for(arguments, snapshot)
+    if arguments.write_baseline:
+        _refuse_to_overwrite_other_files(arguments.write_baseline)
+    baseline = Baseline() if arguments.write_baseline else local.baseline_for(arguments, settings, snapshot)
+
+    def check(progress: Progress | None) -> tuple[Report, Snapshot]:
+        return api.check(snapshot, paths, settings.options(), progress=progress), snapshot
+
+    if not arguments.fix:
+        report, _ = local.run_once(check, baseline)
+    elif isinstance(snapshot, Folder):
+        report, _ = local.run_and_fix(check, baseline, snapshot)
+    else:
+        raise GradvetError("--fix changes the files on disk, so it cannot be used on a revision")
+    if arguments.write_baseline:
+        baseline = _write_baseline(report, arguments.write_baseline)
+    return local.conclude(arguments.format, baseline.apply(report), snapshot, settings, baseline)
+
+
+def _refuse_to_overwrite_other_files(path: str) -> None:
+    """`--write-baseline ops.py` is an easy slip, since the option's FILE looks like the command's PATH."""
+    if os.path.isdir(path):
+        raise GradvetError(f"{path} is a folder; --write-baseline takes the name of the file to write")
+    if os.path.isfile(path) and (text := local.read_text(path)).strip() and '"baseline":' not in text[:100]:
+        raise GradvetError(f"{path} is not a baseline, so it is left alone; name another file")
+
+
+def _write_baseline(report: Report, path: str) -> Baseline:
+    from bot.fixes import replace_file
+
+    baseline = Baseline.of(report)
+    replace_file(path, baseline.dump().encode())
+    unchecked = counted(len(baseline.unchecked), "unchecked operator")
+    say(f"Recorded {counted(len(report.findings), 'finding')} and {unchecked} in {path}.")
+    return baseline

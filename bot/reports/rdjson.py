@@ -1,0 +1,38 @@
+"""reviewdog's diagnostic format."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from analyzers.results import Finding, Report
+from analyzers.source.snapshot import Snapshot
+from bot.findings import fix_of, new_findings
+from bot.reports import wording
+from bot.reports.native import dump
+
+_SEVERITIES = {"error": "ERROR", "warning": "WARNING", "note": "INFO"}
+
+
+def render(report: Report, source: Snapshot) -> str:
+    return dump({"source": {"name": "gradvet"}, "diagnostics": list(map(_diagnostic, new_findings(report)))})
+
+
+def _diagnostic(finding: Finding) -> dict[str, Any]:
+    location: dict[str, Any] = {"path": finding.path}
+    if finding.line:
+        location["range"] = _range(finding.line, finding.end_line)
+    edits = fix_of(finding)
+    # Suggestions have no path and are offered one by one, so a fix in several parts cannot be one.
+    whole = edits if len(edits) == 1 and edits[0].path == finding.path else []
+    return {
+        "message": wording.full_message(finding),
+        "location": location,
+        "severity": _SEVERITIES[finding.severity],
+        "code": {"value": finding.rule},
+        "suggestions": [{"range": _range(edit.line, edit.end_line), "text": edit.text} for edit in whole],
+    }
+
+
+def _range(line: int, end_line: int) -> dict[str, Any]:
+    """With no columns, a range means whole lines."""
+    return {"start": {"line": line}, "end": {"line": max(line, end_line)}}
