@@ -21,36 +21,83 @@ from autograd_core.modes import (
 from autograd_core.ops import *  # noqa: F403
 from autograd_core.tensor import Tensor, TensorLike, as_tensor
 
+if TYPE_CHECKING:
+    from autograd_core.checking import GradientMismatch, check_grads
+    from autograd_core.program import (
+        OpDescription,
+        Program,
+        Variable,
+        append_backward,
+        trace,  # type: ignore[assignment]
+    )
+    from autograd_core.training import (
+        SGD,
+        Adam,
+        CheckpointError,
+        CheckpointHandler,
+        EarlyStoppingHandler,
+        Estimator,
+        EventHandler,
+        LoggingHandler,
+        MetricHandler,
+        Optimizer,
+        ValidationHandler,
+        load_checkpoint,
+        save_checkpoint,
+    )
+
 __all__ = [
+    "SGD",
+    "Adam",
+    "CheckpointError",
+    "CheckpointHandler",
+    "EarlyStoppingHandler",
+    "Estimator",
+    "EventHandler",
+    "GradientMismatch",
     "GraphError",
+    "LoggingHandler",
+    "MetricHandler",
     "NotDifferentiableError",
+    "OpDescription",
+    "Optimizer",
+    "Program",
     "Tensor",
     "TensorLike",
+    "ValidationHandler",
+    "Variable",
+    "append_backward",
     "as_tensor",
     "attach",
     "backward",
+    "check_grads",
     "custom_function",
     "grad",
     "is_recording",
     "is_training",
     "jvp",
+    "load_checkpoint",
     "ops",
     "pause",
     "predict_mode",
     "record",
+    "save_checkpoint",
     "set_recording",
     "set_training",
+    "trace",
     "train_mode",
 ]
 
 if not TYPE_CHECKING:
-    # Loaded on first use, to keep importing the package cheap.
-    _LAZY = {}
-    _HOMES = {name: module for module, names in _LAZY.items() for name in names.split()}
+    # Here `trace` makes a program. The trace of a matrix is `ops.trace`.
+    del trace
+    __all__ += [name for name in ops.__all__ if name not in __all__]
 
     def __getattr__(name):
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-    __all__ += [*_HOMES, *ops.__all__]
+        """Load programs, checking and training on first use, to keep importing the package cheap."""
+        if name in __all__:
+            for subpackage in ("program", "checking", "training"):
+                module = import_module(f"{__name__}.{subpackage}")
+                if name in module.__all__:
+                    return getattr(module, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -6,11 +6,15 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from numpy.random import Generator
+
     from autograd_core.program.tracing import Tracer
 
 RECORDING: ContextVar[bool] = ContextVar("recording", default=False)
 TRAINING: ContextVar[bool] = ContextVar("training", default=False)
 TRACER: ContextVar[Tracer | None] = ContextVar("tracer", default=None)
+# Set by a gradient check or a training step, to pin the draws of layers that were given no seed.
+GENERATOR: ContextVar[Generator | None] = ContextVar("generator", default=None)
 
 
 class Scope:

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from autograd_core import ops
-from autograd_core.modes import is_training
+from autograd_core.modes import GENERATOR, is_training
 from autograd_core.tensor import Tensor, TensorLike, as_tensor
 
 _PerAxis: TypeAlias = int | Sequence[int]
@@ -73,8 +73,8 @@ def _require_layout(x: Tensor, weight: Tensor, groups: int, transposed: bool) ->
     ):
         layout = "(in, out / groups, *kernel)" if transposed else "(out, in / groups, *kernel)"
         raise ValueError(
-            f"an input of shape {x.shape} does not fit a weight of shape {weight.shape} in {groups} group(s): "
-            f"expected (batch, in, *space) and {layout}"
+            f"an input of shape {x.shape} does not fit a weight of shape {weight.shape} "
+            f"in {groups} group(s): expected (batch, in, *space) and {layout}"
         )
 
 
@@ -196,7 +196,7 @@ def dropout(x: TensorLike, p: float = 0.5, rng: np.random.Generator | int | None
     x = as_tensor(x)
     if not is_training() or p == 0:
         return x
-    kept = np.random.default_rng(rng).random(x.shape) >= p
+    kept = np.random.default_rng(GENERATOR.get() if rng is None else rng).random(x.shape) >= p
     return x * (kept / (1 - p) if p < 1 else 0.0)
 
 
