@@ -1,0 +1,98 @@
+"""NumPy's names. A library that copies NumPy gets the same tables for its own flavor:
+
+JAX = Flavor("jax", mutable=False, rank=1)
+JNP = functions(JAX)  # "sum", "linalg.solve", "add.at", ... to host functions
+equip(JAX, JNP)  # methods and attributes
+LIBRARY = Library(names("jax.numpy", JAX))  # with dtypes and constants
+"""
+
+from __future__ import annotations
+
+import math
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from analyzers.interpreter.arrays import Array, Flavor
+from analyzers.interpreter.library import Library
+from analyzers.interpreter.values import Builtin, Object
+from analyzers.vocabulary.numpy import (
+    copies,
+    creation,
+    dtypes,
+    elementwise,
+    fft,
+    functional,
+    indices,
+    linalg,
+    products,
+    random,
+    reductions,
+    ufuncs,
+    views,
+)
+from analyzers.vocabulary.numpy.binding import Table
+from analyzers.vocabulary.numpy.dtypes import to_dtype
+from analyzers.vocabulary.numpy.methods import equip
+
+__all__ = ["LIBRARY", "NUMPY", "equip", "functions", "names", "to_dtype"]
+
+CONSTANTS = {
+    "pi": math.pi,
+    "e": math.e,
+    "euler_gamma": np.euler_gamma,
+    "newaxis": None,
+    "NINF": -math.inf,
+    **dict.fromkeys(("inf", "Inf", "infty"), math.inf),
+    **dict.fromkeys(("nan", "NaN"), math.nan),
+}
+
+
+class _Quiet(Object):
+    """`errstate`: floating-point warnings are never raised here."""
+
+    def manage(self) -> AbstractContextManager[Any]:
+        return nullcontext()
+
+
+@cache
+def functions(flavor: Flavor) -> Table:
+    """Each function by its name under `numpy`, giving arrays of `flavor`. Do not change the table."""
+    table: Table = {**dtypes.FUNCTIONS, "errstate": lambda **modes: _Quiet(), "seterr": lambda **modes: {}}
+    for module in (ufuncs, elementwise, reductions, views, copies, indices, creation, products, functional):
+        table |= module.FAMILY.bind(flavor)
+    for prefix, module in {"linalg.": linalg, "fft.": fft, "random.": random}.items():
+        table |= module.FAMILY.bind(flavor, prefix)
+    return table
+
+
+def names(prefix: str, flavor: Flavor) -> dict[str, Any]:
+    """Every name, dotted under `prefix`, with its interpreter value."""
+    table = functions(flavor)
+    values: dict[str, Any] = {
+        **CONSTANTS,
+        **dtypes.NAMED,
+        **{name: dtypes.abstract_type(f"{prefix}.{name}", kinds) for name, kinds in dtypes.ABSTRACT.items()},
+        **{name: Builtin(f"{prefix}.{name}", function) for name, function in table.items()},
+        **indices.subscripted(table),
+        "ndarray": Builtin(
+            f"{prefix}.ndarray", table["empty"], accepts=lambda x: isinstance(x, Array) and x.flavor is flavor
+        ),
+    }
+    return {f"{prefix}.{name}": value for name, value in values.items()}
+
+
+NUMPY = Flavor("numpy")
+equip(NUMPY, functions(NUMPY))
+
+LIBRARY = Library(
+    names("numpy", NUMPY),
+    aliases={
+        "numpy.core": ("numpy._core",),
+        "numpy._core.numeric": ("numpy", "numpy.lib.array_utils"),
+        "numpy._core.multiarray": ("numpy", "numpy.lib.array_utils"),
+        "numpy._core.umath": ("numpy",),
+    },
+)
