@@ -18,7 +18,7 @@ from autograd_core.modes import (
     set_training,
     train_mode,
 )
-from autograd_core.ops import *  # noqa: F403
+from autograd_core.ops import *  # type: ignore[assignment]  # noqa: F403
 from autograd_core.tensor import Tensor, TensorLike, as_tensor
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
         Program,
         Variable,
         append_backward,
-        trace,  # type: ignore[assignment]
+        trace,
     )
     from autograd_core.training import (
         SGD,

@@ -154,7 +154,7 @@ def shaped(shape_of: Callable[..., Sequence[int]], at_least: Any = BOOL) -> Forw
 
 
 def same_shape(x: Array, *others: Array, **attributes: Any) -> Shape:
-    return x.shape
+    return tuple(x.shape)
 
 
 def elementwise(name: str, forward: Forward, *rules: Rule | None, holomorphic: bool = False) -> Primitive:

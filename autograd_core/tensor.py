@@ -74,7 +74,8 @@ class Tensor:
 
     @property
     def shape(self) -> Shape:
-        return self.data.shape
+        shape: Shape = self.data.shape
+        return shape
 
     @property
     def ndim(self) -> int:

@@ -57,12 +57,12 @@ subtract = elementwise("subtract", np.subtract, lambda g, y, a, b: g, lambda g, 
 multiply = analytic("multiply", np.multiply, lambda g, y, a, b: g * b, lambda g, y, a, b: g * a)
 divide = analytic("divide", np.divide, lambda g, y, a, b: g / b, lambda g, y, a, b: -g * y / b)
 power = analytic("power", np.power, _power_base, _power_exponent)
-square = analytic("square", np.square, lambda g, y, x: g * (2 * x))
+square: Primitive = analytic("square", np.square, lambda g, y, x: g * (2 * x))
 reciprocal = analytic("reciprocal", np.reciprocal, lambda g, y, x: -g * square(y))
-sqrt = analytic("sqrt", np.sqrt, lambda g, y, x: g / (2 * y))
+sqrt: Primitive = analytic("sqrt", np.sqrt, lambda g, y, x: g / (2 * y))
 cbrt = elementwise("cbrt", np.cbrt, lambda g, y, x: g / (3 * square(y)))
 hypot = elementwise("hypot", np.hypot, lambda g, y, a, b: g * (a / y), lambda g, y, a, b: g * (b / y))
-ldexp = elementwise("ldexp", np.ldexp, lambda g, y, x, n: ops.ldexp(g, n), None)
+ldexp: Primitive = elementwise("ldexp", np.ldexp, lambda g, y, x, n: ldexp(g, n), None)
 
 floor = elementwise("floor", np.floor, flat)
 ceil = elementwise("ceil", np.ceil, flat)
@@ -73,7 +73,7 @@ remainder = elementwise("remainder", np.remainder, lambda g, y, a, b: g, lambda 
 fmod = elementwise("fmod", np.fmod, lambda g, y, a, b: g, lambda g, y, a, b: -g * rint((a - y) / b))
 nextafter = elementwise("nextafter", np.nextafter, lambda g, y, a, b: g, flat)
 
-sign = elementwise("sign", np.sign, _sign)
+sign: Primitive = elementwise("sign", np.sign, _sign)
 abs = elementwise("abs", np.abs, lambda g, y, x: g * sign(x))
 copysign = elementwise("copysign", np.copysign, lambda g, y, a, b: g * sign(a) * sign(y), flat)
 heaviside = elementwise("heaviside", np.heaviside, flat, lambda g, y, x, at_zero: where(x == 0, g, 0.0))
@@ -81,15 +81,15 @@ maximum = _selection("maximum", np.maximum)
 minimum = _selection("minimum", np.minimum)
 fmax = _selection("fmax", np.fmax)
 fmin = _selection("fmin", np.fmin)
-where = elementwise(
+where: Primitive = elementwise(
     "where",
     np.where,
     flat,
-    lambda g, y, condition, a, b: ops.where(condition, g, 0.0),
-    lambda g, y, condition, a, b: ops.where(condition, 0.0, g),
+    lambda g, y, condition, a, b: where(condition, g, 0.0),
+    lambda g, y, condition, a, b: where(condition, 0.0, g),
 )
 
-conj = elementwise("conj", np.conj, lambda g, y, x: ops.conj(g))
+conj: Primitive = elementwise("conj", np.conj, lambda g, y, x: conj(g))
 real = elementwise("real", np.real, lambda g, y, x: g)
 imag = elementwise("imag", np.imag, lambda g, y, x: 1j * g)
 angle = elementwise("angle", np.angle, _angle)

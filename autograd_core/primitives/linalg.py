@@ -203,7 +203,7 @@ def norm(
     """NumPy's vector and matrix norms. At zero the gradient is zero."""
     x = as_tensor(x)
     x = x if x.dtype.kind in "fc" else ops.astype(x, float)
-    axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)  # type: ignore[arg-type]
+    axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
     if ord is None or (ord == "fro" and len(axes) == 2):
         result = _vector_norm(x, 2, axes)
     elif len(axes) == 1 and not isinstance(ord, str):

@@ -21,7 +21,9 @@ class Reducer(Protocol):
 
 
 def _axes(axis: Axes, ndim: int) -> Shape:
-    return tuple(range(ndim)) if axis is None else normalize_axis_tuple(axis, ndim)  # type: ignore[arg-type]
+    if ndim == 0 and axis in (0, -1):
+        return ()  # NumPy reduces a scalar over these
+    return tuple(range(ndim)) if axis is None else normalize_axis_tuple(axis, ndim)
 
 
 def _reduced_shape(shape: Shape, axis: Axes, keepdims: bool) -> Shape:

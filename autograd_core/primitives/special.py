@@ -143,11 +143,11 @@ xlog1py = _analytic(
     forward=_zero_times(np.log1p),
 )
 
-gamma = _real("gamma", lambda g, y, x: g * y * ops.digamma(x), forward=_via_math("gamma", math.gamma))
-gammaln = _real("gammaln", lambda g, y, x: g * ops.digamma(x), forward=_via_math("gammaln", math.lgamma))
+gamma = _real("gamma", lambda g, y, x: g * y * digamma(x), forward=_via_math("gamma", math.gamma))
+gammaln = _real("gammaln", lambda g, y, x: g * digamma(x), forward=_via_math("gammaln", math.lgamma))
 gammasgn = _real("gammasgn", flat)
-digamma = _real("digamma", lambda g, y, x: g * ops.polygamma(1, x))
-polygamma = _real("polygamma", None, lambda g, y, n, x: g * ops.polygamma(n + 1, x))
+digamma: Primitive = _real("digamma", lambda g, y, x: g * polygamma(1, x))
+polygamma: Primitive = _real("polygamma", None, lambda g, y, n, x: g * polygamma(n + 1, x))
 betaln = _real(
     "betaln",
     lambda g, y, a, b: g * (digamma(a) - digamma(a + b)),
@@ -163,11 +163,11 @@ _zeta = _real("zeta", None, lambda g, y, s, q: -g * s * zeta(s + 1, q))
 
 expi = _analytic("expi", lambda g, y, x: g * ops.exp(x) / x)
 exp1 = _analytic("exp1", lambda g, y, x: -g * ops.exp(-x) / x)
-expn = _real("expn", None, lambda g, y, n, x: -g * ops.expn(n - 1, x), forward=_expn)
+expn: Primitive = _real("expn", None, lambda g, y, n, x: -g * expn(n - 1, x), forward=_expn)
 spence = _real("spence", _spence_rule)
-hyp1f1 = _real("hyp1f1", None, None, lambda g, y, a, b, x: g * a / b * ops.hyp1f1(a + 1, b + 1, x))
-hyp2f1 = _real(
-    "hyp2f1", None, None, None, lambda g, y, a, b, c, x: g * a * b / c * ops.hyp2f1(a + 1, b + 1, c + 1, x)
+hyp1f1: Primitive = _real("hyp1f1", None, None, lambda g, y, a, b, x: g * a / b * hyp1f1(a + 1, b + 1, x))
+hyp2f1: Primitive = _real(
+    "hyp2f1", None, None, None, lambda g, y, a, b, c, x: g * a * b / c * hyp2f1(a + 1, b + 1, c + 1, x)
 )
 
 jv = _analytic("jv", None, lambda g, y, v, x: g * _neighbours("jv", v, x, -1))
@@ -176,10 +176,10 @@ iv = _analytic("iv", None, lambda g, y, v, x: g * _neighbours("iv", v, x, 1))
 kv = _analytic("kv", None, lambda g, y, v, x: -g * _neighbours("kv", v, x, 1))
 ive = _real("ive", None, lambda g, y, v, x: g * (_neighbours("ive", v, x, 1) - ops.sign(x) * y))
 kve = _analytic("kve", None, lambda g, y, v, x: g * (y - _neighbours("kve", v, x, 1)))
-i0 = _real("i0", lambda g, y, x: g * ops.i1(x))
-i1 = _real("i1", lambda g, y, x: 0.5 * g * (i0(x) + iv(2, x)))
-i0e = _real("i0e", lambda g, y, x: g * (ops.i1e(x) - ops.sign(x) * y))
-i1e = _real("i1e", lambda g, y, x: g * (0.5 * (i0e(x) + ive(2, x)) - ops.sign(x) * y))
+i0 = _real("i0", lambda g, y, x: g * i1(x))
+i1: Primitive = _real("i1", lambda g, y, x: 0.5 * g * (i0(x) + iv(2, x)))
+i0e = _real("i0e", lambda g, y, x: g * (i1e(x) - ops.sign(x) * y))
+i1e: Primitive = _real("i1e", lambda g, y, x: g * (0.5 * (i0e(x) + ive(2, x)) - ops.sign(x) * y))
 
 j0, j1, y0, y1 = partial(jv, 0), partial(jv, 1), partial(yv, 0), partial(yv, 1)
 k0, k1, k0e, k1e = partial(kv, 0), partial(kv, 1), partial(kve, 0), partial(kve, 1)

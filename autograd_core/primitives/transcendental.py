@@ -60,7 +60,7 @@ log = analytic("log", np.log, lambda g, y, x: g / x)
 log2 = analytic("log2", np.log2, lambda g, y, x: g / (x * _LN2))
 log10 = analytic("log10", np.log10, lambda g, y, x: g / (x * _LN10))
 log1p = analytic("log1p", np.log1p, lambda g, y, x: g / (1 + x))
-sigmoid = analytic("sigmoid", _sigmoid, lambda g, y, x: g * y * ops.sigmoid(-x))
+sigmoid: Primitive = analytic("sigmoid", _sigmoid, lambda g, y, x: g * y * sigmoid(-x))
 softplus = elementwise("softplus", lambda x: np.logaddexp(0.0, x), lambda g, y, x: g * sigmoid(x))
 logaddexp = elementwise(
     "logaddexp", np.logaddexp, lambda g, y, a, b: g * sigmoid(a - b), lambda g, y, a, b: g * sigmoid(b - a)
@@ -72,8 +72,8 @@ logaddexp2 = elementwise(
     lambda g, y, a, b: g * sigmoid((b - a) * _LN2),
 )
 
-sin = analytic("sin", np.sin, lambda g, y, x: g * ops.cos(x))
-cos = analytic("cos", np.cos, lambda g, y, x: -g * sin(x))
+sin = analytic("sin", np.sin, lambda g, y, x: g * cos(x))
+cos: Primitive = analytic("cos", np.cos, lambda g, y, x: -g * sin(x))
 tan = analytic("tan", np.tan, lambda g, y, x: g / ops.square(cos(x)))
 arcsin = analytic("arcsin", np.arcsin, lambda g, y, x: g / ops.sqrt((1 - x) * (1 + x)))
 arccos = analytic("arccos", np.arccos, lambda g, y, x: -g / ops.sqrt((1 - x) * (1 + x)))
@@ -89,10 +89,10 @@ _sinc_slope: Primitive = analytic(
     "sinc_derivative", _sinc_derivative, lambda g, y, x, order: g * _sinc_slope(x, order=order + 1)
 )
 
-sinh = analytic("sinh", np.sinh, lambda g, y, x: g * ops.cosh(x))
-cosh = analytic("cosh", np.cosh, lambda g, y, x: g * sinh(x))
-tanh = analytic("tanh", np.tanh, lambda g, y, x: g * ops.square(ops.sech(x)))
-sech = analytic("sech", _sech, lambda g, y, x: -g * y * tanh(x))
+sinh = analytic("sinh", np.sinh, lambda g, y, x: g * cosh(x))
+cosh: Primitive = analytic("cosh", np.cosh, lambda g, y, x: g * sinh(x))
+tanh = analytic("tanh", np.tanh, lambda g, y, x: g * ops.square(sech(x)))
+sech: Primitive = analytic("sech", _sech, lambda g, y, x: -g * y * tanh(x))
 arcsinh = analytic("arcsinh", np.arcsinh, lambda g, y, x: g / ops.sqrt(1 + ops.square(x)))
 # Two roots, because sqrt(x**2 - 1) is on the wrong branch where Re x < 0.
 arccosh = analytic("arccosh", np.arccosh, lambda g, y, x: g / (ops.sqrt(x - 1) * ops.sqrt(x + 1)))

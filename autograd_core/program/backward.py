@@ -13,7 +13,7 @@ from autograd_core.modes import RECORDING, TRACER, Scope
 from autograd_core.primitive import PRIMITIVES, placeholder
 from autograd_core.program.description import OpDescription, Program
 from autograd_core.program.tracing import Tracer
-from autograd_core.tensor import Literal, Tensor
+from autograd_core.tensor import Literal, Operation, Tensor
 
 
 def append_backward(
@@ -117,9 +117,9 @@ class _BackwardPass:
         if not arrived:
             return
         sources = _sources(op)
-        operation, gradient = (
-            (op.attributes["function"], arrived) if op.type == "attach" else (PRIMITIVES[op.type], arrived[0])
-        )
+        custom = op.type == "attach"
+        operation: Operation = op.attributes["function"] if custom else PRIMITIVES[op.type]
+        gradient = arrived if custom else arrived[0]
         inputs, wanted = [self._symbol(name) for name in sources], [name in varying for name in sources]
         parts = operation.pull_back(gradient, self._symbol(op.outputs[0]), inputs, wanted, op.attributes)
         for name, part in zip(sources, parts, strict=True):

@@ -54,7 +54,8 @@ class Program:
         for name in names:
             if name not in self.variables:
                 raise ValueError(
-                    f"no variable is named {name!r}; the inputs are {self.inputs} and the outputs {self.outputs}"
+                    f"no variable is named {name!r}; "
+                    f"the inputs are {self.inputs} and the outputs {self.outputs}"
                 )
 
     def ops_for(self, names: Iterable[str]) -> list[OpDescription]:

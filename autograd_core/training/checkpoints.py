@@ -83,7 +83,8 @@ def load_checkpoint(estimator: Estimator, path: str | os.PathLike[str]) -> None:
     current = type(estimator.optimizer).__name__, _layout(estimator.parameters)
     if saved != current:
         raise CheckpointError(
-            f"{path} holds {saved[0]} with {saved[1]}, but this estimator has {current[0]} with {current[1]}; "
+            f"{path} holds {saved[0]} with {saved[1]}, "
+            f"but this estimator has {current[0]} with {current[1]}; "
             "use the same model and optimizer, or another path"
         )
     estimator.parameters = {

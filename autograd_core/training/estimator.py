@@ -106,7 +106,7 @@ class Estimator:
             loss = ops.mean(self.loss(prediction, targets))
             if not loss.requires_grad:
                 raise GraphError(
-                    "the loss does not depend on the parameters: compute it from those that the model is given"
+                    "the loss does not depend on the parameters: use those that the model is given"
                 )
             gradients = grad(loss, list(self.parameters.values()), allow_unused=True)
         with pause():

@@ -103,8 +103,11 @@ class EarlyStoppingHandler(EventHandler):
     def train_end(self, estimator: Estimator) -> None:
         seen = {name for metrics in estimator.history for name in metrics}
         if seen and self.monitor not in seen:
-            message = f"early stopping never saw {self.monitor!r}: add a ValidationHandler, or monitor one of {sorted(seen)}"
-            warnings.warn(message, stacklevel=2)
+            warnings.warn(
+                f"early stopping never saw {self.monitor!r}: "
+                f"add a ValidationHandler, or monitor one of {sorted(seen)}",
+                stacklevel=2,
+            )
 
 
 class LoggingHandler(EventHandler):
