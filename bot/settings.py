@@ -102,7 +102,8 @@ def nearest(word: str, choices: Iterable[str]) -> str:
 def _own_table(document: dict[str, Any], shared: bool) -> dict[str, Any]:
     """People move settings between the two files with their heading, so either heading is accepted."""
     tools = document.pop("tool", {})
-    tables = [tools.get("gradvet", {}) if isinstance(tools, dict) else {}, document.pop("gradvet", {})]
+    own: Any = tools.get("gradvet", {}) if isinstance(tools, dict) else {}
+    tables = [own, document.pop("gradvet", {})]
     if not all(isinstance(table, dict) for table in tables):
         raise ValueError("settings go in a table, under the heading [tool.gradvet]")
     return {**({} if shared else document), **tables[0], **tables[1]}

@@ -22,7 +22,7 @@ def render(report: Report, source: Snapshot) -> str:
 
 
 def fit(blocks: Iterable[str], limit: int) -> str:
-    """The blocks that fit in `limit` bytes. Cutting inside one could leave reviewed text outside its fence."""
+    """The blocks that fit in `limit` bytes. A cut inside one could leave reviewed text unfenced."""
     kept, room, cut = [], limit - len(_CUT_SHORT), False
     for block in blocks:
         size = len(block.encode(errors="replace")) + 2

@@ -1,0 +1,140 @@
+"""Requests to GitHub's REST API through PyGithub, with retries that never repeat a write that arrived."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Callable, Iterator, Mapping
+from itertools import count
+from typing import Any
+
+import requests
+from github import Auth, Github
+
+from analyzers.errors import GradvetError
+from bot import __version__
+from bot.console import say
+from bot.github.site import Site
+
+TIMEOUT_SECONDS = 30
+ATTEMPTS = 4
+LONGEST_WAIT_SECONDS = 180
+_PAGE_SIZE = 100
+_DEFAULT_RATE_LIMIT_WAIT = 60
+
+
+class Refused(GradvetError):
+    """A 403 or a 404: the token may not do this, or there is no such thing."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Invalid(GradvetError):
+    """A 422: GitHub understood the request, and will not take it."""
+
+
+class Unavailable(GradvetError):
+    """Server errors, timeouts or rate limits outlasted our patience."""
+
+
+def pause(seconds: float) -> None:
+    time.sleep(seconds)
+
+
+class Connection:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        # PyGithub's own retry would send a POST again without looking, and would wait without limit.
+        self._requester = Github(
+            base_url=site.api_url,
+            auth=Auth.Token(site.token) if site.token else None,
+            user_agent=f"gradvet/{__version__}",
+            timeout=TIMEOUT_SECONDS,
+            retry=None,
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+        ).requester
+
+    def get(self, path: str, needs: str, **query: str | int) -> Any:
+        """`needs` is the permission to name if the token is refused."""
+        return self._request("GET", path, needs, query, None, None)[1]
+
+    def pages(self, path: str, needs: str, **query: str | int) -> Iterator[Any]:
+        for page in count(1):
+            paging = {**query, "per_page": _PAGE_SIZE, "page": page}
+            headers, items = self._request("GET", path, needs, paging, None, None)
+            yield from items
+            if not items or 'rel="next"' not in headers.get("link", ""):
+                return
+
+    def write(
+        self, verb: str, path: str, needs: str, body: object = None, arrived: Callable[[], bool] | None = None
+    ) -> Any:
+        """A write that must not be repeated gives `arrived`, which is asked when the outcome is unknown."""
+        return self._request(verb, path, needs, {}, body, arrived)[1]
+
+    def _request(
+        self,
+        verb: str,
+        path: str,
+        needs: str,
+        query: dict[str, str | int],
+        body: object,
+        arrived: Callable[[], bool] | None,
+    ) -> tuple[Mapping[str, str], Any]:
+        trouble = ""
+        for attempt in range(ATTEMPTS):
+            try:
+                status, headers, text = self._requester.requestJson(verb, path, query or None, input=body)
+                if status < 300:
+                    return headers, json.loads(text) if text else None
+                trouble = f"{status} {self._message(text)}".strip()
+            except (requests.RequestException, json.JSONDecodeError) as error:
+                status, headers, trouble = 0, {}, type(error).__name__
+            wait = _rate_limit_wait(status, headers, trouble)
+            if wait is None and 0 < status < 500:
+                raise self._error(status, f"{verb} {path}", trouble, needs)
+            if wait is None:
+                pause(2**attempt)
+                if arrived is not None and arrived():
+                    return {}, None
+            elif wait > LONGEST_WAIT_SECONDS or attempt == ATTEMPTS - 1:
+                cure = "run again then" if self.site.token else "set GITHUB_TOKEN for a higher limit"
+                raise Unavailable(f"GitHub's rate limit lasts another {wait:.0f} seconds; {cure}")
+            else:
+                say(f"GitHub's rate limit: waiting {wait:.0f} s.")
+                pause(wait)
+        raise Unavailable(f"{self.site.api_url} failed {ATTEMPTS} times on {verb} {path} ({trouble})")
+
+    def _message(self, text: str) -> str:
+        try:
+            data = json.loads(text)
+            message = " ".join(map(str, [data["message"], *data.get("errors", [])]))
+        except (ValueError, KeyError, TypeError):
+            return ""
+        return (message.replace(self.site.token, "***") if self.site.token else message)[:300]
+
+    def _error(self, status: int, request: str, trouble: str, needs: str) -> GradvetError:
+        if status == 401:
+            return GradvetError(
+                f"GitHub rejected the token ({trouble}); GITHUB_TOKEN must be a valid token"
+                " with `contents: read` and `pull-requests: write`"
+            )
+        if status in (403, 404):
+            lack = f"the token needs `{needs}`" if self.site.token else f"set GITHUB_TOKEN, with `{needs}`"
+            doubt = "if it exists, " if status == 404 else ""
+            return Refused(f"GitHub refused {request} ({trouble}); {doubt}{lack}", status)
+        return (Invalid if status == 422 else GradvetError)(f"GitHub refused {request} ({trouble})")
+
+
+def _rate_limit_wait(status: int, headers: Mapping[str, str], trouble: str) -> float | None:
+    """None if this is not a rate limit."""
+    if status not in (403, 429):
+        return None
+    if headers.get("retry-after", "").isdecimal():
+        return int(headers["retry-after"])
+    if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdecimal():
+        return max(int(headers["x-ratelimit-reset"]) - time.time(), 0) + 1
+    return _DEFAULT_RATE_LIMIT_WAIT if status == 429 or "rate limit" in trouble.lower() else None

@@ -1,0 +1,48 @@
+"""What a step leaves with GitHub's runner: outputs, report files and the job summary."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Mapping
+
+from analyzers.results import SEVERITIES, VERDICTS, Report
+from analyzers.source.snapshot import Snapshot
+from bot.findings import new_findings
+from bot.reports import markdown, render
+
+_LONGEST_JOB_SUMMARY = 1_000_000  # One over 1 MiB is dropped whole.
+
+
+def write_job_summary(environment: Mapping[str, str], report: Report, source: Snapshot) -> None:
+    text = markdown.fit(markdown.summary_blocks(report, source), _LONGEST_JOB_SUMMARY)
+    _append(environment.get("GITHUB_STEP_SUMMARY"), text + "\n")
+
+
+def write_outputs(environment: Mapping[str, str], report: Report, source: Snapshot) -> None:
+    if not environment.get("GITHUB_OUTPUT"):
+        return
+    severities = Counter(finding.severity for finding in new_findings(report))
+    verdicts = Counter(operator.verdict for operator in report.operators)
+    outputs: dict[str, object] = {"findings": severities.total(), "operators": verdicts.total()}
+    outputs |= {f"{level}s": severities[level] for level in SEVERITIES}
+    outputs |= {verdict: verdicts[verdict] for verdict in VERDICTS}
+    folder = tempfile.mkdtemp(prefix="gradvet-report-", dir=environment.get("RUNNER_TEMP") or None)
+    for name, format_name in (("report", "json"), ("sarif", "sarif")):
+        outputs[name] = path = os.path.join(folder, f"gradvet.{format_name}")
+        _append(path, render(format_name, report, source))
+    _append(environment["GITHUB_OUTPUT"], "".join(f"{name}={value}\n" for name, value in outputs.items()))
+
+
+def run_url(environment: Mapping[str, str]) -> str | None:
+    server, run = environment.get("GITHUB_SERVER_URL", ""), environment.get("GITHUB_RUN_ID")
+    if not (run and server.startswith(("https://", "http://"))):
+        return None
+    return f"{server.rstrip('/')}/{environment['GITHUB_REPOSITORY']}/actions/runs/{run}"
+
+
+def _append(path: str | None, text: str) -> None:
+    if path:
+        with open(path, "a", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(text)
