@@ -18,7 +18,6 @@ from autograd_core.modes import (
     set_training,
     train_mode,
 )
-from autograd_core.ops import *  # type: ignore[assignment]  # noqa: F403
 from autograd_core.tensor import Tensor, TensorLike, as_tensor
 
 if TYPE_CHECKING:
@@ -45,6 +44,8 @@ if TYPE_CHECKING:
         load_checkpoint,
         save_checkpoint,
     )
+
+from autograd_core.ops import *  # type: ignore[assignment]  # noqa: F403
 
 __all__ = [
     "SGD",

@@ -85,7 +85,9 @@ MASK = np.array([[True, False, True], [False, True, True]])
 
 CASES = {
     "sum": shared(lambda m, x: (m.sum(x), m.sum(x, (0, -1)), m.sum(x, 1, keepdims=True), m.sum(x, ())), BOX),
-    "prod": shared(lambda m, x: (m.prod(x, (2, 0)), m.prod(x, 1, keepdims=True), m.prod(x[0, 0, 0], -1)), BOX),
+    "prod": shared(
+        lambda m, x: (m.prod(x, (2, 0)), m.prod(x, 1, keepdims=True), m.prod(x[0, 0, 0], -1)), BOX
+    ),
     "extrema": shared(
         lambda m, x: (m.max(x, (0, 2)), m.min(x, -1, keepdims=True), m.max(x)), BOX, complex=False
     ),
