@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.dialects.operator import Breach, Conventions
+from analyzers.dialects.operator import Conventions, WrongShape
 from analyzers.interpreter.arrays import Array, leaves, map_leaves, tensor_of
 from analyzers.interpreter.state import run
 from autograd_core import Tensor, attach, grad, is_recording, is_training, ops, pause, record
@@ -31,7 +31,7 @@ def with_gradient() -> AbstractContextManager[Any]:
 
 
 def fit(result: Tensor, like: Tensor, conventions: Conventions) -> Tensor:
-    """A rule's result as the engine would use it for a value `like` this. Raises `Breach` if it would not."""
+    """A rule's result as the engine would use it for a value `like` this. Else `WrongShape`."""
     if result.shape != like.shape:
         try:
             common = np.broadcast_shapes(result.shape, like.shape)
@@ -42,7 +42,7 @@ def fit(result: Tensor, like: Tensor, conventions: Conventions) -> Tensor:
         elif common == like.shape and conventions.broadcasts_results:
             result = ops.broadcast_to(result, like.shape)
         else:
-            raise Breach(f"has shape {result.shape}, but should have shape {like.shape}")
+            raise WrongShape(f"has shape {result.shape}, but should have shape {like.shape}")
     if like.data.dtype.kind == "c":
         return ops.astype(result, complex) if result.data.dtype.kind != "c" else result
     if result.data.dtype.kind == "c":

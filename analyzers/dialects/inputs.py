@@ -22,6 +22,8 @@ class Floats:
     complex: bool = False
     #: The nominal dtype, where the code insists on one.
     dtype: str | None = None
+    #: The name of a sparse layout, for an operator whose `Operator.sparse` can build it.
+    layout: str | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Integers:
     shape: Shape = "same"
     low: int = 0
     high: int | None = None
+    #: No value comes twice.
+    distinct: bool = False
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,15 @@ Discover = Callable[["Project", str, Wanted], Iterable["Operator"]]
 class Breach(Stop):
     """The written rule breaks its engine's contract, as by returning too few gradients."""
 
+    def __init__(self, message: str, span: Span | None = None, certain: bool = True) -> None:
+        super().__init__(message, span)
+        #: False if it may be meant, which makes it a warning.
+        self.certain = certain
+
+
+class WrongShape(Breach):
+    """Unlike other breaches, this one may come from inputs that the author never promised to take."""
+
 
 @dataclass(frozen=True)
 class Conventions:
@@ -55,6 +64,8 @@ class Parameter:
     choices: list[Input] = field(default_factory=list)
     #: False for an option that is never differentiated.
     differentiable: bool = True
+    #: Whether the rule, on its face, returns a gradient for it; None if that cannot be seen.
+    has_gradient: bool | None = None
 
 
 class Operator:
@@ -131,6 +142,14 @@ class Operator:
     def rule_span(self, mode: str, parameter: str | None, order: int) -> Span:
         """Where a fault in this rule is reported if blame finds nothing sharper."""
         return self.rules[0].node.span if self.rules else self.span
+
+    def audit(self) -> list[Breach]:
+        """What is wrong with the rules on their face. It is asked when they cannot be run."""
+        return []
+
+    def sparse(self, dense: Array, pattern: Any, layout: str) -> Array:
+        """A sparse argument with these values where the boolean `pattern` is set."""
+        raise Unsupported("sparse arrays are not understood")
 
     def reach(self) -> list[Span]:
         """All the source that it may depend on. It has changed when any of that has."""

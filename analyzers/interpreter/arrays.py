@@ -51,6 +51,8 @@ class Flavor:
     setters: dict[str, Callable[[Array, Any], None]] = field(default_factory=dict)
     #: Whether `+=` and item assignment write in place.
     mutable: bool = True
+    #: Whether that holds for a single element too, as in PyTorch. NumPy's scalars are values.
+    mutable_scalars: bool = False
     #: In an operation on two kinds of array, the result is of the higher rank.
     rank: int = 0
 

@@ -31,5 +31,12 @@ class Unsupported(Stop):
     """gradvet cannot interpret this. It never becomes a finding."""
 
 
+class OutOfReach(Unsupported):
+    """The code uses something whose source gradvet does not have, so other inputs will rarely help."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"`{name}` is outside the repository and gradvet's vocabulary")
+
+
 class OverBudget(Stop):
     """A limit on steps, depth, size or time was reached. Nothing more is tried on this operator."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from analyzers.interpreter.outcomes import OverBudget
 from analyzers.limits import ELEMENTS, STEPS
 from analyzers.syntax.tree import Lambda, Span, Stmt
 from autograd_core import Tensor
+
+if TYPE_CHECKING:
+    from analyzers.interpreter.project import Project
 
 BELOW, ABOVE = 1, 2
 
@@ -25,6 +29,10 @@ class Run:
         self.transparent = False
         #: Round every array to float32, to look for overflow.
         self.single = False
+        #: Carry on past a statement that cannot be interpreted; what it binds becomes opaque.
+        self.lenient = False
+        #: The project whose code is running.
+        self.project: Project | None = None
         self.steps = 0
         self.step_limit = STEPS
         self.depth = 0
@@ -36,6 +44,8 @@ class Run:
         self.used: set[str] = set()
         #: The numbers that arrays were compared with or clamped at.
         self.thresholds: set[float] = set()
+        #: The same for integer arrays, such as a label that is ignored.
+        self.sentinels: set[int] = set()
         #: For each place that compares an array, the sides (`BELOW | ABOVE`) that were seen.
         self.sides: dict[Span, int] = {}
         #: Whether the code asked if it is training; the answer is the core's `is_training()`.
@@ -66,6 +76,8 @@ class Run:
             bound = bound.item()
         if isinstance(bound, int | float) and tensor.data.dtype.kind == "f" and len(self.thresholds) < 64:
             self.thresholds.add(float(bound))
+        elif isinstance(bound, int) and tensor.data.dtype.kind == "i" and len(self.sentinels) < 8:
+            self.sentinels.add(bound)
 
     @contextmanager
     def mode(self, transparent: bool) -> Iterator[None]:

@@ -361,6 +361,43 @@ def walk(*roots: Node) -> Iterator[Node]:
         pending.extend(reversed(list(children(node))))
 
 
+def blocks(statement: Stmt) -> list[list[Stmt]]:
+    """The blocks of a compound statement that run in the same scope."""
+    if isinstance(statement, If | While | For):
+        return [statement.body, statement.otherwise]
+    if isinstance(statement, Try):
+        handlers = [handler.body for handler in statement.handlers]
+        return [statement.body, statement.otherwise, *handlers, statement.final]
+    return [statement.body] if isinstance(statement, With) else []
+
+
+def target_names(target: Expr | None) -> list[str]:
+    if isinstance(target, Collection):
+        return [name for item in target.items for name in target_names(item)]
+    if isinstance(target, Starred):
+        return target_names(target.value)
+    return [target.name] if isinstance(target, Name) else []
+
+
+def bound_names(*statements: Stmt) -> list[str]:
+    """The names that these statements may bind in their own scope."""
+    names: list[str] = []
+    for statement in statements:
+        if isinstance(statement, Assign):
+            names += [name for target in statement.targets for name in target_names(target)]
+        elif isinstance(statement, Update | For | With):
+            names += target_names(statement.target)
+        elif isinstance(statement, Define):
+            names.append(statement.value.name)
+        elif isinstance(statement, Import):
+            names.append(statement.alias)
+        elif isinstance(statement, Declare) and statement.value is not None:
+            names.append(statement.name)
+        for block in blocks(statement):
+            names += bound_names(*block)
+    return names
+
+
 def dotted(node: Node) -> str | None:
     """`a.b.c` as text, or None for any other kind of expression."""
     if isinstance(node, Attribute):

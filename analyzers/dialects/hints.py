@@ -1,0 +1,126 @@
+"""What authors declare about an operator in comments. docs/hints.md describes the syntax."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Several
+from analyzers.directives import Comment, directives_at
+from analyzers.interpreter.evaluation import evaluate
+from analyzers.interpreter.outcomes import Unsupported
+from analyzers.syntax import tree
+from analyzers.syntax.python import ParseError, lower
+from analyzers.syntax.tree import Span
+
+if TYPE_CHECKING:
+    from analyzers.interpreter.project import Project
+
+FLOAT_DOMAINS = """
+    real positive negative unit signed_unit above_one simplex binary signs unit_norm sorted symmetric
+    positive_definite invertible positive_spectrum lower_triangular upper_triangular orthogonal
+"""
+ARRAYS: dict[str, Floats | Integers | Mask] = {
+    **{name: Floats(domain=name.replace("_", " ")) for name in FLOAT_DOMAINS.split()},
+    "complex": Floats(complex=True),
+    "index": Integers(),
+    "permutation": Integers(distinct=True),
+    "mask": Mask(),
+}
+LONGEST = 2000
+MOST_ELEMENTS = 10_000
+#: Ends a reason for `unchecked` when a primitive's forward is unknown.
+FORWARD_HINT = "declare it above the rule with `# gradvet: forward lambda x: ...`"
+
+
+def comments_on(project: Project, spans: Iterable[Span], verb: str) -> list[tuple[Span, Comment]]:
+    found = [
+        (Span.of_lines(span.path, comment.line, comment.line), comment)
+        for span in spans
+        for comment in directives_at(project.text(span.path), span.line, span.end_line)
+        if comment.verb == verb
+    ]
+    return list(dict.fromkeys(found))
+
+
+def declared_forward(project: Project, spans: Iterable[Span]) -> Any:
+    """The callable that a `gradvet: forward` comment on these statements gives, or None."""
+    for span, comment in comments_on(project, spans, "forward"):
+        try:
+            statements = lower(span.path, span.line, comment.rest[:LONGEST])
+        except ParseError:
+            statements = []
+        if len(statements) != 1 or not isinstance(statements[0], tree.Evaluate):
+            raise Unsupported("the `gradvet: forward` comment must hold one Python expression", span)
+        return evaluate(statements[0].value, project.module(span.path))
+    return None
+
+
+def declared_inputs(project: Project, spans: Iterable[Span]) -> dict[str, list[Input]]:
+    inputs: dict[str, list[Input]] = {}
+    for span, comment in comments_on(project, spans, "inputs"):
+        try:
+            inputs.update(parse_inputs(comment.rest))
+        except ValueError as error:
+            raise Unsupported(f"the `gradvet: inputs` comment is not understood: {error}", span) from None
+    return inputs
+
+
+def parse_inputs(text: str) -> dict[str, list[Input]]:
+    """The choices for each name in `x=positive(3, 4), dim=0|1`. Raises ValueError."""
+    usage = "write it as `x=real(3, 4), dim=0|1`"
+    if len(text) > LONGEST:
+        raise ValueError(f"it is longer than {LONGEST} characters")
+    try:
+        call = ast.parse(f"inputs({text}\n)", mode="eval").body
+        if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name) or call.args or not call.keywords:
+            raise ValueError(usage)
+        return {keyword.arg or "**": alternatives(keyword.value) for keyword in call.keywords}
+    except (SyntaxError, RecursionError, MemoryError, TypeError, OverflowError):
+        raise ValueError(usage) from None
+
+
+def alternatives(node: ast.expr) -> list[Input]:
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
+        return alternatives(node.left) + alternatives(node.right)
+    return [one_input(node)]
+
+
+def literal(node: ast.expr) -> Any:
+    try:
+        value = ast.literal_eval(node)
+    except ValueError:
+        raise ValueError(f"`{ast.unparse(node)[:40]}` is neither a literal nor a kind of array") from None
+    if any(isinstance(part, ast.Constant) and isinstance(part.value, bytes) for part in ast.walk(node)):
+        raise ValueError("bytes are not an input")
+    return value
+
+
+def one_input(node: ast.expr) -> Input:
+    if isinstance(node, ast.Tuple | ast.List) and any(isinstance(one, ast.Call | ast.Name) for one in node.elts):
+        return Several(tuple(map(one_input, node.elts)))
+    kind = node.func if isinstance(node, ast.Call) else node
+    if not isinstance(kind, ast.Name):
+        return Fixed(literal(node))
+    if kind.id not in ARRAYS:
+        raise ValueError(f"`{kind.id}` is not one of {', '.join(ARRAYS)}")
+    array = ARRAYS[kind.id]
+    if not isinstance(node, ast.Call):
+        return array
+    shape = tuple(literal(size) for size in node.args)
+    elements = 1
+    for size in shape:
+        if type(size) is not int or size < 1 or (elements := elements * size) > MOST_ELEMENTS or len(shape) > 8:
+            raise ValueError(f"sizes must be positive integers, with at most {MOST_ELEMENTS:,} elements in all")
+    bounds = {keyword.arg: literal(keyword.value) for keyword in node.keywords}
+    if not bounds:
+        return replace(array, shape=shape)
+    low, high = bounds.get("low", 0), bounds.get("high")
+    numbers = isinstance(low, int | float) and isinstance(high, int | float) and -1e9 < low < high < 1e9
+    if isinstance(array, Mask) or bounds.keys() - {"low", "high"} or not numbers:
+        raise ValueError("an array takes only `low=` and a greater `high=`")
+    if isinstance(array, Integers):
+        return replace(array, shape=shape, low=int(low), high=max(int(high or 0), int(low) + 1))
+    return replace(array, shape=shape, domain=(float(low), float(high or 0)))

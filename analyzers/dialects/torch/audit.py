@@ -1,0 +1,99 @@
+"""What can be told about a backward from its text alone, for when it cannot be run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from analyzers.dialects.operator import Breach, Parameter
+from analyzers.dialects.torch.calling import Rules, count_message, returns_of
+from analyzers.interpreter.values import MISSING, Function, Partial
+from analyzers.syntax import tree
+from analyzers.vocabulary.wrappers import unwrapped
+
+
+def is_none(node: tree.Expr | None) -> bool:
+    return node is None or (isinstance(node, tree.Constant) and node.value is None)
+
+
+def written_tuples(rule: Any) -> list[tree.Collection]:
+    """The returned tuples whose length shows."""
+    values = [statement.value for statement in returns_of(rule)]
+    return [
+        value
+        for value in values
+        if isinstance(value, tree.Collection)
+        and value.kind == "tuple"
+        and not any(isinstance(item, tree.Starred) for item in value.items)
+    ]
+
+
+def gradient_places(rule: Any) -> dict[int, bool]:
+    """For each place in the returned tuples, whether it is ever anything but a literal None."""
+    places: dict[int, bool] = {}
+    for returned in written_tuples(rule):
+        for place, item in enumerate(returned.items):
+            places[place] = places.get(place, False) or not is_none(item)
+    return places
+
+
+def audit_rules(rules: Rules, inputs: list[Parameter], variadic: bool) -> list[Breach]:
+    backward = unwrapped(rules.backward)
+    if backward is None:
+        return []
+    bound = len(rules.backward.arguments) if isinstance(rules.backward, Partial) else 0
+    counts = [] if variadic else wrong_counts(rules.backward, inputs)
+    return [*counts, *ignored_upstream(backward, bound + 1), *lost_gradients(backward, inputs)]
+
+
+def wrong_counts(rule: Any, inputs: list[Parameter]) -> Iterator[Breach]:
+    required = sum(parameter.default is MISSING for parameter in inputs)
+    for returned in written_tuples(rule):
+        if len(returned.items) < required or not all(map(is_none, returned.items[len(inputs) :])):
+            yield Breach(count_message(len(returned.items), len(inputs)), returned.span)
+            return
+
+
+def ignored_upstream(backward: Function, skip: int) -> Iterator[Breach]:
+    """A gradient that is computed from saved tensors, and from no upstream gradient."""
+    nodes = list(tree.walk(*backward.node.body))
+    read = {node.name for node in nodes if isinstance(node, tree.Name)}
+    upstream = [parameter.name for parameter in backward.node.parameters[skip:]]
+    saved = any(isinstance(node, tree.Attribute) and node.name.startswith("saved_") for node in nodes)
+    results = [one for one in returns_of(backward) if not is_none(one.value)]
+    if upstream and saved and not read.intersection([*upstream, "locals"]) and results:
+        places = gradient_places(backward)
+        if not places or any(places.values()):
+            yield Breach(f"ignores the upstream gradient: it never reads `{upstream[0]}`", results[-1].span)
+
+
+def lost_gradients(backward: Function, inputs: list[Parameter]) -> Iterator[Breach]:
+    """A gradient that is set only under the `needs_input_grad` of another input."""
+    tuples, body = written_tuples(backward), backward.node.body
+    for statement in body if len(tuples) == 1 else []:
+        guard = guarded_place(statement)
+        if guard is None or guard >= len(inputs):
+            continue
+        others = [other for other in body if other is not statement and not sets_none(other)]
+        only_here = set(tree.bound_names(statement)) - set(tree.bound_names(*others))
+        for place, item in enumerate(tuples[0].items[: len(inputs)]):
+            if place != guard and tree.dotted(item) in only_here:
+                message = f"gives `{inputs[place].name}` a gradient only when `{inputs[guard].name}` needs one"
+                yield Breach(message, statement.test.span, certain=False)  # type: ignore[attr-defined]
+                return
+
+
+def sets_none(statement: tree.Stmt) -> bool:
+    if not isinstance(statement, tree.Assign):
+        return False
+    value = statement.value
+    return all(map(is_none, value.items if isinstance(value, tree.Collection) else [value]))
+
+
+def guarded_place(statement: tree.Stmt) -> int | None:
+    """The `i` of a plain `if ctx.needs_input_grad[i]:`."""
+    if not isinstance(statement, tree.If) or statement.otherwise or not isinstance(statement.test, tree.Subscript):
+        return None
+    owner, key = statement.test.owner, statement.test.key
+    is_guard = isinstance(owner, tree.Attribute) and owner.name == "needs_input_grad"
+    return key.value if is_guard and isinstance(key, tree.Constant) and isinstance(key.value, int) else None

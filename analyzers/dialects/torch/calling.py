@@ -1,0 +1,180 @@
+"""One call of a custom operator, as PyTorch's engine makes it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from analyzers.dialects.engine import apply_custom, is_inexact
+from analyzers.dialects.operator import Breach, Conventions
+from analyzers.interpreter.arrays import Array
+from analyzers.interpreter.attributes import type_name
+from analyzers.interpreter.calls import call, invoke
+from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.state import run
+from analyzers.interpreter.values import Instance, Opaque
+from analyzers.syntax import tree
+from analyzers.vocabulary.wrappers import unwrapped
+from autograd_core import Tensor
+
+CONVENTIONS = Conventions(sums_broadcast=True)
+
+
+@dataclass
+class Rules:
+    """The interpreted callables of one operator. With `setup`, the forward takes no context."""
+
+    forward: Any
+    setup: Any = None
+    backward: Any = None
+    jvp: Any = None
+    #: `torch.library` passes `setup` its arguments by keyword, and wants exactly one gradient for each.
+    registered: bool = False
+
+
+def is_tensor(value: Any) -> bool:
+    return isinstance(value, Array) and value.flavor.name == "torch"
+
+
+def zeros_like(array: Array) -> Array:
+    return array.like(Tensor(np.zeros_like(array.data)))
+
+
+def requires_grad(value: Any) -> bool:
+    return is_tensor(value) and bool((value.extra or {}).get("requires_grad", value.tensor.requires_grad))
+
+
+def save(key: str, context: Instance, *tensors: Any) -> None:
+    for tensor in tensors:
+        if not (tensor is None or is_tensor(tensor) or isinstance(tensor, Opaque)):
+            raise Raised("TypeError", f"only tensors can be saved, not {type_name(tensor)}")
+    context.attributes[key] = tensors
+
+
+class Invocation:
+    def __init__(self, rules: Rules, context: Instance, inputs: list[Any], keywords: dict[str, Any]) -> None:
+        self.rules = rules
+        self.context = context
+        self.inputs = inputs
+        self.keywords = keywords
+        self.outputs: Any = None
+        context.attributes["needs_input_grad"] = tuple(map(requires_grad, inputs))
+
+    def forward(self) -> Any:
+        rules, context = self.rules, self.context
+        if rules.setup is None and not rules.registered:
+            return invoke(rules.forward, [context, *self.inputs], self.keywords)
+        outputs = invoke(rules.forward, self.inputs, self.keywords)
+        if rules.registered and rules.setup is not None:
+            extra = {"keyword_only_inputs": self.keywords} if self.keywords else {}
+            call(rules.setup, ctx=context, inputs=tuple(self.inputs), output=outputs, **extra)
+        elif rules.setup is not None:
+            call(rules.setup, context, tuple(self.inputs), outputs)
+        return outputs
+
+    def apply(self) -> Any:
+        """Runs the forward, with the written backward as the gradient of its outputs."""
+        places = [place for place, value in enumerate(self.inputs) if is_tensor(value)]
+
+        def pull(cotangents: list[Array | None]) -> list[Any]:
+            flowing = [out for out in self.results() if isinstance(out, Array)]
+            gradients = self.backward(dict(zip(map(id, flowing), cotangents, strict=False)))
+            return [gradients[place] for place in places]
+
+        inputs = [self.inputs[place] for place in places]
+        self.outputs = apply_custom(inputs, self.forward, lambda outputs: pull, CONVENTIONS)
+        return self.outputs
+
+    def results(self) -> list[Any]:
+        return list(self.outputs) if isinstance(self.outputs, tuple) else [self.outputs]
+
+    def differentiable(self) -> list[Array]:
+        """The outputs that the engine tracks."""
+        marked = self.context.attributes.get("<non_differentiable>", ())
+        for out in self.results():
+            if isinstance(out, Opaque | list):
+                raise Unsupported(getattr(out, "why", "the forward returns a list"))
+        return [
+            out
+            for out in self.results()
+            if is_tensor(out) and is_inexact(out) and not any(out is other for other in marked)
+        ]
+
+    def expose(self, key: str) -> None:
+        saved = self.context.attributes.get(key, ())
+        self.context.attributes.update(saved_tensors=saved, saved_variables=saved)
+
+    def backward(self, cotangents: dict[int, Array | None]) -> list[Any]:
+        """One gradient for each input, given the cotangents by the `id` of their outputs."""
+        if self.rules.backward is None:
+            raise Unsupported("an operator that it calls has no backward")
+        fills = self.context.attributes.get("<materialize>", True)
+        upstream = [
+            cotangents.get(id(out)) or (zeros_like(out) if fills else None) if is_tensor(out) else None
+            for out in self.results()
+        ]
+        if not fills and len(upstream) > 1:
+            upstream = [g if g is not None and (g.data.any() or g.tensor.requires_grad) else None for g in upstream]
+        self.expose("<for_backward>")
+        lenient, run.lenient = run.lenient, False
+        try:
+            result = invoke(self.rules.backward, [self.context, *upstream], {})
+        except Raised as error:
+            error.span = error.span or return_span(self.rules.backward)
+            raise
+        finally:
+            run.lenient = lenient
+        return self.checked(list(result) if isinstance(result, tuple) else [result])
+
+    def checked(self, gradients: list[Any]) -> list[Any]:
+        count, span = len(self.inputs), return_span(self.rules.backward)
+        for gradient in gradients:
+            if isinstance(gradient, Opaque):
+                raise Unsupported(gradient.why, span)
+        # The engine forgives extra results if they are None.
+        if len(gradients) < count or any(extra is not None for extra in gradients[count:]):
+            raise Breach(count_message(len(gradients), count), span)
+        for place, (value, gradient) in enumerate(zip(self.inputs, gradients, strict=False), 1):
+            if gradient is None or isinstance(value, list):
+                continue
+            if not is_tensor(value):
+                raise Breach(f"returns a gradient for argument {place}, which is not a tensor", span)
+            if not is_tensor(gradient) and requires_grad(value):
+                raise Breach(f"returns {type_name(gradient)} for argument {place}, not a tensor or None", span)
+        return [gradient if is_tensor(gradient) else None for gradient in gradients[:count]]
+
+    def jvp(self, tangents: Sequence[Array | None]) -> list[Any]:
+        """The tangent of each differentiable output."""
+        filled = [
+            tangent or (zeros_like(value) if is_tensor(value) and is_inexact(value) else None)
+            for value, tangent in zip(self.inputs, tangents, strict=True)
+        ]
+        self.expose("<for_forward>")
+        result = invoke(self.rules.jvp, [self.context, *filled], {})
+        found = list(result) if isinstance(result, tuple) else [result]
+        outputs, tracked = self.results(), self.differentiable()
+        if len(found) < len(outputs) or any(extra is not None for extra in found[len(outputs) :]):
+            message = f"returns {len(found)} tangents for {len(outputs)} outputs"
+            raise Breach(message, return_span(self.rules.jvp))
+        return [tangent for out, tangent in zip(outputs, found, strict=False) if any(out is one for one in tracked)]
+
+
+def count_message(returned: int, count: int) -> str:
+    return f"returns {returned} gradient{'s' * (returned != 1)} for {count} input{'s' * (count != 1)}"
+
+
+def returns_of(rule: Any) -> list[tree.Return]:
+    """The function's own `return` statements."""
+    function = unwrapped(rule)
+    pending = list(function.node.body) if function else []
+    for statement in pending:
+        pending += [inner for block in tree.blocks(statement) for inner in block]
+    return sorted((one for one in pending if isinstance(one, tree.Return)), key=lambda one: one.span)
+
+
+def return_span(rule: Any) -> tree.Span | None:
+    function, taken = unwrapped(rule), [one for one in returns_of(rule) if one in run.executed]
+    return taken[-1].span if taken else function.node.span if function else None

@@ -1,0 +1,257 @@
+"""Scopes whose statements run only when one of their names is needed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from analyzers.interpreter import evaluation, execution, operations
+from analyzers.interpreter.attributes import find_attribute
+from analyzers.interpreter.library import lookup
+from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.state import run
+from analyzers.interpreter.values import MISSING, Module, Opaque, Scope
+from analyzers.syntax import tree
+from analyzers.syntax.outline import Unit, outline
+from analyzers.syntax.python import ParseError, lower
+
+if TYPE_CHECKING:
+    from analyzers.interpreter.project import Project
+
+#: The name whose object a statement such as `f.defjvp(...)`, `@f.defjvp` or `TABLE[k] = v` amends.
+AMENDS = re.compile(r"@?(\w+)[.\[]")
+
+
+class Guarded(NamedTuple):
+    """A simple statement, with the `if` tests around it and the answers that lead to it."""
+
+    statement: tree.Stmt
+    guards: tuple[tuple[tree.Expr, bool], ...] = ()
+
+
+def flatten(statements: Sequence[tree.Stmt], guards: tuple[tuple[tree.Expr, bool], ...] = ()) -> Iterator[Guarded]:
+    for statement in statements:
+        if isinstance(statement, tree.If):
+            yield from flatten(statement.body, (*guards, (statement.test, True)))
+            yield from flatten(statement.otherwise, (*guards, (statement.test, False)))
+        elif isinstance(statement, tree.Try):
+            # Handlers hold fallbacks, so they come first and lose to what the body binds.
+            for block in [*(handler.body for handler in statement.handlers), statement.body, statement.otherwise]:
+                yield from flatten(block, guards)
+        elif isinstance(statement, tree.With) and statement.target is None:
+            yield from flatten(statement.body, guards)
+        else:
+            yield Guarded(statement, guards)
+
+
+def amended_name(statement: tree.Stmt) -> str | None:
+    node: tree.Node | None = None
+    if isinstance(statement, tree.Define) and statement.decorators:
+        node = statement.decorators[0]
+    elif isinstance(statement, tree.Assign):
+        node = statement.targets[0]
+    elif isinstance(statement, tree.Evaluate):
+        node = statement.value
+    if isinstance(node, tree.Call):
+        node = node.function
+    if isinstance(node, tree.Attribute | tree.Subscript) and isinstance(node.owner, tree.Name):
+        return node.owner.name
+    return None
+
+
+class StatementScope(Scope):
+    """Where one lazy statement runs: it sees each name as the statements above it left it."""
+
+    __slots__ = ("before", "home")
+
+    def __init__(self, home: LazyScope, before: tree.Span) -> None:
+        super().__init__(home)
+        self.home = home
+        self.before: tree.Span | None = before
+
+    def resolve(self, name: str) -> Any:
+        if self.before is None:
+            return MISSING
+        value = self.home.latest(name, self.before)
+        if value is MISSING and self.home.binders(name) and name not in self.home.given:
+            return self.home.inherited(name)
+        return self.home.given.get(name, MISSING) if value is MISSING else value
+
+
+class LazyScope(Scope):
+    def __init__(self, parent: Scope | None) -> None:
+        super().__init__(parent)
+        #: What each statement that has run bound; None while it is running.
+        self.results: dict[tree.Stmt, dict[str, Any] | None] = {}
+        #: The values of names before any statement binds them.
+        self.given: dict[str, Any] = {}
+
+    def binders(self, name: str) -> list[Guarded]:
+        raise NotImplementedError
+
+    def amenders(self, name: str) -> list[Guarded]:
+        raise NotImplementedError
+
+    def inherited(self, name: str) -> Any:
+        return self.parent.find(name) if self.parent else MISSING
+
+    def resolve(self, name: str) -> Any:
+        value = self.latest(name, None)
+        if value is MISSING:
+            return self.given.get(name, MISSING)
+        if not isinstance(value, Opaque):
+            self.values[name] = value
+        return value
+
+    def latest(self, name: str, before: tree.Span | None) -> Any:
+        binders = [one for one in self.binders(name) if before is None or one.statement.span[1:3] < before[1:3]]
+        for index, binder in reversed(list(enumerate(binders))):
+            taken = self.is_taken(binder)
+            # Where a test cannot be decided, a name with one definition or only imports is still clear.
+            if taken is None and not (index == 0 or isinstance(binder.statement, tree.Import)):
+                return Opaque(f"which `{name}` is meant depends on a test that is not understood")
+            if taken is not False and (value := self.bound_by(binder.statement).get(name, MISSING)) is not MISSING:
+                if not isinstance(binder.statement, tree.Import):
+                    self.amend(name)
+                return value
+        return MISSING
+
+    def amend(self, name: str) -> None:
+        for amender in self.amenders(name):
+            if amender.statement not in self.results and self.is_taken(amender) is not False:
+                self.bound_by(amender.statement)
+
+    def is_taken(self, guarded: Guarded) -> bool | None:
+        taken: bool | None = True
+        for test, answer in guarded.guards:
+            try:
+                if operations.truth(evaluation.evaluate(test, StatementScope(self, test.span))) != answer:
+                    return False
+            except (Raised, Unsupported):
+                taken = None
+        return taken
+
+    def bound_by(self, statement: tree.Stmt) -> dict[str, Any]:
+        """Runs the statement if it has not run, and gives the names that it bound."""
+        if statement in self.results:
+            circular = Opaque("a definition depends on itself")
+            done = self.results[statement]
+            return dict.fromkeys(tree.bound_names(statement), circular) if done is None else done
+        self.results[statement] = None
+        scope = StatementScope(self, statement.span)
+        outer = run.span, run.single, run.lenient, run.project
+        run.single, run.lenient, run.project = False, False, self.project
+        try:
+            execution.execute([statement], scope)
+        except (Raised, Unsupported) as stop:
+            scope.values = dict.fromkeys(tree.bound_names(statement), Opaque(str(stop)))
+        finally:
+            del self.results[statement]
+            run.span, run.single, run.lenient, run.project = outer
+        # Functions that it defined must see the scope as it ends up.
+        bound, scope.values, scope.before = scope.values, {}, None
+        self.results[statement] = bound
+        return bound
+
+
+class BlockScope(LazyScope):
+    """The body of a function or class that is not called, but declares an operator."""
+
+    def __init__(self, parent: Scope, owner: tree.Lambda | tree.ClassBody) -> None:
+        super().__init__(parent)
+        self.owner = owner
+        self.statements = list(flatten(owner.body))
+        for parameter in owner.parameters if isinstance(owner, tree.Lambda) else []:
+            unknown = Opaque(f"`{parameter.name}` is an argument of the enclosing `{owner.name}`")
+            default = parameter.default
+            self.given[parameter.name] = evaluation.evaluate_or_opaque(default, parent) if default else unknown
+
+    def binders(self, name: str) -> list[Guarded]:
+        return [one for one in self.statements if name in tree.bound_names(one.statement)]
+
+    def amenders(self, name: str) -> list[Guarded]:
+        return [one for one in self.statements if amended_name(one.statement) == name]
+
+    def supply(self, arguments: dict[str, Any]) -> None:
+        """Gives the enclosing function's parameters values, and forgets what was computed from others."""
+        self.given.update(arguments)
+        self.values.clear()
+        self.results = {
+            statement: bound
+            for statement, bound in self.results.items()
+            if not isinstance(statement, tree.Assign | tree.Update | tree.Declare)
+        }
+
+
+class ModuleScope(LazyScope):
+    def __init__(self, project: Project, path: str, name: str, text: str) -> None:
+        super().__init__(None)
+        self.project = project
+        self.path = path
+        self.name = name
+        self.text = text
+        self.units = outline(path, text)
+        self.defining: dict[str, list[Unit]] = {}
+        self.amending: dict[str, list[Unit]] = {}
+        self.searching: set[str] = set()
+        self.given = {"__name__": name, "__file__": path, "__package__": name.rpartition(".")[0]}
+        for unit in self.units:
+            for defined in unit.defines:
+                self.defining.setdefault(defined, []).append(unit)
+            if amends := AMENDS.match(unit.code):
+                self.amending.setdefault(amends[1], []).append(unit)
+
+    def lower(self, unit: Unit) -> list[tree.Stmt]:
+        try:
+            return lower(self.path, unit.line, unit.text)
+        except ParseError as error:
+            raise Unsupported(error.message, tree.Span.of_lines(self.path, error.line, error.line)) from None
+
+    def binders(self, name: str) -> list[Guarded]:
+        found = [one for unit in self.defining.get(name, ()) for one in flatten(self.lower(unit))]
+        return [one for one in found if name in tree.bound_names(one.statement)]
+
+    def amenders(self, name: str) -> list[Guarded]:
+        found: list[Guarded] = []
+        for unit in self.amending.get(name, ()):
+            with suppress(Unsupported):
+                found += flatten(self.lower(unit))
+        return found
+
+    def latest(self, name: str, before: tree.Span | None) -> Any:
+        known = lookup(f"{self.name}.{name}")
+        return super().latest(name, before) if known is MISSING else known
+
+    def own(self, name: str) -> Any:
+        """The name as another module would import it."""
+        if name in self.values:
+            return self.values[name]
+        value = super().resolve(name)
+        return self.starred(name) if value is MISSING else value
+
+    def starred(self, name: str) -> Any:
+        if name in self.searching or name.startswith("<") or self.project is None:
+            return MISSING
+        self.searching.add(name)
+        try:
+            for binder in reversed(self.binders("*")):
+                assert isinstance(binder.statement, tree.Import)
+                source = self.project.source_of(binder.statement)
+                value = find_attribute(source, name)
+                if value != Module(f"{source.name}.{name}"):
+                    return value
+            return MISSING
+        finally:
+            self.searching.discard(name)
+
+    def inherited(self, name: str) -> Any:
+        value = self.starred(name)
+        return lookup(f"builtins.{name}") if value is MISSING else value
+
+    def resolve(self, name: str) -> Any:
+        value = super().resolve(name)
+        if value is MISSING and (value := self.inherited(name)) is not MISSING:
+            self.values[name] = value
+        return value

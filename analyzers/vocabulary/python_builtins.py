@@ -1,0 +1,173 @@
+"""Python's built-in functions and types, without those that reach outside: `open`, `eval`, `globals`..."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, reduce
+from typing import Any
+
+from analyzers.interpreter import attributes, containers, natives
+from analyzers.interpreter.arrays import Array, DType
+from analyzers.interpreter.calls import call
+from analyzers.interpreter.containers import iterate, to_index
+from analyzers.interpreter.execution import EXCEPTIONS
+from analyzers.interpreter.library import Library, lookup
+from analyzers.interpreter.natives import to_number
+from analyzers.interpreter.operations import binary, compare, truth
+from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.state import run
+from analyzers.interpreter.values import (
+    MISSING,
+    Builtin,
+    Class,
+    Function,
+    Instance,
+    Module,
+    Namespace,
+    Opaque,
+    Partial,
+    Stream,
+)
+from autograd_core import ops
+
+#: Name: the host type of its instances, and its constructor.
+TYPES: dict[str, tuple[type, Callable[..., Any]]] = {
+    "bool": (bool, lambda value=False: truth(value)),
+    "int": (int, lambda value=0: int(to_number(value))),
+    "float": (float, lambda value=0.0: float(to_number(value))),
+    "complex": (complex, lambda *parts: complex(*map(to_number, parts))),
+    "str": (str, lambda value="": natives.to_text(value)),
+    "tuple": (tuple, lambda items=(): tuple(iterate(items))),
+    "list": (list, lambda items=(): list(iterate(items))),
+    "set": (set, lambda items=(): containers.to_set(items)),
+    "frozenset": (set, lambda items=(): containers.to_set(items)),
+    "dict": (dict, lambda items=(), /, **more: {**containers.to_dict(items), **more}),
+    "slice": (slice, slice),
+    "range": (range, lambda *bounds: range(*map(to_index, bounds))),
+    "object": (object, Namespace),
+}
+ARRAY_TYPES = {"torch": "torch.Tensor", "numpy": "numpy.ndarray"}
+
+
+def type_of(value: Any) -> Any:
+    if isinstance(value, Instance):
+        return value.of
+    if isinstance(value, Opaque):
+        raise Unsupported(value.why)
+    if isinstance(value, Array):
+        name = ARRAY_TYPES.get(value.flavor.name, f"{value.flavor.name}.Array")
+        return Module(name) if lookup(name) is MISSING else lookup(name)
+    if value is None:
+        return NONE_TYPE
+    return lookup("builtins." + next(name for name, (kind, _) in TYPES.items() if isinstance(value, kind)))
+
+
+def extreme(symbol: str, *values: Any, key: Any = None, default: Any = MISSING) -> Any:
+    items = list(iterate(values[0])) if len(values) == 1 else list(values)
+    if not items:
+        if default is MISSING:
+            raise ValueError("the sequence is empty")
+        return default
+    keyed = [(item if key is None else call(key, item), item) for item in items]
+    return reduce(lambda best, other: other if truth(compare(symbol, other[0], best[0])) else best, keyed)[1]
+
+
+def absolute(value: Any) -> Any:
+    if isinstance(value, Array):
+        run.note_threshold(value.tensor, 0)
+        return value.like(ops.abs(value.tensor))
+    return abs(value) if isinstance(value, int | float | complex) else call(get_named(value, "__abs__"))
+
+
+def get_named(value: Any, name: str, default: Any = MISSING) -> Any:
+    if default is MISSING:
+        return attributes.get_attribute(value, name)
+    return attributes.get_attribute(value, name) if has_named(value, name) else default
+
+
+def has_named(value: Any, name: str) -> bool:
+    if name in ("__len__", "__iter__", "__getitem__") and isinstance(value, tuple | list | dict | str | Array):
+        return True
+    try:
+        found = attributes.find_attribute(value, name)
+    except Raised:
+        return False
+    if isinstance(found, Opaque) or (isinstance(found, Module) and found.path is None):
+        raise Unsupported(f"whether there is an attribute `{name}` is not known")
+    return found is not MISSING
+
+
+def advance(stream: Any, default: Any = MISSING) -> Any:
+    item = next(iterate(stream), default)
+    if item is MISSING:
+        raise Raised("StopIteration", "")
+    return item
+
+
+def is_callable(value: Any) -> bool:
+    return isinstance(value, Function | Builtin | Partial | Class | DType) or has_named(value, "__call__")
+
+
+def is_subclass(cls: Any, parents: Any) -> bool:
+    lineage = cls.lineage if isinstance(cls, Class) else [cls]
+    return any(parent in lineage for parent in (parents if isinstance(parents, tuple) else (parents,)))
+
+
+def rebound(binds: Any, function: Any) -> Any:
+    return replace(function, binds=binds) if isinstance(function, Function | Builtin) else function
+
+
+def zipped(*iterables: Any, strict: bool = False) -> Stream:
+    return Stream(zip(*map(iterate, iterables), strict=strict))
+
+
+NONE_TYPE = Builtin("builtins.NoneType", lambda: None, accepts=lambda value: value is None)
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "abs": absolute,
+    "all": lambda items: all(map(truth, iterate(items))),
+    "any": lambda items: any(map(truth, iterate(items))),
+    "callable": is_callable,
+    "chr": chr,
+    "classmethod": partial(rebound, "class"),
+    "divmod": lambda left, right: (binary("//", left, right), binary("%", left, right)),
+    "enumerate": lambda items, start=0: Stream(enumerate(iterate(items), to_index(start))),
+    "filter": lambda test, items: Stream(
+        item for item in iterate(items) if truth(item if test is None else call(test, item))
+    ),
+    "getattr": get_named,
+    "hasattr": has_named,
+    "id": id,
+    "isinstance": attributes.is_instance,
+    "issubclass": is_subclass,
+    "iter": lambda items: Stream(iterate(items)),
+    "len": containers.length,
+    "map": lambda function, *columns: Stream(call(function, *row) for row in zipped(*columns).items),
+    "max": partial(extreme, ">"),
+    "min": partial(extreme, "<"),
+    "next": advance,
+    "ord": ord,
+    "pow": partial(binary, "**"),
+    "print": lambda *values, **options: None,
+    "property": partial(rebound, "property"),
+    "repr": partial(natives.to_text, quoted=True),
+    "reversed": lambda items: Stream(reversed(list(iterate(items)))),
+    "round": lambda value, digits=None: round(to_number(value), digits and max(-400, to_index(digits))),
+    "setattr": attributes.set_attribute,
+    "sorted": natives.sorted_values,
+    "staticmethod": partial(rebound, None),
+    "sum": lambda items, start=0: reduce(partial(binary, "+"), iterate(items), start),
+    "super": attributes.Super,
+    "type": type_of,
+    "xrange": TYPES["range"][1],
+    "zip": zipped,
+}
+
+
+def define(library: Library) -> None:
+    library.define("builtins", FUNCTIONS)
+    library.define("builtins", dict.fromkeys(EXCEPTIONS, lambda *arguments: Namespace()))
+    for name, (kind, construct) in TYPES.items():
+        accepts = partial(lambda kind, value: isinstance(value, kind), kind)
+        library.names[f"builtins.{name}"] = Builtin(f"builtins.{name}", construct, accepts=accepts)
+    library.names.update({"builtins.NotImplemented": NotImplemented, "builtins.Ellipsis": ...})

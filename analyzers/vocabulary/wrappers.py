@@ -1,0 +1,73 @@
+"""Decorators and context managers that change nothing about the calculus."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+from analyzers.interpreter.calls import invoke
+from analyzers.interpreter.values import Builtin, Class, Function, Object, Partial
+
+
+def identity(value: Any) -> Any:
+    return value
+
+
+def passes_through(target: Any = None, /, *arguments: Any, **options: Any) -> Any:
+    """A decorator that leaves its function alone, written with or without options."""
+    if isinstance(target, Function | Class | Partial | Builtin | Object):
+        return target
+    return Builtin("decorator", identity)
+
+
+@dataclass(eq=False)
+class Setting(Object):
+    """A context manager that also works as a decorator."""
+
+    enter: Callable[[], AbstractContextManager[Any]]
+
+    def manage(self) -> AbstractContextManager[Any]:
+        return self.enter()
+
+    def call(self, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        (function,) = arguments
+        if self.enter is nullcontext:
+            return function
+
+        def wrapped(*inner: Any, **named: Any) -> Any:
+            with self.enter():
+                return invoke(function, list(inner), named)
+
+        return Wrapped("wrapped", wrapped, "instance", inner=function)
+
+
+@dataclass(eq=False)
+class Wrapped(Builtin):
+    """A decorated function that remembers what it wraps, so that its signature can still be read."""
+
+    inner: Any = None
+
+
+def unwrapped(value: Any) -> Function | None:
+    """The interpreted function behind decorators and bound arguments."""
+    while not isinstance(value, Function):
+        if not isinstance(value, Wrapped | Partial):
+            return None
+        value = value.inner if isinstance(value, Wrapped) else value.function
+    return value
+
+
+class Silent(Object):
+    """A logger or a warning: any use does nothing."""
+
+    def attribute(self, name: str) -> Any:
+        return self
+
+    def call(self, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        return None
+
+
+IDLE = Setting(nullcontext)
+SILENT = Silent()
