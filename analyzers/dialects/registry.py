@@ -43,6 +43,16 @@ DIALECTS = [
         r"register_autograd|def (backward|[jv][jv]p)\b|def forward\s*\(\s*(cls,\s*)?ctx\b",
         ("torch",),
     ),
+    DialectEntry(
+        "autograd",
+        "analyzers.dialects.hips",
+        PYTHON,
+        ("defvjp", "defjvp", "defgrad", "def_linear"),
+        r"^\s*(from|import)\s+autograd\b|\bnumpy_wrapper\b",
+        ("autograd", "future"),
+    ),
+    DialectEntry("mxnet", "analyzers.dialects.mxnet", CPP, ("FGradient", "MXNET_REGISTER_", "MXNET_OPERATOR_REG")),
+    DialectEntry("paddle", "analyzers.dialects.paddle", CPP, ("Functor",), r"^\s*struct \w+Grad\w*"),
 ]
 
 STANDARD_PACKAGES = (

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from analyzers.dialects.inputs import Input, Omitted
 from analyzers.dialects.operator import Operator, Parameter
 from analyzers.dialects.signatures import algebra, arrays, special
-from analyzers.dialects.signatures.calls import Promise
+from analyzers.dialects.signatures.calls import Call, Promise
 from analyzers.interpreter.library import lookup
 from analyzers.interpreter.values import MISSING, Builtin
 
-__all__ = ["PROMISES", "Promise", "apply", "describe", "signature_of"]
+__all__ = ["PROMISES", "Call", "Promise", "apply", "describe", "signature_of"]
 
 #: By dotted name, such as `numpy.linalg.solve`.
 PROMISES = arrays.PROMISES | algebra.PROMISES | special.PROMISES

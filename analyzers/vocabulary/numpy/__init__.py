@@ -17,6 +17,7 @@ import numpy as np
 
 from analyzers.interpreter.arrays import Array, Flavor
 from analyzers.interpreter.library import Library
+from analyzers.interpreter.operations import binary
 from analyzers.interpreter.values import Builtin, Object
 from analyzers.vocabulary.numpy import (
     copies,
@@ -57,6 +58,18 @@ class _Quiet(Object):
         return nullcontext()
 
 
+class _Version(Object):
+    """`lib.NumpyVersion`, which compares with text."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def operate(self, operator: str, other: Any, reflected: bool) -> Any:
+        texts = (self.text, other.text if isinstance(other, _Version) else other)
+        mine, theirs = (tuple(map(int, text.split("."))) for text in texts)
+        return binary(operator, theirs, mine) if reflected else binary(operator, mine, theirs)
+
+
 @cache
 def functions(flavor: Flavor) -> Table:
     """Each function by its name under `numpy`, giving arrays of `flavor`. Do not change the table."""
@@ -88,7 +101,11 @@ NUMPY = Flavor("numpy")
 equip(NUMPY, functions(NUMPY))
 
 LIBRARY = Library(
-    names("numpy", NUMPY),
+    {
+        **names("numpy", NUMPY),
+        "numpy.__version__": "2.0.0",
+        "numpy.lib.NumpyVersion": Builtin("numpy.lib.NumpyVersion", _Version),
+    },
     aliases={
         "numpy.core": ("numpy._core",),
         "numpy._core.numeric": ("numpy", "numpy.lib.array_utils"),

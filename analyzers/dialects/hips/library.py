@@ -1,0 +1,98 @@
+"""Autograd's names: its wrapped NumPy and SciPy, its engine, and the helpers that other libraries borrow."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from analyzers.dialects.hips.primitives import Primitive
+from analyzers.dialects.hips.registrations import FUNCTIONS
+from analyzers.dialects.hips.spaces import vspace
+from analyzers.interpreter.arrays import Array, map_leaves, tensor_of
+from analyzers.interpreter.attributes import get_attribute
+from analyzers.interpreter.calls import call, invoke
+from analyzers.interpreter.library import Library, lookup
+from analyzers.interpreter.values import Builtin, Function
+from analyzers.vocabulary import scipy
+from analyzers.vocabulary.lifting import to_axes, to_ints
+from analyzers.vocabulary.numpy import NUMPY
+from analyzers.vocabulary.numpy.binding import as_array
+from autograd_core import ops
+
+
+def _getval(value: Any) -> Any:
+    return map_leaves(Array.detached, value)
+
+
+def _untraced(function: Any) -> Builtin:
+    return Builtin("untraced", lambda *args, **kwargs: invoke(function, _getval(list(args)), kwargs))
+
+
+def _metadata(value: Any) -> tuple[Any, ...]:
+    array = as_array(NUMPY, value)
+    return array.shape, array.ndim, array.dtype, array.dtype.kind == "c"
+
+
+def _match_complex(target: Any, x: Any) -> Array:
+    return Array(ops.astype(tensor_of(x), complex if _metadata(target)[3] else float), NUMPY)
+
+
+def _unbroadcast(x: Any, target_meta: Any) -> Array:
+    """It only sums, so a gradient that is too small stays so."""
+    shape, ndim, _, is_complex = target_meta
+    tensor = tensor_of(x)
+    tensor = ops.sum(tensor, tuple(range(tensor.ndim - ndim)))
+    tensor = ops.sum(tensor, tuple(axis for axis, size in enumerate(shape) if size == 1), keepdims=True)
+    return Array(tensor if is_complex else ops.real(tensor), NUMPY)
+
+
+def _repeat_to_match_shape(g: Any, shape: Any, dtype: Any, axis: Any, keepdims: Any) -> tuple[Array, int]:
+    sizes = to_ints(shape)
+    reduced = to_axes(axis, len(sizes))
+    aligned = ops.reshape(tensor_of(g), [1 if index in reduced else size for index, size in enumerate(sizes)])
+    return Array(ops.broadcast_to(aligned, sizes), NUMPY), math.prod(sizes[index] for index in reduced)
+
+
+_ENGINE = ("autograd.extend",)
+LIBRARY = Library(
+    aliases={
+        **dict.fromkeys(("autograd", "autograd.core", "autograd.tracer", "autograd.vspace"), _ENGINE),
+        **dict.fromkeys(("autograd.numpy", "autograd.numpy.numpy_wrapper"), ("numpy",)),
+        "autograd.scipy.linalg": ("scipy.linalg",),
+        "autograd.builtins": ("builtins",),
+    }
+)
+LIBRARY.define(
+    "autograd.extend",
+    {
+        # Registrations are read from the source, so running one does nothing.
+        **dict.fromkeys(FUNCTIONS, lambda *arguments, **options: None),
+        "primitive": lambda function: Primitive(function) if isinstance(function, Function) else function,
+        **dict.fromkeys(("notrace_primitive", "nograd_primitive"), _untraced),
+        "getval": _getval,
+        "vspace": vspace,
+        "SparseObject": lambda vs, mut_add: call(mut_add, call(get_attribute(vs, "zeros"))),
+    },
+)
+LIBRARY.define("autograd.util", {"func": lambda method: method})
+# Older rules were written for Python 2 as well.
+LIBRARY.names["future.utils.string_types"] = (lookup("builtins.str"),)
+
+_BORROWED = Library()
+_BORROWED.define(
+    "autograd.scipy", {name: f for name, f in scipy.functions(NUMPY).items() if "signal" not in name}
+)
+_BORROWED.define("autograd.numpy", {"metadata": _metadata})
+_BORROWED.define(
+    "autograd.numpy.numpy_vjps",
+    {
+        "match_complex": _match_complex,
+        "unbroadcast": _unbroadcast,
+        "unbroadcast_f": lambda target, f: Builtin(
+            "unbroadcast_f", lambda g: _unbroadcast(call(f, g), _metadata(target))
+        ),
+        "repeat_to_match_shape": _repeat_to_match_shape,
+    },
+)
+# In autograd's own repository these are read from source, since a fault may be in one of them.
+LIBRARY.stand_ins = _BORROWED.names | {"autograd.scipy.misc.logsumexp": lookup("scipy.special.logsumexp")}
