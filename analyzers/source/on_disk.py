@@ -19,10 +19,14 @@ _NOT_SOURCE = frozenset({"__pycache__", "node_modules", "site-packages"})
 
 
 class Folder(SearchedSnapshot):
-    """Listings skip hidden folders and virtual environments, except for what is `named` or asked for."""
+    """Listings skip hidden folders and virtual environments, except for what is `named` or asked for.
 
-    def __init__(self, root: str, named: Sequence[str] = ()) -> None:
+    A `crowded` root holds unrelated projects, so its listing has only its own files and what is named.
+    """
+
+    def __init__(self, root: str, named: Sequence[str] = (), crowded: bool = False) -> None:
         self.root = root
+        self.crowded = crowded
         self.named = list(named)
         self._is_folder = {"": True}
         self._walks: dict[str, list[str]] = {}
@@ -88,7 +92,7 @@ class Folder(SearchedSnapshot):
                 if entry.is_file(follow_symlinks=False) and entry.name != ".git":
                     yield path
                 elif entry.is_dir(follow_symlinks=False) and not _is_skipped(entry.name):
-                    pending.append(path)
+                    pending += [path] if folder or not self.crowded else []
 
     def _search_folders(
         self, needles: Sequence[str], suffixes: Sequence[str], folders: Sequence[str], words: bool
@@ -107,7 +111,8 @@ class Folder(SearchedSnapshot):
         return super()._holding(readable, needles, suffixes, words)
 
     def locator(self) -> dict[str, str]:
-        return {"kind": "folder", "root": self.root, "named": json.dumps(self.named)}
+        named, crowded = json.dumps(self.named), json.dumps(self.crowded)
+        return {"kind": "folder", "root": self.root, "named": named, "crowded": crowded}
 
 
 class WorkingTree(Folder):

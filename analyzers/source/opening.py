@@ -17,7 +17,7 @@ from analyzers.source.stored import Index, Revision
 def reopen(locator: dict[str, str]) -> Snapshot:
     """The snapshot whose `locator()` this is. Needs nothing from the environment."""
     if locator["kind"] == "folder":
-        return Folder(locator["root"], json.loads(locator["named"]))
+        return Folder(locator["root"], json.loads(locator["named"]), json.loads(locator["crowded"]))
     repository = Repository(locator["git_dir"], locator["root"] or None, json.loads(locator["env"]))
     if locator["kind"] == "revision":
         return Revision(repository, locator["id"])
@@ -62,9 +62,13 @@ def open_paths(
     if repo is not None or (start != os.path.dirname(start) and _holds(start, common)):
         needed.append(start)
     root = os.path.commonpath(needed)
-    return Folder(root, [_relative(top, root) for top in tops]), _inside(
-        targets, root, start if repo else None
-    )
+    folder = Folder(root, [_relative(top, root) for top in tops], _is_crowded(root) and root not in targets)
+    return folder, _inside(targets, root, start if repo else None)
+
+
+def _is_crowded(folder: str) -> bool:
+    shared = (os.sep, os.path.expanduser("~"), os.environ.get("TMPDIR") or "/tmp")
+    return folder.endswith(("site-packages", "dist-packages")) or folder in map(os.path.realpath, shared)
 
 
 def _open_revision(
