@@ -1,4 +1,4 @@
-"""What the documentation of NumPy and SciPy promises, for operators whose forward is one of their functions."""
+"""What NumPy's and SciPy's manuals promise, for operators with one of their functions as forward."""
 
 from __future__ import annotations
 

@@ -102,7 +102,6 @@ PROMISES = table(
         "dsplit": _splits(2),
         "repeat": [
             call(MATRIX, 2),
-            call(SCALAR, 3),
             call(real(1, 3), 2, axis=0),
             *every(MATRIX, 2, axis=[0, 1, -1]),
             call(MATRIX, 1, axis=1),

@@ -36,8 +36,8 @@ def _distribution(name: str, x: Floats, shapes: int) -> dict[str, Promise]:
 PROMISES = {
     **table(
         {
-            "erf erfc erfcx erfi dawsn ndtr log_ndtr expit log_expit gamma gammaln gammasgn rgamma digamma psi "
-            "i0 i1 i0e i1e j0 j1": pointwise("real"),
+            "erf erfc erfcx erfi dawsn ndtr log_ndtr expit log_expit gamma gammaln gammasgn rgamma digamma "
+            "psi i0 i1 i0e i1e j0 j1": pointwise("real"),
             "y0 y1 k0 k1 k0e k1e entr expi exp1 spence": pointwise("positive"),
             "logit ndtri erfcinv": pointwise("unit"),
             "erfinv": pointwise("signed unit"),

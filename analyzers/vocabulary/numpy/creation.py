@@ -119,7 +119,7 @@ FAMILY = Family(
         ),
         "eye": _matrix(np.eye),
         "tri": _matrix(np.tri),
-        "identity": lambda n, dtype=None: np.eye(*to_shape((n, n))),
+        "identity": lambda n, dtype=None: np.eye(to_shape((n, n))[0]),
     },
     direct={
         "array": array,

@@ -43,7 +43,7 @@ def around(a: Any, decimals: Any = 0, out: Any = None) -> Tensor:
     return Tensor(np.round(data(a), to_int(decimals)))
 
 
-def nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Tensor:
+def nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
     only("nan_to_num", copy=(copy, True))
     x = tensor_of(x)
     if x.dtype.kind == "c":
@@ -79,7 +79,7 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Ten
     return ops.where(x > xp[-1], fp[-1] if right is None else right, inside)
 
 
-def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = None) -> Tensor:
+def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = None) -> Any:
     a, n = tensor_of(a), to_int(n)
     if n < 0:
         raise ValueError(f"the order must not be negative, but is {n}")

@@ -17,7 +17,7 @@ from analyzers.vocabulary.numpy.dtypes import to_dtype
 from autograd_core import ops
 
 
-def piecewise(flavor: Flavor, x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> Array:
+def piecewise(flavor: Flavor, x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> Any:
     x = as_array(flavor, x)
     masks = data(condlist).astype(bool)
     conditions = [masks] if masks.ndim == x.ndim else list(masks)

@@ -52,7 +52,7 @@ def array_split(flavor: Flavor, ary: Any, indices_or_sections: Any, axis: Any = 
         each, extra = divmod(array.shape[axis], count)
         cuts = [index * each + min(index, extra) for index in range(1, count)]
 
-    def part(start: int, stop: int | None) -> Array:
+    def part(start: int | None, stop: int | None) -> Array:
         return array.view(lambda tensor: tensor[(*[slice(None)] * axis, slice(start, stop))], flavor)
 
     return [part(*ends) for ends in pairwise([0, *cuts, None])]
@@ -136,6 +136,10 @@ def _shape(a: Any) -> tuple[int, ...]:
     return () if a is None or isinstance(a, str) else tensor_of(a).shape
 
 
+def _broadcast_shapes(*args: Any) -> tuple[int, ...]:
+    return np.broadcast_shapes(*map(to_ints, args))
+
+
 def _shares_memory(flavor: Flavor, a: Any, b: Any) -> bool:
     a, b = as_array(flavor, a), as_array(flavor, b)
     return a.root is b.root and bool(np.intersect1d(a.layout(), b.layout()).size)
@@ -150,7 +154,7 @@ FAMILY = Family(
         "iscomplexobj": lambda x: x is not None and data(x).dtype.kind == "c",
         "isrealobj": lambda x: x is None or data(x).dtype.kind != "c",
         "iterable": lambda y: isinstance(y, list | tuple | str | dict | set) or bool(_shape(y)),
-        "broadcast_shapes": lambda *args: np.broadcast_shapes(*map(to_ints, args)),
+        "broadcast_shapes": _broadcast_shapes,
     },
     views={
         **dict.fromkeys(("transpose", "permute_dims"), transpose),

@@ -14,9 +14,9 @@ from analyzers.vocabulary.numpy.binding import Family, inexact, only, plain, val
 from autograd_core import Tensor, ops
 
 
-def _matrix(a: Any) -> Tensor:
+def _matrix(value: Any) -> Tensor:
     """Which functions take batches depends on SciPy's version."""
-    a = inexact(a)
+    a = inexact(value)
     if a.ndim > 2:
         raise Unsupported("a batch of matrices is not modelled for `scipy.linalg`")
     if a.ndim < 2:
