@@ -13,6 +13,10 @@ from analyzers.results import SEVERITIES, Severity
 
 FAIL_LEVELS = (*SEVERITIES, "never")
 SETTINGS_FILES = ("gradvet.toml", "pyproject.toml")
+_PASTING_SLIPS = {
+    "\u201c\u201d\u2018\u2019": 'write curly quotes as plain "',
+    "\u00a0\u200b\u3000": "retype the spaces, as some are not plain ones",
+}
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ def parse_settings(text: str, name: str) -> Settings:
     try:
         table = _own_table(tomllib.loads(text), shared)
     except (ValueError, RecursionError) as error:
-        cure = '; write quotes as plain "' if set(text) & set("\u201c\u201d\u2018\u2019") else ""
+        cure = "".join(f"; {hint}" for marks, hint in _PASTING_SLIPS.items() if set(marks) & set(text))
         raise GradvetError(f"{name}: {error}{cure}") from None
     values: dict[str, Any] = {}
     for written, value in table.items():

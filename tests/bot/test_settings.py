@@ -61,6 +61,7 @@ def test_severities(load):
         ("fail-on = 'note'\nfail_on = 'never'", "set twice"),
         ("[severity]\nseed = 1", "move that line above"),
         ("\nnaming = \u201cdx\u201d", "line 2.*plain"),
+        ("seed =\u00a01", "retype the spaces"),
         ("gradvet = 1", "go in a table"),
     ],
 )
