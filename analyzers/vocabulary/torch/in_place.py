@@ -1,0 +1,119 @@
+"""Writing into a tensor: the `name_` variants, `out=`, and changes of shape in place."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from analyzers.interpreter.arrays import Array, tensor_of
+from analyzers.vocabulary.lifting import HostFunction, to_shape, variadic, with_signature
+from analyzers.vocabulary.torch.table import Table, modelled, require
+from autograd_core import Tensor, ops
+
+#: The methods that have a variant which writes its result over the tensor.
+METHODS = """
+    abs absolute acos acosh add addbmm addcdiv addcmul addmm addmv addr arccos arccosh arcsin arcsinh arctan
+    arctan2 arctanh asin asinh atan atan2 atanh baddbmm bitwise_and bitwise_left_shift bitwise_not bitwise_or
+    bitwise_right_shift bitwise_xor ceil clamp clamp_max clamp_min clip conj_physical copysign cos cosh
+    cumprod cumsum deg2rad digamma div divide eq erf erfc erfinv exp exp2 expm1 fix float_power floor
+    floor_divide fmod frac gcd ge greater greater_equal gt heaviside hypot i0 igamma igammac index_add
+    index_copy index_fill index_put index_reduce lcm ldexp le lerp less less_equal lgamma log log10 log1p log2
+    logical_and logical_not logical_or logical_xor logit lt masked_fill masked_scatter mul multiply mvlgamma
+    nan_to_num ne neg negative nextafter not_equal polygamma pow put rad2deg reciprocal relu remainder round
+    rsqrt scatter scatter_add scatter_reduce sgn sigmoid sign sin sinc sinh sqrt square sub subtract tan tanh
+    tril triu true_divide trunc xlogy
+"""
+#: The same for functions.
+FUNCTIONS = """
+    abs acos acosh asin asinh atan atanh ceil celu clamp clamp_max clamp_min clip cos cosh dropout erf erfc
+    exp exp2 expm1 floor frac index_put log log10 log1p log2 logit nan_to_num neg reciprocal relu round rsqrt
+    selu sigmoid sin sinh sqrt square tan tanh threshold trunc xlogy
+    F.celu F.elu F.hardtanh F.leaky_relu F.relu F.selu F.threshold
+"""
+#: The methods whose variant gives the tensor another shape.
+RESHAPING = "squeeze swapaxes swapdims t transpose unsqueeze"
+
+
+def write(target: Array, result: Array) -> Array:
+    kinds = "bifc".index(result.dtype.kind), "bifc".index(target.dtype.kind)
+    require(kinds[0] <= kinds[1], f"a {result.dtype.name} result cannot be cast to {target.dtype.name}")
+    problem = f"output with shape {target.shape} doesn't match the broadcast shape {result.shape}"
+    require(result.shape == target.shape, problem)
+    if target.root is not target:
+        layout = target.layout()
+        is_expanded = any(
+            size > 1 and not step for size, step in zip(layout.shape, layout.strides, strict=True)
+        )
+        modelled(not (is_expanded and layout.size), "a write to a tensor whose elements share memory")
+    target.write(result.tensor)
+    return target
+
+
+def write_out(out: Any, result: Any) -> Any:
+    """What `out=` does: it takes the result's shape if it has another."""
+    if isinstance(result, tuple):
+        for target, item in zip(out, result, strict=True):
+            write_out(target, item)
+        return result
+    if out.shape != result.shape:
+        _resize(out, result.shape)
+    return write(out, result)
+
+
+def writing(function: HostFunction) -> HostFunction:
+    def variant(input: Array, *arguments: Any, **keywords: Any) -> Array:
+        return write(input, function(input, *arguments, **keywords))
+
+    return with_signature(variant, function)
+
+
+def reshaping(function: HostFunction) -> HostFunction:
+    def variant(input: Array, *arguments: Any, **keywords: Any) -> Array:
+        input.rebind(function(input, *arguments, **keywords).tensor)
+        return input
+
+    return with_signature(variant, function)
+
+
+def _resize(input: Array, *sizes: Any) -> Array:
+    shape = to_shape(variadic(sizes))
+    if shape != input.shape:
+        modelled(input.root is input or not input.data.size, "resizing a view")
+        kept = ops.ravel(input.tensor)[: math.prod(shape)]
+        input.rebind(ops.reshape(ops.pad(kept, [(0, math.prod(shape) - kept.size)]), shape))
+    return input
+
+
+def copy_into(input: Array, other: Any, non_blocking: Any = False) -> Array:
+    input.write(ops.identity(tensor_of(other)))
+    return input
+
+
+def fill(input: Array, value: Any) -> Array:
+    require(tensor_of(value).ndim == 0, "`fill_` only takes a 0-dimensional value")
+    return copy_into(input, value)
+
+
+def _fill_diagonal(input: Array, fill_value: Any) -> Array:
+    is_valid = input.ndim == 2 or (input.ndim > 2 and len(set(input.shape)) == 1)
+    require(is_valid, f"a tensor of shape {input.shape} has no diagonal to fill")
+    key = (np.arange(min(input.shape)),) * input.ndim
+    return copy_into(input, ops.index_put(input.tensor, key, tensor_of(fill_value)))
+
+
+def _detach(input: Array) -> Array:
+    input.rebind(input.detached().tensor)
+    return input
+
+
+TABLE: Table = {
+    ".copy_": copy_into,
+    "fill_": fill,
+    "zero_": lambda input: copy_into(input, Tensor(0)),
+    ".fill_diagonal_": _fill_diagonal,
+    ".resize_": _resize,
+    "resize_as_": lambda input, the_template: _resize(input, the_template.shape),
+    "detach_": _detach,
+}

@@ -1,0 +1,151 @@
+"""What the families' tables are made of.
+
+A table maps names to host functions. A key lists, with spaces between them, every name of one function:
+
+    sum           both `torch.sum` and the method
+    .view         only the method
+    torch.zeros   only the function; so are `linalg.eigh`, `special.i0` and `F.relu`
+
+Parameters have PyTorch's names and defaults. A keyword that is not listed makes the call `unchecked`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from analyzers.interpreter.arrays import DTYPES, HOST_TYPES, WIDEST, Array, DType, Flavor, Record, leaves
+from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.values import Builtin
+from analyzers.vocabulary.lifting import HostFunction, to_axis, to_ints, unwrap, with_signature
+from autograd_core import Tensor, as_tensor, is_recording, ops
+
+Table = dict[str, HostFunction]
+
+TORCH = Flavor("torch", mutable_scalars=True, rank=1)
+
+#: What a result is when no operand of its kind says otherwise.
+DEFAULT_DTYPES = {**WIDEST, "f": DTYPES["float32"], "c": DTYPES["complex64"]}
+PYTHON_TYPES = {"bool": "b", "int": "i", "float": "f", "complex": "c"}
+
+
+def error(message: str) -> Raised:
+    return Raised("RuntimeError", message)
+
+
+def require(condition: object, message: str) -> None:
+    """Raises what PyTorch raises on such arguments."""
+    if not condition:
+        raise error(message)
+
+
+def modelled(condition: object, what: str) -> None:
+    if not condition:
+        raise Unsupported(f"{what} is not modelled")
+
+
+def choose(name: str, value: Any, options: dict[Any, Any]) -> Any:
+    """What the option `name` selects."""
+    modelled(isinstance(value, str | int | float | None) and value in options, f"this value of `{name}`")
+    return options[value]
+
+
+def to_dtype(value: Any) -> DType:
+    if isinstance(value, DType):
+        return value
+    if isinstance(value, Builtin) and (kind := PYTHON_TYPES.get(value.name.removeprefix("builtins."))):
+        return WIDEST[kind]
+    raise Unsupported(getattr(value, "why", "this dtype is not modelled"))
+
+
+def kind_of(tensor: Tensor) -> str:
+    return tensor.data.dtype.kind
+
+
+def cast(input: Any, dtype: Any) -> Tensor:
+    """`input` as the kind of `dtype`, if one is given."""
+    return as_tensor(input) if dtype is None else ops.astype(input, HOST_TYPES[to_dtype(dtype).kind])
+
+
+def inexact(input: Any) -> Tensor:
+    input = as_tensor(input)
+    return input if kind_of(input) in "fc" else ops.astype(input, float)
+
+
+def to_dim(dim: Any, ndim: int) -> int:
+    """PyTorch lets a scalar have the dimensions 0 and -1."""
+    return to_axis(dim, max(ndim, 1))
+
+
+def to_dims(dim: Any, ndim: int) -> tuple[int, ...]:
+    """The axes to reduce over: all of them for None, and for an empty list too."""
+    dims = () if dim is None else tuple(to_dim(one, ndim) for one in to_ints(dim))
+    require(len(set(dims)) == len(dims), f"a dimension appears twice in {dims}")
+    return dims if dims and ndim else tuple(range(ndim))
+
+
+def along(dim: int, index: Any) -> tuple[Any, ...]:
+    """The key that applies `index` to one axis."""
+    return (*[slice(None)] * dim, index)
+
+
+def at_least_1d(input: Tensor) -> Tensor:
+    return input if input.ndim else ops.reshape(input, (1,))
+
+
+def named(names: str, *items: Any) -> Record:
+    return Record(items, names.split())
+
+
+def nominal_dtype(kind: str, operands: Iterable[Array]) -> DType:
+    """The dtype of a result of `kind`. An operand with axes counts for more than a scalar."""
+    best: tuple[bool, int, str] | None = None
+    for operand in operands:
+        dtype = operand.dtype
+        if dtype.kind != kind and dtype.kind in "fc" and kind in "fc":
+            name = f"float{dtype.bits // 2}" if kind == "f" else f"complex{max(dtype.bits * 2, 64)}"
+            dtype = DTYPES[name]
+        if dtype.kind == kind:
+            candidate = (operand.ndim > 0, dtype.bits, dtype.name)
+            best = candidate if best is None else max(best, candidate)
+    return DTYPES[best[2]] if best else DEFAULT_DTYPES[kind]
+
+
+def to_arrays(result: Any, operands: list[Array], dtype: DType | None = None) -> Any:
+    """The interpreter value of a computed result."""
+    if isinstance(result, np.ndarray | np.generic):
+        result = Tensor(result)
+    if isinstance(result, Tensor):
+        if result.requires_grad and not is_recording():
+            result = result.detach()  # an operand that was handed back as it came
+        kind = kind_of(result)
+        return Array(result, TORCH, dtype if dtype and dtype.kind == kind else nominal_dtype(kind, operands))
+    if isinstance(result, list | tuple):
+        items = [to_arrays(item, operands, dtype) for item in result]
+        return Record(items, result.names) if isinstance(result, Record) else tuple(items)
+    return result
+
+
+def on_tensors(function: HostFunction, integers: DType | None = None) -> HostFunction:
+    """Lifts a function on core tensors. Its results are new arrays; `integers` is the integer ones' dtype."""
+
+    def lifted(*arguments: Any, **keywords: Any) -> Any:
+        if arguments and arguments[0] is None:
+            raise Raised("TypeError", "None is used where a tensor is needed")
+        result = function(*unwrap(arguments), **{name: unwrap(value) for name, value in keywords.items()})
+        given = [*arguments, *keywords.values()]
+        dtype = next((value for value in given if isinstance(value, DType)), integers)
+        return to_arrays(result, leaves(given), dtype)
+
+    return with_signature(lifted, function)
+
+
+def computed(table: Table, integers: DType | None = None) -> Table:
+    return {names: on_tensors(function, integers) for names, function in table.items()}
+
+
+def counting(table: Table) -> Table:
+    """Like `computed`, for sums and indices, which are int64 whatever the operands are."""
+    return computed(table, WIDEST["i"])

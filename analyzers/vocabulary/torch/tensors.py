@@ -1,0 +1,154 @@
+"""What a tensor tells about itself, and its conversions."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from analyzers.interpreter import natives
+from analyzers.interpreter.arrays import Array, DType
+from analyzers.interpreter.state import run
+from analyzers.interpreter.values import Builtin
+from analyzers.vocabulary.lifting import HostFunction, known, to_axis
+from analyzers.vocabulary.torch.objects import CLASS_NAMES, CONVERSIONS, CPU, Device, Size
+from analyzers.vocabulary.torch.table import Table, modelled, require, to_dtype
+from autograd_core import Tensor, ops
+
+
+def requires_grad(input: Array) -> bool:
+    """A dialect may say in `extra` what the reviewed code should see."""
+    return bool((input.extra or {}).get("requires_grad", input.tensor.requires_grad))
+
+
+def set_requires_grad(input: Array, requires_grad: Any = True) -> Array:
+    wanted, tensor = bool(known(requires_grad)), input.tensor
+    require(not wanted or input.dtype.kind in "fc", "only floating point tensors can require gradients")
+    if wanted and not tensor.requires_grad:
+        input.rebind(Tensor(tensor.data, requires_grad=True))
+    elif tensor.requires_grad and not wanted and not run.transparent:
+        input.rebind(tensor.detach())
+    if input.tensor.requires_grad != wanted or "requires_grad" in (input.extra or {}):
+        input.extra = {**(input.extra or {}), "requires_grad": wanted}
+    return input
+
+
+def _set_data(input: Array, value: Array) -> None:
+    """The tensor takes new elements but keeps its place in the graph."""
+    old, new = input.tensor, value.detached().tensor
+    if value.root is input.root and value.shape == input.shape and (value.layout() == input.layout()).all():
+        return  # as after `x.data += 1`
+    if old.requires_grad and not run.transparent and value.dtype.kind in "fc":
+        is_alike = old.shape == new.shape
+        new = new + (old - old.detach()) if is_alike else Tensor(new.data, requires_grad=True)
+    input.rebind(new)
+    input.dtype = value.dtype
+
+
+def convert(input: Array, dtype: DType, copy: Any = False) -> Array:
+    if dtype == input.dtype and not copy:
+        return input
+    return input.like(ops.identity(input.tensor)).cast(dtype)
+
+
+def _to(
+    input: Array,
+    *targets: Any,
+    dtype: Any = None,
+    device: Any = None,
+    non_blocking: Any = False,
+    copy: Any = False,
+    memory_format: Any = None,
+) -> Array:
+    flags = [target for target in targets if isinstance(target, bool)]
+    for target in targets:
+        if isinstance(target, Array):
+            dtype = target.dtype
+        elif not isinstance(target, Device | str | int | None):
+            dtype = target
+    return convert(input, input.dtype if dtype is None else to_dtype(dtype), copy or flags[1:] == [True])
+
+
+def _type(input: Array, dtype: Any = None, non_blocking: Any = False) -> Any:
+    if dtype is None:
+        modelled(input.dtype in CLASS_NAMES, f"the class name of a {input.dtype.name} tensor")
+        return CLASS_NAMES[input.dtype]
+    name = dtype.name if isinstance(dtype, Builtin) else dtype
+    name = (
+        name.replace(".cuda", "").replace("torch.Tensor", "torch.FloatTensor")
+        if isinstance(name, str)
+        else ""
+    )
+    named = [candidate for candidate, class_name in CLASS_NAMES.items() if class_name == name]
+    return convert(input, named[0] if named else to_dtype(dtype))
+
+
+def _converter(dtype: DType) -> HostFunction:
+    return lambda input, memory_format=None: convert(input, dtype)
+
+
+def _item(input: Array) -> Any:
+    require(input.data.size == 1, f"a tensor with {input.data.size} elements cannot be converted to a number")
+    return natives.to_number(input)
+
+
+def _tolist(input: Array) -> Any:
+    run.spend(input.data.size // 8)
+    return input.data.tolist()
+
+
+def _numpy(input: Array, *, force: Any = False) -> Array:
+    from analyzers.vocabulary.numpy import NUMPY
+
+    return input.view(ops.identity if run.transparent else Tensor.detach, NUMPY)
+
+
+def _size(input: Array, dim: Any = None) -> Any:
+    return Size(input.shape) if dim is None else input.shape[to_axis(dim, input.ndim)]
+
+
+def _stride(input: Array, dim: Any = None) -> Any:
+    """A computed tensor is taken to be contiguous."""
+    layout = input.layout()
+    strides = tuple(step // layout.itemsize for step in layout.strides)
+    return strides if dim is None else strides[to_axis(dim, input.ndim)]
+
+
+def _itemsize(input: Array) -> int:
+    return input.dtype.bits // 8
+
+
+TABLE: Table = {
+    ".size": _size,
+    ".dim .ndimension": lambda input: input.ndim,
+    "numel .nelement": lambda input: math.prod(input.shape),
+    ".stride": _stride,
+    ".element_size": _itemsize,
+    "is_floating_point": lambda input: input.dtype.kind == "f",
+    "is_complex": lambda input: input.dtype.kind == "c",
+    "is_same_size": lambda input, other: input.shape == other.shape,
+    ".get_device": lambda input: -1,
+    ".item": _item,
+    ".tolist": _tolist,
+    ".numpy": _numpy,
+    ".to": _to,
+    ".type": _type,
+    ".type_as": lambda input, other: convert(input, other.dtype),
+    **{f".{name}": _converter(dtype) for name, dtype in CONVERSIONS.items()},
+    ".cpu .cuda .pin_memory": lambda input, device=None, non_blocking=False: input,
+    ".requires_grad_": set_requires_grad,
+}
+
+ATTRIBUTES: Table = {
+    "shape": _size,
+    "ndim": lambda input: input.ndim,
+    "dtype": lambda input: input.dtype,
+    "itemsize": _itemsize,
+    "device": lambda input: CPU,
+    "requires_grad": requires_grad,
+    "is_cpu": lambda input: True,
+    **dict.fromkeys(
+        ["is_cuda", "is_mps", "is_xpu", "is_meta", "is_quantized", "is_nested"], lambda input: False
+    ),
+}
+
+SETTERS: Table = {"requires_grad": set_requires_grad, "data": _set_data}
