@@ -52,6 +52,9 @@ DIALECTS = [
         ("autograd", "future"),
     ),
     DialectEntry("mxnet", "analyzers.dialects.mxnet", CPP, ("FGradient", "MXNET_REGISTER_", "MXNET_OPERATOR_REG")),
+    DialectEntry(
+        "torch-yaml", "analyzers.dialects.torch_yaml", (".yaml",), ("- name: ",), r"^- name: [\w.]+\(.*\) -> "
+    ),
     DialectEntry("paddle", "analyzers.dialects.paddle", CPP, ("Functor",), r"^\s*struct \w+Grad\w*"),
 ]
 

@@ -1,0 +1,226 @@
+"""Operators registered with `NNVM_REGISTER_OP`, whose gradient is a graph that `FGradient` builds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from analyzers.dialects.engine import FlatPullback, apply_custom
+from analyzers.dialects.functors import compiled, functions_in
+from analyzers.dialects.mxnet import graph
+from analyzers.dialects.mxnet.framework import CONTEXT
+from analyzers.dialects.mxnet.memory import HAND_WRITTEN, WRITE, blank, blob_of, contents
+from analyzers.dialects.mxnet.operators import MXNetOperator
+from analyzers.dialects.mxnet.parameters import Field
+from analyzers.dialects.mxnet.registrations import Registration, find_registration, setting_span
+from analyzers.dialects.operator import Arguments, Breach, Pullback
+from analyzers.interpreter.arrays import Array
+from analyzers.interpreter.calls import call
+from analyzers.interpreter.outcomes import Stop, Unsupported
+from analyzers.interpreter.values import Function
+from analyzers.syntax.tree import Span
+from analyzers.vocabulary.cpp.numbers import SCALARS
+from analyzers.vocabulary.cpp.sources import Definition
+
+if TYPE_CHECKING:
+    from analyzers.interpreter.project import Project
+
+GRADIENT = "FGradient"
+CPU, GPU = "FCompute<cpu>", "FCompute<gpu>"
+NO_GRADIENT = "MakeZeroGradNodes"
+MOST_ARRAYS = 3
+
+
+def count_of(registration: Registration, key: str, settings: dict[str, Any]) -> int:
+    """The number of inputs or outputs, which may be a function of the attributes."""
+    with compiled():
+        count = registration.value(key) if key in registration.settings else 1
+        count = count if isinstance(count, int) else call(count, graph.attributes_of(settings))
+    if not isinstance(count, int) or not 1 <= count <= MOST_ARRAYS:
+        raise Unsupported(HAND_WRITTEN, setting_span(registration, key))
+    return count
+
+
+class NnvmOperator(MXNetOperator):
+    def __init__(
+        self,
+        project: Project,
+        registration: Registration,
+        fields: Sequence[Field],
+        case: str,
+        device: str = "cpu",
+    ) -> None:
+        super().__init__(project, registration, fields, case)
+        self.device = device
+        if device == "gpu":
+            self.name += " (GPU)"
+            self.span = self.kernel(registration)[0].span
+            self.related = [registration.span]
+
+    @property
+    def is_elementwise(self) -> bool:
+        """Whether it may be: a generic kernel, an activation, or a result with its inputs' shape."""
+        own = self.registration
+        return bool(own.wiring(CPU) or self.case or "ElemwiseShape" in own.callee("FInferShape"))
+
+    def kernel(self, registration: Registration) -> tuple[Registration, str]:
+        """Where an operator's compute function for this device is set."""
+        on_gpu = self.device == "gpu" and find_registration(registration, registration.name, "gpu")
+        return (on_gpu, GPU) if on_gpu else (registration, CPU)
+
+    def named_by(self, registration: Registration) -> list[Registration]:
+        """The registered operators that a gradient function names."""
+        tokens = registration.tokens(GRADIENT)
+        names = [
+            token.string
+            for before, token in zip(tokens, tokens[1:], strict=False)
+            if token.string and before.text in "({" and token.string not in (*graph.BASIC, "scalar")
+        ]
+        found = (
+            find_registration(registration, name, "cpu")
+            for name in dict.fromkeys(names)
+            if name.isidentifier()
+        )
+        return list(filter(None, found))
+
+    @cached_property
+    def backwards(self) -> list[Registration]:
+        return self.named_by(self.registration)
+
+    @cached_property
+    def second_rules(self) -> list[Registration]:
+        """The backward operators, if each has a gradient function of its own."""
+        written = all(
+            GRADIENT in each.settings and NO_GRADIENT not in each.callee(GRADIENT) for each in self.backwards
+        )
+        return [each for each in self.backwards if written and each is not self.registration]
+
+    def used_by(self, registration: Registration, key: str) -> list[Definition]:
+        owner, key = self.kernel(registration) if key == CPU else (registration, key)
+        return owner.reached(owner.tokens(key), self.other_cases)
+
+    def find_definitions(self) -> list[Definition]:
+        own, backwards = self.registration, self.backwards
+        further = [each for backward in self.second_rules for each in self.named_by(backward)]
+        registrations = list(dict.fromkeys([own, *backwards, *further]))
+        self.related = list(
+            dict.fromkeys(each.span for each in [*registrations, *map(self.home, registrations)])
+        )
+        self.related.remove(self.span)
+        self.macros = [span for each in registrations for span in each.definition.macros]
+        if not self.is_elementwise:
+            return [
+                *self.used_by(own, CPU)[:1],
+                *(one for each in backwards for one in self.used_by(each, CPU)[:1]),
+            ]
+        kernels = [definition for each in registrations for definition in self.used_by(each, CPU)]
+        graphs = [
+            definition for each in [own, *self.second_rules] for definition in self.used_by(each, GRADIENT)
+        ]
+        return list(dict.fromkeys([*kernels, *graphs]))
+
+    def home(self, registration: Registration) -> Registration:
+        return self.kernel(registration)[0]
+
+    def reach(self) -> list[Span]:
+        self.macros = []
+        return [*super().reach(), *self.macros]
+
+    def prepare(self) -> None:
+        own = self.registration
+        if not self.is_elementwise or count_of(own, "set_num_outputs", self.fixed_settings) != 1:
+            raise Unsupported(f"{HAND_WRITTEN}: `{own.callee(CPU) or own.name}`", setting_span(own, CPU))
+        count, wiring = count_of(own, "set_num_inputs", self.fixed_settings), own.wiring(CPU)
+        self.broadcasts = wiring is not None and wiring.broadcasts
+        names = [tokens[0].string or "" for tokens in own.settings.get("add_argument", ())][:count]
+        if len(set(names) - {"", "scalar", "dtype"}) != count:
+            names = ["data"] if count == 1 else ["lhs", "rhs", "third"][:count]
+        wirings = [each.wiring(CPU) for each in [own, *self.backwards]]
+        self.declare(names, any(each.takes_scalar for each in wirings if each))
+        self.higher_order = "written" if self.second_rules else "none"
+        with compiled():
+            lambdas = [each.value(GRADIENT) for each in [own, *self.second_rules]]
+        backward = [definition for each in self.backwards for definition in self.used_by(each, CPU)]
+        self.forwards = functions_in(self.used_by(own, CPU), "Map")
+        self.rules = [
+            *functions_in(backward, "Map"),
+            *(each for each in lambdas if isinstance(each, Function)),
+        ]
+
+    def rule_span(self, mode: str, parameter: str | None, order: int) -> Span:
+        if order > 1 and self.second_rules:
+            return setting_span(self.second_rules[0], GRADIENT)
+        if not self.backwards:
+            return setting_span(self.registration, GRADIENT)
+        return setting_span(*self.kernel(self.backwards[0]))
+
+    def compute(
+        self, registration: Registration, inputs: list[Array], settings: dict[str, Any]
+    ) -> list[Array]:
+        owner, key = self.kernel(registration)
+        count, is_generic = count_of(registration, "set_num_outputs", settings), owner.wiring(key) is not None
+        if not inputs:
+            raise Unsupported(HAND_WRITTEN, setting_span(owner, key))
+        shape = np.broadcast_shapes(*(each.shape for each in inputs))
+        # A kernel of the operator's own is given vectors, for which its handling of shapes is simplest.
+        blobs = [blob_of(each if is_generic else each.reshaped((-1,))) for each in inputs]
+        outputs = [blank(inputs[0], shape if is_generic else blobs[0].shape) for _ in range(count)]
+        try:
+            with compiled():
+                call(
+                    owner.value(key), graph.attributes_of(settings), CONTEXT, blobs, [WRITE] * count, outputs
+                )
+                return [contents(each) if is_generic else contents(each).reshaped(shape) for each in outputs]
+        except Stop as stop:
+            stop.span = stop.span or setting_span(owner, key)
+            if isinstance(stop, Unsupported) and not is_generic and HAND_WRITTEN not in stop.message:
+                raise Unsupported(f"{HAND_WRITTEN}, and {stop.message}", stop.span) from None
+            raise
+
+    def apply(
+        self, near: Registration, name: str, inputs: list[Array], settings: dict[str, Any]
+    ) -> list[Array]:
+        """One node of a gradient graph. It is differentiated by its own gradient function."""
+        registration = find_registration(near, name, "cpu")
+        if registration is None:
+            raise Unsupported(f"the registration of `{name}` was not found")
+        outputs: list[Array] = apply_custom(
+            inputs,
+            lambda: self.compute(registration, inputs, settings),
+            lambda results: self.gradients(registration, graph.Node(inputs, settings, results)),
+            self.conventions,
+        )
+        return outputs
+
+    def gradients(self, registration: Registration, node: graph.Node) -> FlatPullback:
+        def pull(upstream: Sequence[Array | None]) -> list[Array]:
+            where = setting_span(registration, GRADIENT)
+            if GRADIENT not in registration.settings:
+                raise Unsupported(f"`{registration.name}` has no gradient", where)
+            try:
+                with compiled(), graph.building(partial(self.apply, registration)):
+                    results = call(
+                        registration.value(GRADIENT), node, [graph.entry(each) for each in upstream]
+                    )
+                    if not isinstance(results, list):
+                        raise Unsupported("the result of `FGradient` is not understood")
+                    if len(results) != len(node.inputs):
+                        raise Breach(f"returns {len(results)} gradients for {len(node.inputs)} inputs")
+                    return [Array(graph.entry(each).tensor, SCALARS) for each in results]
+            except Stop as stop:
+                stop.span = stop.span or where
+                raise
+
+        return pull
+
+    def forward(self, arguments: Arguments) -> Any:
+        return self.compute(self.registration, *self.unpack(arguments))[0]
+
+    def vjp(self, arguments: Arguments, needed: frozenset[str]) -> tuple[Any, Pullback]:
+        own, (inputs, settings) = self.registration, self.unpack(arguments)
+        outputs = self.apply(own, own.name, inputs, settings)
+        pull = self.gradients(own, graph.Node(inputs, settings, outputs))
+        return outputs[0], lambda upstream: dict(zip(self.inputs, pull(list(upstream)), strict=True))

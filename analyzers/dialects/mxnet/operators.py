@@ -1,0 +1,81 @@
+"""What all of MXNet's ways to declare an operator share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from analyzers.dialects.functors import FunctorOperator
+from analyzers.dialects.inputs import Fixed, Floats
+from analyzers.dialects.mxnet.parameters import CASE_FIELD, SCALARS, Field, scalar_parameter
+from analyzers.dialects.mxnet.registrations import Registration
+from analyzers.dialects.operator import Arguments, Conventions, Parameter
+from analyzers.interpreter.arrays import DTYPES, Array
+from analyzers.syntax.cpp.tokens import spell
+from analyzers.vocabulary.cpp.reach import without_cases
+from analyzers.vocabulary.cpp.sources import Definition
+
+if TYPE_CHECKING:
+    from analyzers.interpreter.project import Project
+
+
+class MXNetOperator(FunctorOperator):
+    dialect = "mxnet"
+    # The generic backward kernels reduce over broadcast axes themselves.
+    conventions = Conventions(sums_broadcast=True)
+
+    def __init__(
+        self, project: Project, registration: Registration, fields: Sequence[Field] = (), case: str = ""
+    ) -> None:
+        super().__init__(
+            project, f"{registration.name}({case})" if case else registration.name, registration.span
+        )
+        self.registration = registration
+        self.fields = fields
+        self.case = case
+        self.prose = registration.prose
+        self.inputs: list[str] = []
+
+    @cached_property
+    def other_cases(self) -> frozenset[str]:
+        cases = next((each.cases for each in self.fields if each.name == CASE_FIELD and self.case), {})
+        return frozenset(value[-1].text for value in cases.values()) - {
+            cases[self.case][-1].text if cases else ""
+        }
+
+    @cached_property
+    def fixed_settings(self) -> dict[str, Any]:
+        return {
+            each.name: each.evaluate(each.cases[self.case])
+            if each.name == CASE_FIELD and self.case
+            else each.default
+            for each in self.fields
+        }
+
+    def declare(self, inputs: Sequence[str], takes_scalar: bool) -> None:
+        """Sets the parameters: the arrays, then the attributes that the code reads."""
+        self.inputs = list(inputs)
+        self.parameters = [Parameter(name, choices=[Floats()]) for name in inputs]
+        if takes_scalar:
+            self.parameters.append(scalar_parameter("scalar", list(SCALARS)))
+        code = [each for each in self.definitions if all(each is not field.struct for field in self.fields)]
+        read = {token.text for each in code for token in without_cases(each.tokens, self.other_cases)}
+        for each in self.fields:
+            if each.name in read and each.name != "scalar" and (parameter := each.as_parameter()):
+                self.parameters.append(parameter)
+        if any(map(_depends_on_precision, code)):
+            choices = [Fixed("float64"), Fixed("float32")]
+            self.parameters.append(Parameter("dtype", choices=list(choices), differentiable=False))
+
+    def unpack(self, arguments: Arguments) -> tuple[list[Array], dict[str, Any]]:
+        """The input arrays, and the attributes."""
+        dtype = DTYPES[arguments.get("dtype", "float64")]
+        settings = {name: value for name, value in arguments.items() if name not in (*self.inputs, "dtype")}
+        return [arguments[name].cast(dtype) for name in self.inputs], {**self.fixed_settings, **settings}
+
+
+def _depends_on_precision(definition: Definition) -> bool:
+    """Whether a functor has code of its own for `float` or for `double`."""
+    return re.search(r"\bMap(<\w+>)?\((const )?(float|double)\b", spell(definition.tokens)) is not None

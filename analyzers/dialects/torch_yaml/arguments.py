@@ -1,0 +1,96 @@
+"""What an ATen schema's types and conventional names say about valid arguments."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask
+from analyzers.dialects.torch_yaml.entries import Argument, Entry
+from analyzers.interpreter.arrays import Array
+from analyzers.interpreter.values import MISSING
+from analyzers.vocabulary.torch import TORCH
+from autograd_core import Tensor
+
+Shape = tuple[int, ...]
+
+#: The shapes that the first tensor is tried with. The others have the same, or their entry in `_RANKED`.
+_MAIN_SHAPES: list[Shape] = [(2, 3), (3, 3), (3,), (2, 3, 3), (3, 2), (1, 4, 4, 4), (), (2, 1, 3)]
+#: Products name their operands by rank. These fit a `self` of shape (3, 3), (3,) or (2, 3, 3).
+_RANKED: dict[str, Shape] = {
+    "mat": (3, 3),
+    "vec": (3,),
+    "vec1": (3,),
+    "vec2": (3,),
+    "batch1": (2, 3, 3),
+    "batch2": (2, 3, 3),
+}
+
+#: By the argument's name, and then by its type.
+_BY_NAME: dict[str, list[Any]] = {
+    "dim0": [0, -1], "dim1": [0, 1, -2], "dim2": [1, -1], "reduction": [0, 1, 2], "n": [1, 2], "k": [1, 2],
+    "min_val": [-1.0, -0.4], "max_val": [1.0, 0.6], "min": [-0.4, 0.0], "max": [0.6, 0.0], "lambd": [0.5, 1.2],
+    "delta": [1.0, 0.4], "eps": [0.05], "p": [2.0, 3.0, 1.0, 0.5], "approximate": ["none", "tanh"],
+    "rounding_mode": [None, "floor", "trunc"], "offset": [0, 1, -1], "diagonal": [0, 1, -1], "index": [1, 0],
+    "step": [1, 2], "start": [0, 1], "end": [2, 3], "decimals": [1], "upscale_factor": [2], "downscale_factor": [2],
+    "half_to_float": [False], "self_is_result": [False], "check_errors": [False], "implicit": [False],
+    "sparse_grad": [False], "non_blocking": [False], "correction": [1, 0],
+}  # fmt: skip
+_BY_TYPE: dict[str, list[Any]] = {
+    "bool": [False, True],
+    "int": [0, 1, -1],
+    "int[]": [[0], [-1], [1, 0]],
+    "Scalar": [1.5, -0.7, 2, 0.0],
+    "float": [0.7, 1.5],
+}
+
+
+def is_tensor(argument: Argument) -> bool:
+    return argument.type in ("Tensor", "Tensor?")
+
+
+def values_for(argument: Argument) -> list[Any]:
+    """The values of an argument that is not a tensor. Its default comes first."""
+    kind = re.sub(r"\[\d*\]", "[]", argument.type.rstrip("?").replace("SymInt", "int"))
+    named = _BY_NAME.get(argument.name, []) if "[" not in kind else []
+    values = [] if argument.default is MISSING else [argument.default]
+    for value in named or _BY_TYPE.get(kind, []):
+        if value not in values:
+            values.append(value)
+    return values
+
+
+def _tensor(argument: Argument, shape: Shape | str, entry: Entry) -> Input:
+    if argument.name in ("mask", "condition"):
+        return Mask(shape)
+    is_differentiated = any(argument.name in names for names in entry.backward)
+    return (
+        Integers(shape) if argument.name in ("index", "indices") and not is_differentiated else Floats(shape)
+    )
+
+
+def layouts(entry: Entry) -> Iterator[tuple[Shape, dict[str, Input]]]:
+    """Guesses at a main shape and the tensors that go with it. The forward decides which are valid."""
+    tensors = [argument for argument in entry.arguments if is_tensor(argument)]
+    for main in _MAIN_SHAPES:
+        same = {each.name: _tensor(each, _RANKED.get(each.name, "same"), entry) for each in tensors}
+        yield main, same
+    for each in tensors[1:]:
+        # One operand is a vector, a single value, or lacks the first axis.
+        for shape in ((2,), (3,), ()):
+            for main in _MAIN_SHAPES[:2]:
+                yield main, {**same, each.name: _tensor(each, shape, entry)}
+
+
+def sample(kind: Input, main: Shape) -> Any:
+    """A plain value of this kind, to see whether the forward takes it."""
+    if not isinstance(kind, Floats | Integers | Mask):
+        return kind.value if isinstance(kind, Fixed) else None
+    shape = main if isinstance(kind.shape, str) else kind.shape
+    values = np.random.default_rng(len(shape)).uniform(0.1, 0.9, shape)
+    if isinstance(kind, Floats):
+        return Array(Tensor(values + 0.3j if kind.complex else values), TORCH)
+    return Array(Tensor(values > 0.5 if isinstance(kind, Mask) else np.zeros(shape, int)), TORCH)
