@@ -9,6 +9,8 @@ from functools import cache
 from analyzers.errors import GradvetError
 
 PYTHON = (".py",)
+#: A class that derives from another.
+CLASS = r"^\s*class \w+\s*\("
 CPP = (".h", ".hpp", ".cuh", ".cc", ".cpp", ".cu")
 
 
@@ -56,6 +58,7 @@ DIALECTS = [
         "torch-yaml", "analyzers.dialects.torch_yaml", (".yaml",), ("- name: ",), r"^- name: [\w.]+\(.*\) -> "
     ),
     DialectEntry("paddle", "analyzers.dialects.paddle", CPP, ("Functor",), r"^\s*struct \w+Grad\w*"),
+    DialectEntry("chainer", "analyzers.dialects.chainer", PYTHON, ("chainer",), CLASS, ("chainer",)),
 ]
 
 STANDARD_PACKAGES = (
@@ -66,9 +69,12 @@ STANDARD_PACKAGES = (
 #: Top-level package, and the module whose `LIBRARY` gives its names a meaning.
 VOCABULARIES = {
     **dict.fromkeys(STANDARD_PACKAGES.split(), "analyzers.vocabulary.standard"),
+    **dict.fromkeys(("chainer", "chainerx"), "analyzers.vocabulary.chainer"),
+    "six": "analyzers.vocabulary.six",
     "numpy": "analyzers.vocabulary.numpy",
     "scipy": "analyzers.vocabulary.scipy",
     "torch": "analyzers.vocabulary.torch",
+    **dict.fromkeys(("pywt", "transformers"), "analyzers.vocabulary.torch.companions"),
 }
 
 

@@ -42,8 +42,8 @@ PREFIXES = {"": "torch", "torch": "torch", "F": "torch.nn.functional", "aten": "
 #: NumPy's keywords, which PyTorch accepts for its own.
 KEYWORD_ALIASES = {"axis": "dim", "keepdims": "keepdim"}
 #: The ATen operators whose signature is that of `torch.nn.functional`.
-ATEN_FUNCTIONAL = """avg_pool2d gelu glu hardsigmoid hardswish hardtanh leaky_relu linear mish one_hot relu6 silu
-    softplus softshrink"""
+ATEN_FUNCTIONAL = """avg_pool2d gelu glu hardsigmoid hardswish hardtanh leaky_relu linear mish one_hot relu6
+    silu softplus softshrink"""
 #: The overloads of an ATen operator, such as `add.Tensor`, which one function tells apart here.
 OVERLOADS = {"Tensor": "add div mul sub", "Scalar": "add div mul sub", "dim_IntList": "sum", "dim": "mean"}
 

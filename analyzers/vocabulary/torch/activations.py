@@ -221,6 +221,8 @@ def _optionally_in_place(function: HostFunction) -> HostFunction:
 
     def apply(input: Array, *arguments: Any, **keywords: Any) -> Any:
         result = lifted(input, *arguments, **keywords)
+        if result.data is input.data:
+            return input  # dropout that drops nothing
         in_place = arguments[-1] if len(arguments) == position else keywords.get("inplace")
         return write(input, result) if in_place else result
 
@@ -241,6 +243,7 @@ _WITH_INPLACE: Table = {
     "F.hardsigmoid": hardsigmoid,
     "F.hardswish": hardswish,
     "F.dropout": lambda input, p=0.5, training=True, inplace=False: _dropped(input, p, training, input.shape),
+    "torch.dropout": lambda input, p, train, inplace=False: _dropped(input, p, train, input.shape),
     "F.dropout1d": _channel_dropout(1),
     "F.dropout2d": _channel_dropout(2),
     "F.dropout3d": _channel_dropout(3),
@@ -263,7 +266,6 @@ TABLE = {
         "F.softmax": _with_implicit_dim(softmax),
         "F.log_softmax": _with_implicit_dim(log_softmax),
         "F.softmin": _with_implicit_dim(lambda input, dim, dtype: softmax(-input, dim, dtype)),
-        "torch.dropout": lambda input, p, train: _dropped(input, p, train, input.shape),
         "torch.layer_norm F.layer_norm": _layer_norm,
         "torch.rms_norm F.rms_norm": _rms_norm,
         "torch.group_norm F.group_norm": _group_norm,

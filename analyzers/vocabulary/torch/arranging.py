@@ -108,25 +108,13 @@ def _matrices(input: Tensor) -> Tensor:
     return input
 
 
-def _meshgrid(*tensors: Any, indexing: Any = None) -> list[Tensor]:
-    vectors = _parts(tensors[0] if isinstance(tensors[0], list | tuple) else tensors)
-    require(all(vector.ndim <= 1 for vector in vectors), "`meshgrid` takes scalars and vectors")
-    shape = to_shape([vector.size for vector in vectors])
-    grids = [
-        ops.broadcast_to(ops.reshape(vector, (vector.size,) + (1,) * (len(shape) - axis - 1)), shape)
-        for axis, vector in enumerate(vectors)
-    ]
-    swaps = choose("indexing", indexing, {None: False, "ij": False, "xy": len(grids) > 1})
-    return [ops.swapaxes(grid, 0, 1) for grid in grids] if swaps else grids
-
-
 def _sum_to_size(input: Tensor, *sizes: Any, size: Any = None) -> Tensor:
     shape = to_shape(variadic(sizes) if size is None else size)
     require(len(shape) <= input.ndim, f"size {shape} is not expandable to size {input.shape}")
     return ops.sum_to(input, shape)
 
 
-def pad(input: Tensor, pad: Any, mode: Any = "constant", value: Any = None) -> Tensor:
+def padded(input: Tensor, pad: Any, mode: Any = "constant", value: Any = None) -> Tensor:
     """`pad` has a pair of widths for each axis, from the last backwards. A negative width crops."""
     modes = {"constant": "constant", "reflect": "reflect", "replicate": "edge", "circular": "wrap"}
     mode, flat = choose("mode", mode, modes), to_ints(pad)
@@ -195,10 +183,9 @@ TABLE = computed(
         "diag_embed": _diag_embed,
         "tril": lambda input, diagonal=0: ops.tril(_matrices(input), to_int(diagonal)),
         "triu": lambda input, diagonal=0: ops.triu(_matrices(input), to_int(diagonal)),
-        "torch.meshgrid": _meshgrid,
         ".sum_to_size": _sum_to_size,
-        "F.pad": pad,
-        "torch.constant_pad_nd": lambda input, widths, value=0: pad(input, widths, "constant", value),
+        "F.pad": padded,
+        "torch.constant_pad_nd": lambda input, pad, value=0: padded(input, pad, "constant", value),
         "torch.pixel_shuffle F.pixel_shuffle": _pixel_shuffle,
         "torch.pixel_unshuffle F.pixel_unshuffle": _pixel_unshuffle,
     }

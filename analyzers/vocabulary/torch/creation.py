@@ -91,7 +91,7 @@ def _nesting(data: Any) -> tuple[int, ...]:
     return (len(data), *_nesting(data[0])) if isinstance(data, list | tuple) else ()
 
 
-def _from_numpy(ndarray: Array) -> Array:
+def _from_numpy(ndarray: Array, /) -> Array:
     require(getattr(ndarray, "flavor", None) is not TORCH, "`from_numpy` takes an ndarray, not a tensor")
     return ndarray.view(constant, TORCH)
 
@@ -176,7 +176,7 @@ TABLE: Table = {
     "torch.as_tensor": _as_tensor,
     "torch.asarray": lambda obj, *, dtype=None, device=None: _as_tensor(obj, dtype),
     "torch.from_numpy": _from_numpy,
-    "torch.is_tensor": lambda obj: isinstance(known(obj), Array) and obj.flavor is TORCH,
+    "torch.is_tensor": lambda obj, /: isinstance(known(obj), Array) and obj.flavor is TORCH,
     "torch.arange": _arange,
     "torch.linspace": lambda start, end, steps=100, **options: created(_spaced(start, end, steps), **options),
     "torch.logspace": lambda start, end, steps, base=10.0, **options: created(

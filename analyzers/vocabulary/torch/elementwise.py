@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from analyzers.interpreter.arrays import DTYPES
 from analyzers.interpreter.state import run
 from analyzers.vocabulary.lifting import HostFunction, to_int
 from analyzers.vocabulary.torch.table import choose, computed, inexact, kind_of, modelled, named, require
@@ -129,12 +130,14 @@ def _isclose(
 
 def _sign(input: Tensor) -> Tensor:
     run.note_threshold(input, 0.0)
+    if kind_of(input) == "f":
+        return ops.where(ops.isnan(input), 0.0, ops.sign(input))
     return input if kind_of(input) == "b" else ops.sign(input)
 
 
 def _real_sign(input: Tensor) -> Tensor:
     require(kind_of(input) != "c", "`sign` does not take complex numbers; use `sgn`")
-    return ops.where(ops.isnan(input), 0, _sign(input)) if kind_of(input) == "f" else _sign(input)
+    return _sign(input)
 
 
 def _negative(input: Any) -> Tensor:
@@ -164,7 +167,6 @@ TABLE = computed(
     {
         "abs absolute": unary(ops.abs),
         "neg negative": _negative,
-        "positive": unary(ops.identity),
         "sign": _real_sign,
         "sgn": _sign,
         "reciprocal": lambda input: ops.reciprocal(inexact(input)),
@@ -199,9 +201,7 @@ TABLE = computed(
         "trunc fix": _rounding(ops.trunc),
         "round special.round": _round,
         "frac": lambda input: input - ops.trunc(input),
-        "frexp": _frexp,
         "angle": unary(ops.angle),
-        "conj_physical": unary(ops.conj),
         "torch.complex": lambda real, imag: real + 1j * imag,
         "torch.polar": lambda abs, angle: abs * ops.exp(1j * angle),
         "add": _add,
@@ -269,4 +269,4 @@ TABLE = computed(
         "gcd": binary(ops.gcd),
         "lcm": binary(ops.lcm),
     }
-)
+) | computed({"frexp": _frexp}, DTYPES["int32"])

@@ -23,7 +23,7 @@ METHODS = """
     logical_and logical_not logical_or logical_xor logit lt masked_fill masked_scatter mul multiply mvlgamma
     nan_to_num ne neg negative nextafter not_equal polygamma pow put rad2deg reciprocal relu remainder round
     rsqrt scatter scatter_add scatter_reduce sgn sigmoid sign sin sinc sinh sqrt square sub subtract tan tanh
-    tril triu true_divide trunc xlogy
+    tril triu true_divide trunc xlogy renorm
 """
 #: The same for functions.
 FUNCTIONS = """

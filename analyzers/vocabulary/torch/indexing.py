@@ -206,11 +206,11 @@ def diagonal_scatter(input: Tensor, src: Tensor, offset: Any = 0, dim1: Any = 0,
     return _embedded(input, _positions(input).diagonal(to_int(offset), to_int(dim1), to_int(dim2)), src)
 
 
-def _one_hot(tensor: Tensor, num_classes: Any = -1) -> Any:
+def _one_hot(input: Tensor, num_classes: Any = -1) -> Any:
     classes = to_int(num_classes)
-    classes = int(tensor.data.max()) + 1 if classes == -1 else classes
-    check_size(classes * max(tensor.size, 1))
-    return (checked_indices(tensor, classes)[..., None] == np.arange(classes)).astype(int)
+    classes = int(input.data.max()) + 1 if classes == -1 else classes
+    check_size(classes * max(input.size, 1))
+    return (checked_indices(input, classes)[..., None] == np.arange(classes)).astype(int)
 
 
 def _embedding(input: Tensor, weight: Tensor, padding_idx: Any = None) -> Tensor:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from analyzers.interpreter.arrays import DTYPES
 from analyzers.vocabulary.lifting import to_axes, to_int, to_ints, to_number
 from analyzers.vocabulary.torch.reductions import vector_norm
 from analyzers.vocabulary.torch.table import cast, choose, computed, kind_of, modelled, named, require
@@ -172,6 +173,20 @@ def _lstsq(input: Tensor, b: Tensor, rcond: Any = None) -> Any:
     return named("solution residuals rank singular_values", solution, np.zeros(0), rank, np.zeros(0))
 
 
+def _cond(input: Tensor, p: Any = None) -> Tensor:
+    if p is None or p == 2:
+        values = ops.svdvals(_matrices(input, square=False))
+        return values[..., 0] / values[..., -1]
+    return _matrix_norm(input, p) * _matrix_norm(ops.inv(_matrices(input)), p)
+
+
+def _renorm(input: Tensor, p: Any, dim: Any, maxnorm: Any) -> Tensor:
+    require(input.ndim > 1, "`renorm` needs at least 2 dimensions")
+    others = [axis for axis in range(input.ndim) if axis not in to_axes(dim, input.ndim)]
+    lengths = vector_norm(input, p, others, keepdim=True)
+    return input * ops.where(lengths > maxnorm, maxnorm / (lengths + 1e-7), 1.0)
+
+
 def _slogdet(input: Tensor) -> Any:
     return named("sign logabsdet", *ops.slogdet(_matrices(input)))
 
@@ -211,9 +226,10 @@ TABLE = computed(
         "norm": _norm,
         "linalg.norm": _linalg_norm,
         "linalg.matrix_norm": _matrix_norm,
+        "linalg.cond": _cond,
+        "renorm": _renorm,
         "inverse": lambda input: ops.inv(_matrices(input)),
         "linalg.inv": lambda A: ops.inv(_matrices(A)),
-        "linalg.inv_ex": _inv_ex,
         "pinverse": lambda input, rcond=1e-15: _pinv(input, rcond),
         "linalg.pinv": _pinv,
         "det": lambda input: ops.det(_matrices(input)),
@@ -231,15 +247,12 @@ TABLE = computed(
         "triangular_solve": _triangular_solve,
         "linalg.lstsq": _lstsq,
         "cholesky linalg.cholesky": _cholesky,
-        "linalg.cholesky_ex": _cholesky_ex,
         "cholesky_solve": lambda input, input2, upper=False: _solve_matrices(
             _from_factor(input2, upper), input
         ),
         "cholesky_inverse": lambda input, upper=False: ops.inv(_from_factor(input, upper)),
         "linalg.lu": _lu,
-        "linalg.lu_factor": _lu_factor,
         "linalg.lu_solve": _lu_solve,
-        "lu": lambda A, pivot=True: tuple(_lu_factor(A, pivot=pivot)),
         "lu_solve": lambda input, LU_data, LU_pivots: _lu_solve(LU_data, LU_pivots, input),
         "torch.lu_unpack": _lu_unpack,
         "linalg.eigh": _eigh,
@@ -258,4 +271,12 @@ TABLE = computed(
         "potrs": lambda input, input2, upper=True: _solve_matrices(_from_factor(input2, upper), input),
         "trtrs": _triangular_solve,
     }
+) | computed(
+    {
+        "linalg.inv_ex": _inv_ex,
+        "linalg.cholesky_ex": _cholesky_ex,
+        "linalg.lu_factor": _lu_factor,
+        "lu": lambda A, pivot=True: tuple(_lu_factor(A, pivot=pivot)),
+    },
+    integers=DTYPES["int32"],
 )

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from analyzers.interpreter.arrays import DTYPES, Array, DType
+from analyzers.interpreter.operations import truth
 from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.values import MISSING, Builtin, Namespace, Object
 from analyzers.vocabulary.lifting import known, to_ints
@@ -119,6 +120,11 @@ def _broadcast_shapes(*shapes: Any) -> Size:
     return Size(np.broadcast_shapes(*map(to_ints, shapes)))
 
 
+def _check(condition: Any, message: Any = None, /) -> None:
+    if not truth(condition):
+        raise Raised("RuntimeError", "a check fails", deliberate=True)
+
+
 def _type(name: str, function: Any, accepts: Any) -> Builtin:
     return Builtin(f"torch.{name}", function, accepts=accepts)
 
@@ -154,6 +160,7 @@ TABLE: Table = {
     "torch.get_default_dtype": lambda: DEFAULT_DTYPES["f"],
     "torch.broadcast_shapes": _broadcast_shapes,
     "cuda.is_available backends.mps.is_available distributed.is_initialized": lambda: False,
+    "torch._assert torch._check": _check,
     "cuda.device_count": lambda: 0,
     "cuda.synchronize cuda.empty_cache": lambda device=None: None,
     "cuda.device cuda.device_of": lambda device: CPU,

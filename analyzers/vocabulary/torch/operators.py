@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from analyzers.interpreter import containers
-from analyzers.interpreter.arrays import Array, leaves, tensor_of
+from analyzers.interpreter.arrays import DTYPES, Array, leaves, tensor_of
 from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.state import check_size
 from analyzers.vocabulary.lifting import HostFunction
@@ -65,12 +65,25 @@ def _arithmetic(function: HostFunction) -> HostFunction:
     return operator
 
 
+def _subtract_from(input: Array, other: Any) -> Any:
+    """`1 - mask` is a mask in code from the time when comparisons gave uint8. It is an error since."""
+    result = _arithmetic(ops.subtract)(other, input)
+    return (
+        result.cast(DTYPES["uint8"])
+        if input.dtype.kind == "b" and type(other) is int and other == 1
+        else result
+    )
+
+
 TABLE: Table = {
     ".__getitem__": _get_item,
     ".__setitem__": _set_item,
     ".__add__": _arithmetic(ops.add),
     ".__sub__": _arithmetic(ops.subtract),
     ".__mul__ .__rmul__": _arithmetic(ops.multiply),
-    ".__truediv__": _arithmetic(ops.divide),
+    ".__rsub__": _subtract_from,
+    # In C++, `/` is `cdiv`, and ATen does not truncate integers either.
+    ".__truediv__ .__cdiv__": _arithmetic(ops.divide),
+    ".__rtruediv__ .__rcdiv__": _arithmetic(lambda input, other: ops.divide(other, input)),
     ".__neg__": lambda input: input.like(-input.tensor),
 }

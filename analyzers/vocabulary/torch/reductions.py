@@ -43,6 +43,7 @@ def _nansum(input: Tensor, dims: tuple[int, ...], keepdim: bool) -> Tensor:
 
 
 def _nanmean(input: Tensor, dims: tuple[int, ...], keepdim: bool) -> Tensor:
+    require(kind_of(input) == "f", "`nanmean` needs a floating point tensor")
     return _nansum(input, dims, keepdim) / ops.sum(~ops.isnan(input), dims, keepdim)
 
 

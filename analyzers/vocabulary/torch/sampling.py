@@ -98,7 +98,7 @@ def _multinomial(input: Array, num_samples: Any, replacement: Any = False, *, ge
     return created(np.reshape(rows, (*input.shape[:-1], count)))
 
 
-def _uniform(input: Array, low: Any = 0.0, to: Any = 1.0, *, generator: Any = None) -> Array:
+def _uniform(input: Array, low: Any = 0.0, /, to: Any = 1.0, *, generator: Any = None) -> Array:
     start, end = tensor_of(low), tensor_of(to)
     return _overwritten(input, start + (end - start) * _source(generator).random(input.shape))
 

@@ -196,7 +196,7 @@ def _sparse_mask(input: Array, mask: Array) -> Array:
     return make_sparse(input.like(_masked(input.tensor, pattern)), pattern, layout_of(mask))
 
 
-def _sparse_mm(mat1: Array, mat2: Array) -> Array:
+def _sparse_mm(mat1: Array, mat2: Array, /) -> Array:
     product: Array = on_tensors(mm)(_to_dense(mat1), _to_dense(mat2))
     if is_sparse(mat1) and is_sparse(mat2):
         return make_sparse(product, pattern_of(mat1) @ pattern_of(mat2), layout_of(mat1))
@@ -285,8 +285,8 @@ _TREATMENTS: dict[HostFunction, str] = {
     _unchanged: """size dim ndimension numel nelement is_floating_point is_complex requires_grad_ cpu cuda
         is_tensor new_zeros new_ones new_empty new_full new_tensor get_device element_size""",
     _densely: "mm spmm dsmm bmm mv matmul addmm triangular_solve",
-    _keeping_zeros: """clone detach data to type type_as float double half neg negative mul multiply div divide
-        conj __mul__ __rmul__ __truediv__ __neg__""",
+    _keeping_zeros: """clone detach data to type type_as float double half neg negative mul multiply div
+        divide conj __mul__ __rmul__ __truediv__ __neg__""",
     _coalescing: "abs sign sgn sqrt sin sinh tan tanh asin atan expm1 log1p relu square",
     _summing: "add sub subtract __add__ __sub__",
     _transposing: "t transpose permute T mT",

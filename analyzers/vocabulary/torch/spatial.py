@@ -9,7 +9,7 @@ import numpy as np
 
 from analyzers.interpreter.state import check_size
 from analyzers.vocabulary.lifting import HostFunction, to_int, to_ints, to_number, to_shape
-from analyzers.vocabulary.torch.arranging import pad
+from analyzers.vocabulary.torch.arranging import padded
 from analyzers.vocabulary.torch.table import Table, choose, computed, kind_of, modelled, require
 from autograd_core import Tensor, ops
 
@@ -228,7 +228,7 @@ def _unfold(input: Tensor, kernel_size: Any, dilation: Any = 1, padding: Any = 0
     kernel, dilations, (rows, columns), strides = (
         per_axis(value, 2) for value in (kernel_size, dilation, padding, stride)
     )
-    patches = ops.windows(pad(input, (columns, columns, rows, rows)), kernel, strides, dilations)
+    patches = ops.windows(padded(input, (columns, columns, rows, rows)), kernel, strides, dilations)
     shape = (*input.shape[:-3], input.shape[-3] * math.prod(kernel), -1)
     return ops.reshape(ops.moveaxis(patches, (-2, -1), (-4, -3)), shape)
 

@@ -12,7 +12,16 @@ from analyzers.interpreter.arrays import Array, DType
 from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.state import check_size
 from analyzers.vocabulary.lifting import HostFunction, to_axis, to_int, to_ints, to_shape, variadic
-from analyzers.vocabulary.torch.table import Table, along, error, modelled, nominal_dtype, require, to_dim
+from analyzers.vocabulary.torch.table import (
+    Table,
+    along,
+    choose,
+    error,
+    modelled,
+    nominal_dtype,
+    require,
+    to_dim,
+)
 from autograd_core import Tensor, ops
 
 
@@ -108,6 +117,17 @@ def _broadcast_tensors(*tensors: Any) -> tuple[Array, ...]:
     return tuple(_expand(tensor, shape) for tensor in tensors)
 
 
+def _meshgrid(*tensors: Any, indexing: Any = None) -> tuple[Array, ...]:
+    vectors = tensors[0] if isinstance(tensors[0], list | tuple) else tensors
+    require(all(vector.ndim <= 1 for vector in vectors), "`meshgrid` takes scalars and vectors")
+    columns = [
+        _reshape(vector, (-1,) + (1,) * (len(vectors) - axis - 1)) for axis, vector in enumerate(vectors)
+    ]
+    grids = _broadcast_tensors(columns)
+    swaps = choose("indexing", indexing, {None: False, "ij": False, "xy": len(grids) > 1})
+    return tuple(transpose(grid, 0, 1) for grid in grids) if swaps else grids
+
+
 def _part(input: Array, dim: int, index: int | slice) -> Array:
     return input.view(lambda tensor: tensor[along(dim, index)])
 
@@ -146,7 +166,7 @@ def _chunk(input: Array, chunks: Any, dim: Any = 0) -> tuple[Array, ...]:
     return _split(input, -(-length // count) if length else [0] * to_shape(count)[0], dim)
 
 
-def _tensor_split(input: Array, indices_or_sections: Any, dim: Any = 0) -> tuple[Array, ...]:
+def _tensor_split(input: Array, indices_or_sections: Any, /, dim: Any = 0) -> tuple[Array, ...]:
     dim = to_axis(dim, input.ndim)
     length = input.shape[dim]
     if isinstance(indices_or_sections, list | tuple) or getattr(indices_or_sections, "ndim", 0):
@@ -268,6 +288,7 @@ TABLE: Table = {
     ".expand broadcast_to": _expand,
     ".expand_as": lambda input, other: _expand(input, _shape_of(other)),
     "torch.broadcast_tensors": _broadcast_tensors,
+    "torch.meshgrid": _meshgrid,
     "select": _select,
     "narrow": _narrow,
     "torch.split": _split,
@@ -283,8 +304,8 @@ TABLE: Table = {
     ".contiguous": _contiguous,
     ".is_contiguous": is_contiguous,
     "detach": lambda input: input.detached(),
-    "conj": _conj,
-    "resolve_conj resolve_neg": lambda input: input,
+    "conj conj_physical": _conj,
+    "positive resolve_conj resolve_neg": lambda input: input,
     "torch.real": _real,
     "torch.imag": _imag,
     "torch.view_as_real": _view_as_real,

@@ -1,0 +1,198 @@
+"""What takes more than one call to compare with real PyTorch: attributes, indexing, views, seeds, sparsity."""
+
+import re
+
+import pytest
+
+from analyzers.vocabulary.torch import ATEN_FUNCTIONAL, LIBRARY, OVERLOADS, TORCH
+from analyzers.vocabulary.torch.creation import CLASSES
+from analyzers.vocabulary.torch.objects import VALUES
+from tests.vocabulary.torch_harness import assert_agrees, assert_raises, run_torch
+
+pytestmark = pytest.mark.frameworks
+
+KEYS = """
+    1 | -1, 2 | 0, 1, 2 | ..., None | None, :, 1: | :, ::2 | rows[1] | [1, 0] | [] | () | True | False, 0
+    | 0, :, rows | :, rows, 1 | [0, 1], :, [3, 0] | :, rows, rows | ..., mask2 | :, mask | 1, mask | t > 0
+    | perm[1:, None], None, perm | :, mask.byte() | [slice(None), 1] | [[0, 1], [1, 2]] | :, :rows[0] | :, perm[None]
+"""
+
+SNIPPETS = [
+    *(f"t[{key.strip()}]" for key in KEYS.split("|")),
+    *(f"t[{key.strip()}] = s; t" for key in KEYS.split("|") if not re.search(":, rows|byte", key)),
+    "t[0, :, perm] = A; t[1] = v; t[:, 0] = v2[None, None]; t",
+    "x[mask] = y[mask] * 2; x[0] += v; x[perm] *= w; x",
+    "i[0] = 2.7; i[1, 1] = s; i",
+    "x + 1, x - v, 2 * x, x * i, i / 2, i * 0.5, -z, x.float() * s, mask * 2, u.detach().half() + j, 1 - x, 2 / j",
+    # Writes show through views, and only through views.
+    "r = x.t()[1:].unsqueeze(0); r.mul_(c); x",
+    "r = x.view(-1); x.exp_(); r",
+    "r = x.t().reshape(-1); r.zero_(); x",
+    "r = x.t().contiguous(); r.zero_(); x",
+    "A.diagonal().add_(c); A",
+    "one, other = x.chunk(2, 1); one.mul_(y[:, 2:]); x",
+    "x.double().to(x.device).type_as(y).mul_(2); x.float().mul_(3); x",
+    "r = x.detach(); r.numpy()[0] = 5; torch.from_numpy(r.numpy()).mul_(2); r.clone()",
+    "r = x.detach().clone(); r.data.mul_(2); r.data += 1; r",
+    "r = x.clone(); r.data = y; r * 1",
+    "r = torch.empty(0, dtype=x.dtype); torch.mul(x.detach(), 2, out=r); r",
+    "r = x.detach().clone(); torch.exp(r[0], out=r[1]); r",
+    "r = torch.empty(3, dtype=x.dtype), torch.empty(3, dtype=torch.long); torch.max(x.detach(), 1, out=r); r",
+    "r = x.detach(); r.requires_grad = True; r.requires_grad, r.detach().requires_grad, i.requires_grad",
+    "x.abs(), z.abs(), z.real, z.imag, z.H * 1, z.mH * 1",
+    # Sizes, devices and types.
+    "t.shape[1:].numel(), t.size()[0], torch.Size([2, 3]) == (2, 3), t.shape[:1] + (5,), list(t.shape)",
+    "isinstance(t.shape, torch.Size), isinstance((2,), torch.Size), isinstance(t.shape, tuple)",
+    "x.device == torch.device('cpu'), x.device == torch.device('cuda:0'), x.device.type, x.device.index",
+    "isinstance(x.device, torch.device), isinstance(x.dtype, torch.dtype), isinstance(1.0, torch.Tensor)",
+    "x.dtype.is_floating_point, z.dtype.is_complex, i.dtype == torch.long, x.layout == torch.strided",
+    "torch.Tensor(2, 3).shape, torch.Tensor(x.shape).shape, torch.Tensor(3).shape, torch.Tensor().shape",
+    "torch._assert(True, 'text'), torch._check(x.ndim == 2), torch.cuda.empty_cache()",
+    "torch.cuda.manual_seed(1), torch.cuda.manual_seed_all(1)",
+    "aten = torch.ops.aten; aten.exp.default(x), aten.view(x, [-1]), aten.tanh_backward.default(x, u)",
+    # Draws differ from PyTorch's, but repeat when PyTorch's do.
+    "torch.manual_seed(3); r = torch.rand(4); torch.random.manual_seed(3); "
+    "torch.equal(r, torch.rand(4)), torch.equal(r, torch.rand(4))",
+    "state = torch.get_rng_state(); r = F.dropout(t); torch.set_rng_state(state); torch.equal(r, F.dropout(t))",
+    "state = torch.random.get_rng_state(); r = torch.randn(4); torch.random.set_rng_state(state); "
+    "torch.equal(r, torch.randn(4))",
+    "g = torch.Generator().manual_seed(1); r = torch.randn(4, generator=g); g.manual_seed(1); "
+    "torch.equal(r, torch.randn(4, generator=g)), torch.equal(r, torch.randn(4, generator=g))",
+    "r = F.dropout(torch.ones(9999), 0.2); r.unique(), (r.mean() - 1).abs() < 0.05",
+    "r = F.dropout2d(torch.ones(9, 9, 2, 2)); r.sum((2, 3)).unique()",
+    "r = torch.empty(9999); [(d.mean() - 2).abs() < 0.2 for d in (r.clone().uniform_(1, 3), "
+    "r.clone().normal_(2, 1), r.exponential_(0.5), torch.poisson(r * 0 + 2), torch.rand(9999) * 4)]",
+]
+
+COO = "S = (x.detach() * mask).to_sparse(); "
+CSR = "S = (x.detach() * mask).to_sparse_csr(); "
+UNCOALESCED = "S = torch.sparse_coo_tensor(dup, c, (3, 4)); "
+SPARSE = [
+    COO + "S, S.indices(), S.values(), S._indices(), S._values(), S._nnz(), S.is_coalesced(), S.coalesce()",
+    COO + "S.is_sparse, S.layout == torch.sparse_coo, S.sparse_dim(), S.dense_dim(), S.size(), S.dtype",
+    COO + "S * 2, 2 * S, S / 2, -S, S + S, y + S, S.abs(), S.sign(), S.clone(), S.detach(), S.float(), S * y",
+    COO
+    + "S.t(), S.mT._indices(), S.transpose(0, 1)._values(), S.t().is_coalesced(), S.t().coalesce().values()",
+    COO + "torch.sparse.mm(S, m), torch.mm(S.t(), y), S @ m, torch.sparse.mm(S, S.t()), y.sparse_mask(S)",
+    COO + "S._values().mul_(2); S.to_dense(), S.to_sparse_csr(), S.to_sparse_coo()",
+    CSR + "S, S.crow_indices(), S.col_indices(), S.values(), S._nnz(), S.is_sparse, S.is_sparse_csr, S.t()",
+    CSR + "torch.sparse_csr_tensor(S.crow_indices(), S.col_indices(), S.values() * 2, S.shape)",
+    CSR + "torch.sparse.mm(S, m), torch.sparse.mm(S.t(), y), S.sparse_dim(), S.dense_dim(), S.to_sparse()",
+    UNCOALESCED
+    + "S.to_dense(), S._indices(), S._values() * 1, S.is_coalesced(), S.coalesce().values(), S._nnz()",
+    UNCOALESCED + "(S * 2)._values() * 1, S.t()._indices(), S.detach().abs()._values() * 1",
+    "S = torch.sparse_coo_tensor(rows[None], x); S.to_dense(), S.sparse_dim(), S.dense_dim(), S.coalesce().values()",
+    "S = (t.detach() * mask).to_sparse(); [part.coalesce().indices() for part in S], torch.stack([*S])",
+    "S = (t.detach() * mask).to_sparse_csr(); S.crow_indices(), S.col_indices(), S.values(), S[1].values()",
+    "torch.sparse.DoubleTensor(dup, c.detach(), x.shape), torch.sparse.FloatTensor(dup, c.detach().float())",
+]
+
+#: What this PyTorch no longer has, or has no kernel for without a GPU or MKL, and what stands in for it.
+REPLACED = {
+    "[r.abs() for r in torch.symeig(A, True)]": "[r.abs() for r in torch.linalg.eigh(A, 'U')]",
+    "A.symeig(upper=False)[0]": "torch.linalg.eigvalsh(A)",
+    "torch.solve(b, A).solution, b.solve(A)[1]": "torch.linalg.solve(A, b), torch.linalg.lu_factor(A).LU",
+    "torch.gesv(b, A)[0], b.gesv(A)[0]": "torch.linalg.solve(A, b), torch.linalg.solve(A, b)",
+    "torch.potrf(P), P.potrf(False)": "torch.linalg.cholesky(P).mT, torch.linalg.cholesky(P)",
+    "torch.potrs(b, A.detach()), b.potrs(A.detach(), False)": (
+        "torch.cholesky_solve(b, A.detach(), True), torch.cholesky_solve(b, A.detach())"
+    ),
+    "torch.trtrs(b, A)[0], b.trtrs(A, False)[0]": (
+        "torch.linalg.solve_triangular(A, b, upper=True), torch.linalg.solve_triangular(A, b, upper=False)"
+    ),
+    "torch.add(x, 2, y), x.sub(2, y), x.addcmul(2, y, w)": "x + 2 * y, x - 2 * y, x + 2 * y * w",
+    "x[1 - mask]": "x[~mask]",
+    "x.masked_fill(mask.byte(), 0)": "x.masked_fill(mask, 0)",
+    "torch.triangular_solve(b, A.triu().to_sparse_csr())[0]": "torch.triangular_solve(b, A)[0]",
+    "x.cuda().pin_memory(), torch.cuda.synchronize(), torch.cuda.device_count()": "x, None, 0",
+    "torch.cuda.is_available(), torch.backends.mps.is_available()": "False, False",
+    "torch.cuda.device(0) == torch.cuda.device_of(x), torch.cuda.FloatTensor([1])": "x is x, torch.ones(1)",
+}
+
+REFUSED = [
+    "t[2]",
+    "t[0, 0, 0, 0]",
+    "t[::-1]",
+    "t[mask]",
+    "t[v]",
+    "x[0] = c; x",
+    "x[mask] = v; x",
+    "x + c",
+    "i.mul_(0.5)",
+    "i /= 2; i",
+    "v.mul_(x)",
+    "v.mT",
+    "x.imag",
+    "torch.tensor([v, v2])",
+    "torch._check(x.ndim == 3)",
+    UNCOALESCED + "S.indices()",
+    UNCOALESCED + "S.values()",
+    "torch.sparse_coo_tensor(dup, v, (3, 4))",
+]
+
+
+@pytest.fixture(autouse=True)
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.mark.parametrize("snippet", SNIPPETS)
+def test_snippet_agrees(snippet):
+    assert_agrees(snippet)
+
+
+@pytest.mark.parametrize("snippet", SPARSE)
+def test_sparse_snippet_agrees(snippet):
+    assert_agrees(snippet, aliasing=False)
+
+
+@pytest.mark.parametrize("snippet", REPLACED)
+def test_old_name_agrees_with_its_replacement(snippet):
+    assert_agrees(snippet, REPLACED[snippet])
+
+
+@pytest.mark.parametrize("snippet", REFUSED)
+def test_both_raise(snippet):
+    with pytest.raises((RuntimeError, ValueError, IndexError, TypeError)):
+        run_torch(snippet)
+    assert_raises(snippet)
+
+
+@pytest.mark.parametrize("name", sorted(TORCH.attributes.keys() - {"device", "layout", "requires_grad"}))
+def test_attribute_agrees(name):
+    assert_agrees(f"(z * 1).{name}")
+    if name != "imag":
+        assert_agrees(f"x.{name}, i.{name}")
+
+
+@pytest.mark.parametrize("name", sorted(VALUES))
+def test_value_agrees(name, torch):
+    value = VALUES[name]
+    if hasattr(value, "accepts"):
+        assert_agrees(f"[isinstance(thing, torch.{name}) for thing in (x, x.shape, x.dtype, x.device)]")
+    elif hasattr(value, "types"):
+        real = getattr(torch, name)
+        assert (f"torch.{value.name}", *value.types) == (str(real), f"torch.{type(real).__name__}")
+    elif "version" in name:
+        assert value is None or torch.__version__.startswith(value)
+    else:
+        assert_agrees(f"torch.{name}" if name != "nan" else "torch.nan != torch.nan")
+
+
+@pytest.mark.parametrize("name", sorted(CLASSES))
+def test_tensor_class_agrees(name):
+    assert_agrees(f"r = {name}([[1, 0]]); r, r.type(), isinstance(r, {name}), isinstance(x, {name})")
+
+
+@pytest.mark.parametrize("name", ATEN_FUNCTIONAL.split())
+def test_aten_alias_agrees(name):
+    arguments = {"avg_pool2d": "img, [2, 2]", "linear": "x, y", "one_hot": "rows"}.get(name, "x")
+    assert_agrees(f"torch.ops.aten.{name}({arguments})")
+
+
+@pytest.mark.parametrize("overload", OVERLOADS)
+def test_aten_overload_agrees(overload):
+    other = {"Tensor": "y", "Scalar": "2"}.get(overload, "[1]")
+    for name in OVERLOADS[overload].split():
+        assert f"torch.{name}.{overload}" in LIBRARY.names
+        assert_agrees(f"torch.ops.aten.{name}.{overload}(x, {other})")
