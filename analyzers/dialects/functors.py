@@ -51,6 +51,8 @@ def compiled() -> Iterator[None]:
         yield
     except Raised as error:
         raise Unsupported(f"this C++ is not understood ({error.message})", error.span) from None
+    except RecursionError:
+        raise Unsupported("its calls nest too deeply") from None
     except Diverged:
         raise Unsupported("a branch on a whole array is not understood") from None
 

@@ -75,7 +75,7 @@ def _meaning(registration: Registration, key: str) -> Any:
     wiring, tokens = registration.wiring(key), registration.tokens(key)
     angle = find(tokens, "<")
     if wiring is None or angle == len(tokens):
-        return None
+        return wiring
     functors = separate(inside(tokens, angle))[1 : 1 + wiring.functors]
     return wiring, [
         spell([token for token in each if token.text not in ("op", "mxnet", "::")]) for each in functors

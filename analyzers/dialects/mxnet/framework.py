@@ -5,11 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from analyzers.dialects.mxnet import graph, kernels, memory
-from analyzers.interpreter.values import MISSING, Namespace
+from analyzers.interpreter.values import MISSING, Builtin, Namespace
 from analyzers.syntax.cpp.macros import macro_table
 from analyzers.vocabulary.cpp.numbers import DOUBLE, INT, on_numbers
 from analyzers.vocabulary.cpp.sources import Framework
-from analyzers.vocabulary.cpp.standard import same_value
 from analyzers.vocabulary.cpp.values import Template, Unknown, builtins
 from autograd_core import ops
 
@@ -41,19 +40,24 @@ _SPARE_MACROS = {
 
 #: Types that are only passed around. Knowing that saves a search of every header.
 _PASSIVE = (
-    "cpu gpu xpu NodeAttrs NodePtr ObjectPtr Node OpContext RunContext OpReqType TBlob Stream Tensor Shape tunable "
+    "cpu gpu xpu NodePtr ObjectPtr Node OpContext RunContext OpReqType TBlob Stream Tensor Shape tunable "
     "Operator OperatorProperty Parameter"
 )
 
 
 def _parameters(kind: Any) -> Any:
     """`get<Param>(attrs.parsed)`; the scalar operators once kept a bare `double` there."""
-    return builtins({"get": lambda parsed: parsed.values["scalar"] if kind == DOUBLE else parsed})["get"]
+    return Builtin("get", lambda parsed: parsed.values["scalar"] if kind == DOUBLE else parsed)
 
 
 def _spare_name(name: str) -> Any:
     return graph.SPARE_GENERATOR if name.rpartition("::")[2] == "NodeOpGen" else MISSING
 
+
+#: These are written as series, whose own derivatives are only roughly right.
+SPECIAL_FUNCTIONS = builtins(
+    {"psi": on_numbers(ops.digamma), "special_functions::trigamma": on_numbers(lambda x: ops.polygamma(1, x))}
+)
 
 MXNET = Framework(
     names={
@@ -65,16 +69,14 @@ MXNET = Framework(
         "index_t": INT,
         "dim_t": INT,
         "get": Template("get", _parameters),
-        "NodeAttrs": builtins({"NodeAttrs": Namespace})["NodeAttrs"],
-        # Special functions are written as series, which say nothing about their derivatives.
+        "NodeAttrs": Builtin("NodeAttrs", lambda: Namespace()),
+        **SPECIAL_FUNCTIONS,
         "mshadow_op::erfinv": memory.functor(on_numbers(ops.erfinv)),
         "erfinv::Map": memory.functor(on_numbers(ops.erfinv)).values["Map"],
         **builtins(
             {
-                "math::id": lambda value: float(value) if isinstance(value, int) else same_value(value),
+                "math::id": lambda value: float(value) if isinstance(value, int) else value,
                 "math::sqr": on_numbers(ops.square),
-                "psi": on_numbers(ops.digamma),
-                "special_functions::trigamma": on_numbers(lambda x: ops.polygamma(1, x)),
                 "IsNan": on_numbers(ops.isnan),
                 "IsInf": on_numbers(ops.isinf),
                 "GetEnv": lambda name, default: default,
@@ -82,7 +84,22 @@ MXNET = Framework(
         ),
     },
     namespaces=frozenset(
-        ["mxnet", "op", "nnvm", "dmlc", "mshadow", "expr", "mxnet_op", "math", "half", "bfloat", "special_functions", "cephes", "isnan_typed", "isinf_typed"]
+        [
+            "mxnet",
+            "op",
+            "nnvm",
+            "dmlc",
+            "mshadow",
+            "expr",
+            "mxnet_op",
+            "math",
+            "half",
+            "bfloat",
+            "special_functions",
+            "cephes",
+            "isnan_typed",
+            "isinf_typed",
+        ]
     ),
     methods={**memory.METHODS, "emplace_back": graph.emplace, "push_back": graph.emplace},
     macros=macro_table(_MACROS),

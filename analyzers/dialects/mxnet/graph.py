@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from analyzers.dialects.operator import Breach
@@ -143,7 +144,11 @@ def _passing(saved: Callable[[Node], list[Array]]) -> Callable[[str], Builtin]:
     def build(name: str, node: Node, upstream: list[Array]) -> list[Array]:
         return _gradient_entries(name, node, [*upstream, *saved(node)], node.settings)
 
-    return lambda name: Builtin(name, lambda node, upstream: build(name, node, upstream))
+    return lambda name: Builtin(name, partial(build, name))
+
+
+def _clones(node: Node, upstream: list[Array]) -> list[Array]:
+    return upstream[:1] * len(node.inputs)
 
 
 def _zeros(node: Node, upstream: Any) -> list[Array]:
@@ -166,7 +171,7 @@ NAMES = builtins(
         "ElemwiseGradUseIn": _passing(lambda node: node.inputs),
         "ElemwiseGradUseOut": _passing(lambda node: node.outputs),
         "ElemwiseGradUseInOut": _passing(lambda node: [*node.inputs, *node.outputs]),
-        "CloneGradient": lambda name: Builtin(name, lambda node, upstream: upstream[:1] * len(node.inputs)),
+        "CloneGradient": lambda name: Builtin(name, _clones),
     }
 )
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from analyzers.dialects.mxnet.memory import HAND_WRITTEN, launch, mapped, write
@@ -27,6 +27,7 @@ class Wiring:
     formula: Formula
     takes_scalar: bool = False
     broadcasts: bool = False
+    at_run_time: bool = False
 
 
 def _on(*positions: int) -> Formula:
@@ -57,8 +58,9 @@ def _launched(functors: list[Any], inputs: list[Array], scalar: Any) -> list[Any
 _BY_NAMES = {
     "UnaryOp::Compute UnaryOp::ComputeMixedType UnaryOp::ComputeLogic UnaryCompute": Wiring(1, 1, _on(0)),
     "UnaryOp::IdentityCompute IdentityCompute": Wiring(1, 0, lambda functors, inputs, scalar: inputs[:1]),
-    "ElemwiseBinaryOp::Compute ElemwiseBinaryOp::ComputeWithHalf2 ElemwiseBinaryOp::ComputeWithBool BinaryCompute "
-    "BinaryComputeWithHalf2 ElemwiseBinaryOp::MixedUnaryBackwardUseInCompute": Wiring(2, 1, _on(0, 1)),
+    "ElemwiseBinaryOp::Compute ElemwiseBinaryOp::ComputeWithHalf2 ElemwiseBinaryOp::ComputeWithBool "
+    "BinaryCompute BinaryComputeWithHalf2": Wiring(2, 1, _on(0, 1)),
+    "ElemwiseBinaryOp::MixedUnaryBackwardUseInCompute": Wiring(2, 1, _on(0, 1)),
     "ElemwiseBinaryOp::MixedUnaryBackwardUseInOutCompute": Wiring(3, 1, _on(0, 2)),
     "UnaryOp::KernelCompute UnaryLaunch": Wiring(1, 1, _launched),
     "BinaryLaunch": Wiring(2, 1, _launched),
@@ -76,6 +78,21 @@ _BY_NAMES = {
 }
 WIRINGS = {name: wiring for names, wiring in _BY_NAMES.items() for name in names.split()}
 
+#: Kernels that are compiled at run time, and the ones above that they work like.
+_LIKE = {
+    "UnaryRTCCompute": "UnaryOp::Compute",
+    "UnaryBwdInOutRTCCompute": "ElemwiseBinaryOp::MixedUnaryBackwardUseInOutCompute",
+    "ElemwiseBinaryRTCCompute": "ElemwiseBinaryOp::Compute",
+    "ElemwiseBinaryRTCBwdUseNone": "ElemwiseBinaryOp::BackwardUseNone",
+    "ElemwiseBinaryRTCBwdUseIn": "ElemwiseBinaryOp::BackwardUseIn",
+    "BinaryScalarRTCCompute": "BinaryScalarOp::Compute",
+    "BinaryScalarRTCBackward": "BinaryScalarOp::Backward",
+    "BinaryBroadcastRTCCompute": "BinaryBroadcastCompute",
+    "BinaryBroadcastRTCBackwardUseNone": "BinaryBroadcastBackwardUseNone",
+    "BinaryBroadcastRTCBackwardUseIn": "BinaryBroadcastBackwardUseIn",
+}
+WIRINGS |= {name: replace(WIRINGS[like], at_run_time=True) for name, like in _LIKE.items()}
+
 
 @dataclass(eq=False)
 class Kernel(Object):
@@ -92,8 +109,11 @@ class Kernel(Object):
         wiring = self.wiring
         if len(inputs) < wiring.inputs:
             raise Breach(f"gives `{self.name}` {len(inputs)} of the {wiring.inputs} inputs that it reads")
-        if not wiring.broadcasts and len({blob.shape for blob in inputs[: wiring.inputs]}) > 1:
-            raise Breach(f"gives inputs of different shapes to `{self.name}`, which does not broadcast")
+        if not wiring.broadcasts:
+            if len({blob.data.size for blob in inputs[: wiring.inputs]}) > 1:
+                raise Breach(f"gives inputs of different sizes to `{self.name}`, which does not broadcast")
+            inputs = [blob.reshaped((-1,)) for blob in inputs]
+            outputs = [blob.reshaped((-1,)) for blob in outputs]
         scalar = scalar_of(attributes) if wiring.takes_scalar else None
         for output, result in zip(outputs, wiring.formula(self.functors, inputs, scalar), strict=False):
             write(output, result)
@@ -119,4 +139,4 @@ def _template(name: str, wiring: Wiring) -> Template:
     return Template(name, instantiate)
 
 
-NAMES = {name: _template(name, wiring) for name, wiring in WIRINGS.items()}
+NAMES = {name: _template(name, wiring) for name, wiring in WIRINGS.items() if not wiring.at_run_time}

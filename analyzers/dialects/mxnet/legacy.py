@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
-from analyzers.dialects.functors import compiled, functions_in
+from analyzers.dialects.functors import functions_in
 from analyzers.dialects.mxnet.framework import CONTEXT
 from analyzers.dialects.mxnet.memory import HAND_WRITTEN, WRITE, blank, blob_of, contents
-from analyzers.dialects.mxnet.operators import MXNetOperator
+from analyzers.dialects.mxnet.operators import MXNetOperator, own_kernel
 from analyzers.dialects.mxnet.registrations import Registration, setting_span
 from analyzers.dialects.operator import Arguments, Pullback
 from analyzers.interpreter.arrays import Array
@@ -54,7 +55,7 @@ class BlobOperator(MXNetOperator):
         arrays, settings = self.unpack(arguments)
         inputs = self.blobs(arrays)
         output = blank(inputs[0], inputs[0].shape)
-        with compiled():
+        with own_kernel():
             self.run_forward(inputs, output, settings)
         return contents(output).reshaped(arrays[0].shape)
 
@@ -65,7 +66,7 @@ class BlobOperator(MXNetOperator):
         def pull(upstream: Sequence[Any]) -> Arguments:
             inputs = self.blobs(arrays)
             gradients = [blank(each, each.shape) for each in inputs]
-            with compiled():
+            with own_kernel():
                 self.run_backward(
                     self.blobs(upstream)[0], inputs, self.blobs([output])[0], gradients, settings
                 )
@@ -92,15 +93,15 @@ class ClassOperator(BlobOperator):
 
     def prepare(self) -> None:
         own = self.registration
-        with compiled():
+        with own_kernel():
             properties = value_in(own.file, own.namespace, own.arguments[-1])
             if not isinstance(properties, Struct):
                 raise Unsupported(HAND_WRITTEN, self.span)
             instance = Instance(properties)
             instance.fields["param_"] = Namespace(self.fixed_settings)
-            lister = instance.attribute("ListArguments")
-            names = ["data"] if lister is MISSING else call(lister)
-        if names not in (["data"], ["data", "gamma"]):
+            listers = [instance.attribute(name) for name in ("ListArguments", "ListOutputs")]
+            names, outputs = (["data"] if lister is MISSING else call(lister) for lister in listers)
+        if names not in (["data"], ["data", "gamma"]) or not isinstance(outputs, list) or outputs[1:]:
             raise Unsupported(HAND_WRITTEN, self.span)
         self.declare(names, takes_scalar=False)
         classes = [each for each in self.definitions if each.kind == "struct" and "Backward" in each.members]
@@ -119,7 +120,7 @@ class ClassOperator(BlobOperator):
         """The case's own part of `Backward`, which starts where the first of the others' is left out."""
         for backward in self._backwards[:1]:
             kept = list(without_cases(backward.tokens, self.other_cases))
-            for before, token in zip(kept, kept[1:], strict=False):
+            for before, token in pairwise(kept):
                 if self.case and token.text == "{" and before.span.line < token.span.line - 1:
                     return token.span
             return backward.span
@@ -127,9 +128,11 @@ class ClassOperator(BlobOperator):
 
     def created(self, settings: dict[str, Any]) -> Any:
         create = scope_of(self.registration.file, self.registration.namespace).find("CreateOp")
-        if not isinstance(create, Overloads) or len(create.definitions[0].header.parameters) not in (1, 2):
+        if not isinstance(create, Overloads):
             raise Unsupported(HAND_WRITTEN, self.span)
-        return call(create, *[Namespace(settings), 0][: len(create.definitions[0].header.parameters)])
+        # After the attributes come the dtype's flag and, at times, shapes that only other back ends read.
+        rest = create.definitions[0].header.parameters[1:]
+        return call(create, Namespace(settings), *(0 if spell(slot.type) == "int" else [] for slot in rest))
 
     def run_forward(self, inputs: list[Array], output: Array, settings: dict[str, Any]) -> None:
         call(get_attribute(self.created(settings), "Forward"), CONTEXT, inputs, [WRITE], [output], [])
@@ -166,7 +169,7 @@ class SimpleOperator(BlobOperator):
         settings = self.registration.settings
         if "set_shape_function" in settings or "set_enable_kwargs" in settings:
             raise Unsupported(HAND_WRITTEN, self.span)
-        with compiled():
+        with own_kernel():
             count = self.parameter_types("set_function").count("TBlob")
         if count not in (1, 2):
             raise Unsupported(HAND_WRITTEN, self.span)

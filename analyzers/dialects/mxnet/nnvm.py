@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,9 +14,10 @@ from analyzers.dialects.functors import compiled, functions_in
 from analyzers.dialects.mxnet import graph
 from analyzers.dialects.mxnet.framework import CONTEXT
 from analyzers.dialects.mxnet.memory import HAND_WRITTEN, WRITE, blank, blob_of, contents
-from analyzers.dialects.mxnet.operators import MXNetOperator
+from analyzers.dialects.mxnet.operators import MXNetOperator, own_kernel
 from analyzers.dialects.mxnet.parameters import Field
 from analyzers.dialects.mxnet.registrations import Registration, find_registration, setting_span
+from analyzers.dialects.mxnet.runtime import runtime_definitions, runtime_kernel
 from analyzers.dialects.operator import Arguments, Breach, Pullback
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.calls import call
@@ -55,6 +57,8 @@ class NnvmOperator(MXNetOperator):
     ) -> None:
         super().__init__(project, registration, fields, case)
         self.device = device
+        #: The definitions of the macros in its registrations.
+        self.macros: list[Span] = []
         if device == "gpu":
             self.name += " (GPU)"
             self.span = self.kernel(registration)[0].span
@@ -76,7 +80,7 @@ class NnvmOperator(MXNetOperator):
         tokens = registration.tokens(GRADIENT)
         names = [
             token.string
-            for before, token in zip(tokens, tokens[1:], strict=False)
+            for before, token in pairwise(tokens)
             if token.string and before.text in "({" and token.string not in (*graph.BASIC, "scalar")
         ]
         found = (
@@ -92,25 +96,25 @@ class NnvmOperator(MXNetOperator):
 
     @cached_property
     def second_rules(self) -> list[Registration]:
-        """The backward operators, if each has a gradient function of its own."""
-        written = all(
+        """The backward operators, if each has a gradient function of its own. The devices share those."""
+        written = self.device == "cpu" and all(
             GRADIENT in each.settings and NO_GRADIENT not in each.callee(GRADIENT) for each in self.backwards
         )
         return [each for each in self.backwards if written and each is not self.registration]
 
     def used_by(self, registration: Registration, key: str) -> list[Definition]:
         owner, key = self.kernel(registration) if key == CPU else (registration, key)
+        if (wiring := owner.wiring(key)) and wiring.at_run_time:
+            return runtime_definitions(owner, key)
         return owner.reached(owner.tokens(key), self.other_cases)
 
     def find_definitions(self) -> list[Definition]:
         own, backwards = self.registration, self.backwards
         further = [each for backward in self.second_rules for each in self.named_by(backward)]
         registrations = list(dict.fromkeys([own, *backwards, *further]))
-        self.related = list(
-            dict.fromkeys(each.span for each in [*registrations, *map(self.home, registrations)])
-        )
-        self.related.remove(self.span)
-        self.macros = [span for each in registrations for span in each.definition.macros]
+        homes = [self.kernel(each)[0] for each in registrations]
+        self.related = list(dict.fromkeys(each.span for each in [own, *homes] if each.span != self.span))
+        self.macros = [span for each in homes for span in each.definition.macros]
         if not self.is_elementwise:
             return [
                 *self.used_by(own, CPU)[:1],
@@ -122,11 +126,7 @@ class NnvmOperator(MXNetOperator):
         ]
         return list(dict.fromkeys([*kernels, *graphs]))
 
-    def home(self, registration: Registration) -> Registration:
-        return self.kernel(registration)[0]
-
     def reach(self) -> list[Span]:
-        self.macros = []
         return [*super().reach(), *self.macros]
 
     def prepare(self) -> None:
@@ -161,7 +161,8 @@ class NnvmOperator(MXNetOperator):
         self, registration: Registration, inputs: list[Array], settings: dict[str, Any]
     ) -> list[Array]:
         owner, key = self.kernel(registration)
-        count, is_generic = count_of(registration, "set_num_outputs", settings), owner.wiring(key) is not None
+        count, wiring = count_of(registration, "set_num_outputs", settings), owner.wiring(key)
+        is_generic = wiring is not None
         if not inputs:
             raise Unsupported(HAND_WRITTEN, setting_span(owner, key))
         shape = np.broadcast_shapes(*(each.shape for each in inputs))
@@ -169,15 +170,14 @@ class NnvmOperator(MXNetOperator):
         blobs = [blob_of(each if is_generic else each.reshaped((-1,))) for each in inputs]
         outputs = [blank(inputs[0], shape if is_generic else blobs[0].shape) for _ in range(count)]
         try:
-            with compiled():
-                call(
-                    owner.value(key), graph.attributes_of(settings), CONTEXT, blobs, [WRITE] * count, outputs
+            with compiled() if is_generic else own_kernel():
+                kernel = (
+                    runtime_kernel(owner, key, wiring) if wiring and wiring.at_run_time else owner.value(key)
                 )
+                call(kernel, graph.attributes_of(settings), CONTEXT, blobs, [WRITE] * count, outputs)
                 return [contents(each) if is_generic else contents(each).reshaped(shape) for each in outputs]
         except Stop as stop:
             stop.span = stop.span or setting_span(owner, key)
-            if isinstance(stop, Unsupported) and not is_generic and HAND_WRITTEN not in stop.message:
-                raise Unsupported(f"{HAND_WRITTEN}, and {stop.message}", stop.span) from None
             raise
 
     def apply(

@@ -3,22 +3,39 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from analyzers.dialects.functors import FunctorOperator
+import numpy as np
+
+from analyzers.dialects.functors import FunctorOperator, compiled
 from analyzers.dialects.inputs import Fixed, Floats
+from analyzers.dialects.mxnet.memory import HAND_WRITTEN
 from analyzers.dialects.mxnet.parameters import CASE_FIELD, SCALARS, Field, scalar_parameter
 from analyzers.dialects.mxnet.registrations import Registration
 from analyzers.dialects.operator import Arguments, Conventions, Parameter
 from analyzers.interpreter.arrays import DTYPES, Array
+from analyzers.interpreter.outcomes import Unsupported
 from analyzers.syntax.cpp.tokens import spell
 from analyzers.vocabulary.cpp.reach import without_cases
 from analyzers.vocabulary.cpp.sources import Definition
+from autograd_core import Tensor
 
 if TYPE_CHECKING:
     from analyzers.interpreter.project import Project
+
+
+@contextmanager
+def own_kernel() -> Iterator[None]:
+    """Around an operator's own compute code, which is read only as far as it goes element by element."""
+    try:
+        with compiled():
+            yield
+    except Unsupported as stop:
+        message = stop.message if HAND_WRITTEN in stop.message else f"{HAND_WRITTEN}, and {stop.message}"
+        raise Unsupported(message, stop.span) from None
 
 
 class MXNetOperator(FunctorOperator):
@@ -68,6 +85,24 @@ class MXNetOperator(FunctorOperator):
         if any(map(_depends_on_precision, code)):
             choices = [Fixed("float64"), Fixed("float32")]
             self.parameters.append(Parameter("dtype", choices=list(choices), differentiable=False))
+        self.public = not self.is_marker()
+
+    def is_marker(self) -> bool:
+        """Whether the forward is the identity or a step function, so that its gradient may be the point of it."""
+        options = {
+            each.name: each.choices[0].value for each in self.parameters if isinstance(each.choices[0], Fixed)
+        }
+        points = np.array([0.31, 1.73, -0.62, 2.44])
+        here, nearby = (
+            self.forward(
+                {
+                    **options,
+                    **{name: Array(Tensor(x * (1 + k)), self.flavor) for k, name in enumerate(self.inputs)},
+                }
+            ).data
+            for x in (points, points + 1e-3)
+        )
+        return bool(np.array_equal(here, nearby) or (np.array_equal(here, points) and not self.inputs[1:]))
 
     def unpack(self, arguments: Arguments) -> tuple[list[Array], dict[str, Any]]:
         """The input arrays, and the attributes."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os.path
 import posixpath
 import re
 from collections.abc import Iterator
@@ -133,10 +132,11 @@ def find_registration(near: Registration, name: str, device: str) -> Registratio
             cache[folder, suffix] = [
                 p for p in below if p.endswith(suffix) and posixpath.dirname(p) == folder
             ]
-        alike = sorted(cache[folder, suffix], key=lambda path: -len(os.path.commonprefix([path, file.path])))
-        stem = posixpath.join(folder, posixpath.basename(file.path)[:8])
-        yield from (path for path in alike if device == "cpu" or path.startswith(stem))
+        # A family of operators is spread over files whose names begin alike.
+        family = posixpath.join(folder, "_".join(posixpath.basename(file.path).split("_")[:2]))
+        yield from (path for path in cache[folder, suffix] if path.startswith(family))
         if device == "cpu":
+            yield from cache[folder, suffix]
             yield from snapshot.search([name], [suffix], words=True)
 
     if (file.path, name, key) not in cache:

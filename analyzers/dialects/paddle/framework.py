@@ -36,7 +36,20 @@ def _on_expressions(function: Callable[..., Any]) -> Callable[..., Any]:
 _EIGEN: dict[str, Callable[..., Any]] = {
     **{
         name: MATH[name].function
-        for name in ["abs", "sqrt", "rsqrt", "exp", "expm1", "log", "log1p", "tanh", "erf", "pow", "floor", "ceil"]
+        for name in [
+            "abs",
+            "sqrt",
+            "rsqrt",
+            "exp",
+            "expm1",
+            "log",
+            "log1p",
+            "tanh",
+            "erf",
+            "pow",
+            "floor",
+            "ceil",
+        ]
     },
     "square": on_numbers(ops.square),
     "cube": on_numbers(lambda x: x * x * x),

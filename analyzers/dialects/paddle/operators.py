@@ -92,7 +92,7 @@ class Functor:
     def run(
         self, given: dict[str, Array], roles: Sequence[str], results: Sequence[str], settings: dict[str, Any]
     ) -> dict[str, Array | None]:
-        """`roles` has one entry for each parameter. A result is a parameter that is written, or is returned."""
+        """`roles` has an entry for each parameter. A result is written to a parameter, or else returned."""
         instance = Instance(self.struct)
         for name in self.attributes:
             instance.set_attribute(name, settings[name])
@@ -199,7 +199,8 @@ class PaddleOperator(FunctorOperator):
     def infer_roles(self) -> None:
         """For parameters such as `a, b, c`, which the kernel fills: the reading that fits at one point."""
         x, y, upstream = (
-            Tensor(value + 0.4j * self.takes_complex, requires_grad=True) for value in (0.7, 1.9, 1.3)
+            Tensor(value + 0.4j if self.takes_complex else value, requires_grad=True)
+            for value in (0.7, 1.9, 1.3)
         )
         given = {"x": Array(x, self.flavor), "y": Array(y, self.flavor), "dout": Array(upstream, self.flavor)}
         with with_gradient():

@@ -19,8 +19,9 @@ Shape = tuple[int, ...]
 
 #: The shapes that the first tensor is tried with. The others have the same, or their entry in `_RANKED`.
 _MAIN_SHAPES: list[Shape] = [(2, 3), (3, 3), (3,), (2, 3, 3), (3, 2), (1, 4, 4, 4), (), (2, 1, 3)]
-#: Products name their operands by rank. These fit a `self` of shape (3, 3), (3,) or (2, 3, 3).
+#: Operands whose name gives their rank. These fit a `self` of shape (3, 3), (3,) or (2, 3, 3).
 _RANKED: dict[str, Shape] = {
+    "value": (),
     "mat": (3, 3),
     "vec": (3,),
     "vec1": (3,),
@@ -31,13 +32,14 @@ _RANKED: dict[str, Shape] = {
 
 #: By the argument's name, and then by its type.
 _BY_NAME: dict[str, list[Any]] = {
-    "dim0": [0, -1], "dim1": [0, 1, -2], "dim2": [1, -1], "reduction": [0, 1, 2], "n": [1, 2], "k": [1, 2],
-    "min_val": [-1.0, -0.4], "max_val": [1.0, 0.6], "min": [-0.4, 0.0], "max": [0.6, 0.0], "lambd": [0.5, 1.2],
-    "delta": [1.0, 0.4], "eps": [0.05], "p": [2.0, 3.0, 1.0, 0.5], "approximate": ["none", "tanh"],
-    "rounding_mode": [None, "floor", "trunc"], "offset": [0, 1, -1], "diagonal": [0, 1, -1], "index": [1, 0],
-    "step": [1, 2], "start": [0, 1], "end": [2, 3], "decimals": [1], "upscale_factor": [2], "downscale_factor": [2],
-    "half_to_float": [False], "self_is_result": [False], "check_errors": [False], "implicit": [False],
-    "sparse_grad": [False], "non_blocking": [False], "correction": [1, 0],
+    "dim0": [0, -1], "dim1": [0, 1, -2], "dim2": [1, -1], "offset": [0, 1, -1], "diagonal": [0, 1, -1],
+    "index": [1, 0], "start": [0, 1], "end": [2, 3], "step": [1, 2], "n": [1, 2], "k": [1, 2],
+    "min": [-0.4, 0.0], "max": [0.6, 0.0], "min_val": [-1.0, -0.4], "max_val": [1.0, 0.6],
+    "lambd": [0.5, 1.2], "delta": [1.0, 0.4], "eps": [0.05], "p": [2.0, 3.0, 1.0, 0.5],
+    "reduction": [0, 1, 2], "correction": [1, 0], "decimals": [1],
+    "approximate": ["none", "tanh"], "rounding_mode": [None, "floor", "trunc"],
+    "upscale_factor": [2], "downscale_factor": [2], "half_to_float": [False], "self_is_result": [False],
+    "check_errors": [False], "implicit": [False], "sparse_grad": [False], "non_blocking": [False],
 }  # fmt: skip
 _BY_TYPE: dict[str, list[Any]] = {
     "bool": [False, True],

@@ -49,7 +49,8 @@ class Entry:
 
 
 def listing(path: str, text: str) -> Text:
-    """The file with the escaped quotes of C++ strings made plain, without moving anything."""
+    """The file without C++ comments and with escaped quotes made plain. Nothing moves."""
+    text = re.sub(r"/\*[^*\n]*\*/", lambda comment: " " * len(comment[0]), text)
     return Text(path, re.sub(r'\\"([^"\\\n]*)\\"', r' "\1" ', text))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -15,14 +16,15 @@ from analyzers.interpreter.operations import binary
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.values import MISSING, Builtin, Object
 from analyzers.vocabulary.cpp.sources import Framework
-from analyzers.vocabulary.cpp.standard import same_value
-from analyzers.vocabulary.cpp.values import ContainerType, builtins
+from analyzers.vocabulary.cpp.standard import MATH, same_value
+from analyzers.vocabulary.cpp.values import ContainerType, Unknown, builtins
 from analyzers.vocabulary.torch import TORCH
 from autograd_core import is_recording, ops
 
 #: ATen writes `linalg_inv` for Python's `linalg.inv`.
 _SUBMODULES = ("linalg", "special", "fft")
 _SCALAR_TYPES = {"Float": "float32", "Double": "float64", "Long": "int64", "Int": "int32", "Bool": "bool"}
+_MEMORY_FORMAT = Unknown("a memory format")
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,24 @@ class Options(Object):
 
 
 def _taking_options(function: Any) -> Callable[..., Any]:
+    """C++ passes by position what Python takes by keyword only."""
+    declared = (
+        inspect.signature(function.function).parameters.values() if isinstance(function, Builtin) else ()
+    )
+    keyword_only = [each.name for each in declared if each.kind is each.KEYWORD_ONLY]
+    count = sum(each.kind is each.POSITIONAL_OR_KEYWORD for each in declared)
+    is_variadic = any(each.kind is each.VAR_POSITIONAL for each in declared)
+
     def adapted(*arguments: Any, **keywords: Any) -> Any:
-        keywords |= {"dtype": each.dtype for each in arguments if isinstance(each, Options)}
-        return invoke(function, [each for each in arguments if not isinstance(each, Options)], keywords)
+        if options := next((each for each in arguments if isinstance(each, Options)), None):
+            keywords["dtype"] = options.dtype
+        positional = [each for each in arguments if not isinstance(each, Options)]
+        while positional and positional[-1] is _MEMORY_FORMAT:
+            positional.pop()
+        if not is_variadic and count < len(positional) <= count + len(keyword_only):
+            keywords |= zip(keyword_only, positional[count:], strict=False)
+            del positional[count:]
+        return invoke(function, positional, keywords)
 
     return adapted
 
@@ -77,6 +94,10 @@ def _dtype(owner: Any, *new: DType) -> Any:
     return Options(*new) if new else owner.dtype
 
 
+def _dimension_flags(dims: list[int] | None, rank: int) -> list[bool]:
+    return [dims is None or axis in dims or axis - rank in dims for axis in range(rank)]
+
+
 def _no_rule(*arguments: Any) -> None:
     raise Unsupported("the formula is not implemented for these inputs")
 
@@ -84,23 +105,22 @@ def _no_rule(*arguments: Any) -> None:
 _METHODS: dict[str, Callable[..., Any]] = {
     **{name + "_symint": _method(name) for name in TORCH.methods},
     **{name: _method(name) for name in ("to", "new_zeros", "new_ones", "new_full", "new_empty")},
-    **{
-        name: _as_method(name)
-        for name in ("mH", "mT", "layout", "device", "is_sparse", "is_nested", "requires_grad")
-    },
+    **{name: _as_method(name) for name in TORCH.attributes},
     **dict.fromkeys(["sizes", "sym_sizes"], lambda tensor: list(tensor.shape)),
     **dict.fromkeys(["strides", "sym_strides"], _method("stride")),
     **dict.fromkeys(["defined", "has_value"], lambda value: value is not None and value != []),
     **dict.fromkeys(["scalar_type", "dtype"], _dtype),
-    **dict.fromkeys(["toDouble", "toFloat"], _on_scalars(float)),
-    **dict.fromkeys(["toInt", "toLong"], _on_scalars(int)),
+    **dict.fromkeys(["toDouble", "toFloat", "toSymFloat"], _on_scalars(float)),
+    **dict.fromkeys(["toInt", "toLong", "toSymInt"], _on_scalars(int)),
     **dict.fromkeys(["value", "expect_int", "toComplexDouble"], same_value),
-    "vec": list,
+    "vec": lambda items: list(items),
     "sym_size": _method("size"),
     "sym_numel": _method("numel"),
+    "test": lambda flags, index: flags[index],
     "options": lambda tensor: Options(tensor.dtype),
     "value_or": lambda value, default: default if value is None else value,
     "conj": _on_scalars(lambda scalar: scalar.conjugate()),
+    "log": _on_scalars(MATH["log"].function),
     "equal": _on_scalars(lambda scalar, other: scalar == other),
     "isComplex": _on_scalars(lambda scalar: isinstance(scalar, complex)),
     "isFloatingPoint": _on_scalars(lambda scalar: isinstance(scalar, float)),
@@ -121,10 +141,15 @@ _NAMES: dict[str, Any] = {
         for prefix in ("k", "ScalarType::")
     },
     **{name: lookup("torch.strided") for name in ("kStrided", "Layout::Strided")},
-    "MemoryFormat::Contiguous": lookup("torch.contiguous_format"),
+    "kSparse": lookup("torch.sparse_coo"),
+    **{f"kSparse{name}": lookup(f"torch.sparse_{name.lower()}") for name in ("Csr", "Csc", "Bsr", "Bsc")},
+    **dict.fromkeys(
+        ["MemoryFormat::Contiguous", "MemoryFormat::Preserve", "LEGACY_CONTIGUOUS_MEMORY_FORMAT"],
+        _MEMORY_FORMAT,
+    ),
     **builtins(
         {
-            "Scalar SymInt": same_value,
+            "Scalar SymInt SymFloat": same_value,
             "GradMode::is_enabled": is_recording,
             "isComplexType": lambda dtype: dtype.kind == "c",
             "isFloatingType": lambda dtype: dtype.kind == "f",
@@ -132,6 +157,8 @@ _NAMES: dict[str, Any] = {
                 dtype.kind == "i" or (include_bool and dtype.kind == "b")
             ),
             "areAnyTensorSubclassLike isTensorSubclassLike": lambda tensors: False,
+            "dim_list_to_bitset": _dimension_flags,
+            "_efficientzerotensor": lambda *arguments: invoke(aten_function("zeros"), list(arguments), {}),
             "irange": lambda *bounds: range(*bounds),
             "maybe_wrap_dim": lambda dim, rank: dim % max(rank, 1),
             "sum_to": lambda tensor, shape: tensor.like(ops.sum_to(tensor.tensor, shape)),

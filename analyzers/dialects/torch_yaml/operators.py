@@ -42,7 +42,7 @@ from autograd_core import ops
 if TYPE_CHECKING:
     from analyzers.interpreter.project import Project
 
-#: Relative to the folder of the YAML file: where PyTorch keeps the helpers, and the list of complex operators.
+#: Where PyTorch keeps the helpers and the list of complex operators, seen from the YAML file.
 _HELPERS = ("../../torch/csrc/autograd/FunctionsManual.cpp", "FunctionsManual.cpp")
 _GENERATOR = "gen_variable_type.py"
 _NAMESPACE = ("torch", "autograd", "generated", "details")
@@ -283,7 +283,7 @@ class YamlOperator(Operator):
         return outputs, tuple(map(found.get, entry.outputs)) if entry.outputs[1:] else found[entry.outputs[0]]
 
     def through_backward(self, known: dict[str, Any], directions: dict[str, Array]) -> Any:
-        """`auto_element_wise`: the backward formula, applied to the conjugate of the tangent, and conjugated."""
+        """`auto_element_wise`: the conjugate of the backward formula at the conjugate of the tangent."""
         names = next(iter(self.entry.backward))
         tangent = directions[names[0]]
         (value,) = self.compute(

@@ -14,7 +14,7 @@ from analyzers.limits import NESTING
 from analyzers.syntax import tree
 from analyzers.syntax.cpp.headers import bare
 from analyzers.syntax.cpp.names import lower_name
-from analyzers.syntax.cpp.parsing import Malformed, Parsed, part
+from analyzers.syntax.cpp.parsing import CASTS, Malformed, Parsed, part
 from analyzers.syntax.cpp.tokens import Tokens, cover, find, inside, spell
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 OPERATORS = {"/": "c/", "%": "c%"}
 _LOGICAL = {"&&": "and", "and": "and", "||": "or", "or": "or"}
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
-_CASTS = ("static_cast", "const_cast", "reinterpret_cast", "dynamic_cast")
 _CONSTANTS = {"true": True, "false": False, "nullptr": None, "NULL": None}
 #: Braces after these types hold the items, not a constructor's arguments.
 _CONTAINER = re.compile(r"(\w+::)*(vector|array|(unordered_)?map|\w*ArrayRef|\w*Vector|TensorList)\b")
@@ -42,6 +41,9 @@ class Expressions:
         return name
 
     def function_literal(self, node: Node) -> tree.Expr:
+        raise NotImplementedError
+
+    def side_effect(self, node: Node) -> tree.Expr:
         raise NotImplementedError
 
     def from_tokens(self, tokens: Tokens) -> tree.Expr:
@@ -130,6 +132,8 @@ class Expressions:
                 return self.construct(span, self.parsed.tokens(part(node, "type")), arguments)
             case "parameter_pack_expansion":
                 return tree.Starred(span, child("pattern"))
+            case "update_expression" | "assignment_expression":
+                return self.side_effect(node)
             case "lambda_expression":
                 return self.function_literal(node)
         return self.name(tokens) or tree.Unreadable(span, f"a C++ {node.type.replace('_', ' ')}")
@@ -137,7 +141,7 @@ class Expressions:
     def _call(self, node: Node, span: tree.Span) -> tree.Expr:
         callee, arguments = part(node, "function"), self.items(part(node, "arguments"))
         tokens = self.parsed.tokens(callee)
-        if callee.type == "template_function" and tokens[0].text in _CASTS:
+        if callee.type == "identifier" and tokens[0].text in CASTS and tokens[1:]:
             return tree.Call(span, self.type(inside(tokens, 1)), arguments)
         if callee.type != "field_expression":
             return tree.Call(span, self.expression(callee), arguments)

@@ -107,6 +107,18 @@ class Lowering(Expressions):
         self.own_blocks = outer
         return tree.Lambda(self.parsed.span(node), "<lambda>", parameters, body)
 
+    def side_effect(self, node: Node) -> tree.Expr:
+        """An assignment or an increment whose value is used."""
+        span = self.parsed.span(node)
+        match self._statement(node, span)[0]:
+            case tree.Assign(targets=[tree.Name() as target], value=value):
+                return tree.Bind(span, target, value)
+            case tree.Update(operator=symbol, target=tree.Name() as target, value=step):
+                new = tree.Bind(span, target, tree.Binary(span, symbol, target, step))
+                is_postfix = node.children[-1].type in ("++", "--")
+                return tree.Binary(span, "-" if symbol == "+" else "+", new, step) if is_postfix else new
+        return tree.Unreadable(span, "this assignment inside an expression")
+
     def statement(self, node: Node | None) -> list[tree.Stmt]:
         if node is None or node.type in _NO_EFFECT:
             return []
@@ -187,7 +199,7 @@ class Lowering(Expressions):
         ]
 
     def _switch(self, node: Node, span: tree.Span) -> list[tree.Stmt]:
-        """A loop that runs once, so that `break` leaves it. Each case runs if the entry is at or before it."""
+        """A loop that runs once, so that `break` leaves it. A case runs if entry is at or before it."""
         labels: list[tree.Expr] = []
         body: list[tree.Stmt] = []
         value = self._condition(node)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from analyzers.syntax.cpp.declarations import Declaration, declarations_of
-from analyzers.syntax.cpp.preprocess import Text, preprocess
+from analyzers.syntax.cpp.preprocess import Text, embedded_code, preprocess
 from analyzers.syntax.outline import Unit
 
 #: An item of a top-level list, with the indented lines and comments that are part of it.
@@ -16,11 +16,13 @@ def outline(path: str, text: str) -> list[Unit]:
     if path.endswith((".yaml", ".yml")):
         listing = Text(path, text)
         return [_unit(listing, *item.span(), ()) for item in YAML_ITEM.finditer(text)]
-    source = preprocess(path, text)
-    units = [
-        _unit(source, found.start, found.end, _defines(path, found)) for found in declarations_of(source)
-    ]
-    units += [_unit(source, found.start, found.end, (name,)) for name, found in source.defines.items()]
+    units = []
+    for code in filter(None, (text, embedded_code(text))):
+        source = preprocess(path, code)
+        units += [
+            _unit(source, each.start, each.end, _defines(path, each)) for each in declarations_of(source)
+        ]
+        units += [_unit(source, each.start, each.end, (name,)) for name, each in source.defines.items()]
     return sorted(units, key=lambda unit: unit.line)
 
 

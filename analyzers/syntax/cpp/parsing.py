@@ -6,11 +6,13 @@ from bisect import bisect_left
 from functools import cache
 from typing import TYPE_CHECKING
 
-from analyzers.syntax.cpp.tokens import Tokens, cover, join
+from analyzers.syntax.cpp.tokens import Tokens, closing, cover, join
 from analyzers.syntax.tree import Span
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
+
+CASTS = ("static_cast", "const_cast", "reinterpret_cast", "dynamic_cast")
 
 
 @cache
@@ -26,6 +28,11 @@ class Parsed:
 
     def __init__(self, tokens: Tokens, before: str, after: str) -> None:
         code, offsets = join(tokens)
+        for index, token in enumerate(tokens[:-1]):
+            if token.text in CASTS and tokens[index + 1].text == "<":
+                # As one word, a cast cannot be taken for a pair of comparisons.
+                start, end = offsets[index], offsets[closing(tokens, index + 1)] + 1
+                code = code[:start] + "_" * (end - start) + code[end:]
         self._tokens = tokens
         self._offsets = [offset + len(before) for offset in offsets]
         root = _parser().parse(f"{before}{code}{after}".encode()).root_node

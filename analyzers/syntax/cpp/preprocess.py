@@ -16,6 +16,7 @@ from analyzers.syntax.tree import Span
 STRING = r"""R"(?P<fence>\w*)\(.*?\)(?P=fence)"|"(?:[^"\\\n]|\\.)*"|(?<![0-9A-Fa-f])'(?:[^'\\\n]|\\.){1,4}'"""
 _COMMENT_OR_STRING = re.compile(rf"""(?=[/R"'])(?:/\*.*?(?:\*/|\Z)|//[^\n]*|{STRING})""", re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)((?:[^\n\\]+|\\.)*+)", re.MULTILINE | re.DOTALL)
+_RAW_STRING = re.compile(r'R"(\w*)\((.*?)\)\1"', re.DOTALL)
 _DEFINE = re.compile(r"\s*([\w$]+)(?:\(([^)]*)\))?")
 
 #: The build that is read: plain CPU code, with device functors visible. Any other name is undefined.
@@ -111,6 +112,16 @@ def comments(path: str, text: str) -> list[Comment]:
         for match in _COMMENT_OR_STRING.finditer(text)
         if match[0][0] == "/"
     ]
+
+
+def embedded_code(text: str) -> str:
+    """Only the device code that a file keeps in raw strings, where it stands."""
+    pieces, position = [], 0
+    for match in _RAW_STRING.finditer(text) if "__device__" in text else ():
+        if "__device__" in match[2]:
+            pieces += [re.sub(".", " ", text[position : match.start(2)]), match[2]]
+            position = match.end(2)
+    return "".join(pieces)
 
 
 def _mask(match: re.Match[str]) -> str:

@@ -41,7 +41,7 @@ def type_in(definition: Definition, tokens: Tokens, scope: Scope) -> Any:
 def choose(
     definitions: Sequence[Definition], outer: Scope, given: tuple[Any, ...], kinds: Sequence[Kind]
 ) -> tuple[Definition, Scope, list[NumberType | None]]:
-    """The best function, the scope of its template parameters, and the type that each argument must become."""
+    """The best function, the scope of its template parameters, and what each argument is converted to."""
     ranked = []
     for definition in definitions:
         slots = definition.header.parameters

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from itertools import pairwise
 
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.values import MISSING
@@ -33,7 +34,7 @@ def _used_names(tokens: Tokens) -> list[str]:
     """A name that follows a type is being declared, and is no use of anything outside."""
     declared = {
         token.text
-        for before, token in zip(tokens, tokens[1:], strict=False)
+        for before, token in pairwise(tokens)
         if before.is_name
         and before.text not in ("return", "const", "static", "public", "new", "else", "case")
     }
@@ -71,5 +72,36 @@ def without_cases(tokens: Tokens, skipped: Collection[str]) -> Iterator[Token]:
 
 
 _KEYWORDS = frozenset(
-    ["auto", "break", "case", "class", "const", "continue", "default", "else", "enum", "false", "for", "if", "namespace", "new", "nullptr", "operator", "private", "public", "return", "sizeof", "static", "static_cast", "struct", "switch", "template", "this", "true", "typename", "using", "while"]
+    [
+        "auto",
+        "break",
+        "case",
+        "class",
+        "const",
+        "continue",
+        "default",
+        "else",
+        "enum",
+        "false",
+        "for",
+        "if",
+        "namespace",
+        "new",
+        "nullptr",
+        "operator",
+        "private",
+        "public",
+        "return",
+        "sizeof",
+        "static",
+        "static_cast",
+        "struct",
+        "switch",
+        "template",
+        "this",
+        "true",
+        "typename",
+        "using",
+        "while",
+    ]
 )

@@ -48,6 +48,8 @@ class Framework:
     #: Whether includes from other folders are followed, and the files that are taken to be included.
     follows_includes: bool = True
     implied_includes: tuple[str, ...] = ()
+    #: The part of a file's text that is this C++.
+    code_in: Callable[[str], str] = str
 
     def is_extension(self, method: str) -> bool:
         return method in self.methods or method in standard.METHODS
@@ -112,7 +114,7 @@ class File:
         self.project = project
         self.framework = framework
         self.path = path
-        self.text = project.text(path)
+        self.text = framework.code_in(project.text(path))
         #: The scope of each namespace, as seen from this file.
         self.scopes: dict[tuple[str, ...], Any] = {}
         self._definitions: dict[Declaration, list[Definition]] = {}
@@ -222,13 +224,15 @@ class File:
         return self._definitions[declaration]
 
     def find(self, name: str, namespace: tuple[str, ...], nearby: bool = False) -> list[Definition]:
-        """The definitions that `name` means in `namespace`, with a struct's members that are defined outside it.
+        """What `name` means in `namespace`, with those members of a struct that are defined outside it.
 
         `nearby` keeps to this file and the enclosing namespaces.
         """
         key = (name, namespace, nearby)
         if key not in self._found:
             *qualifiers, last = name.removeprefix("::").split("::")
+            if name.startswith("::") and not qualifiers:
+                namespace, nearby = (), True
             found: list[Definition] = []
             for file in [self] if nearby else self.visible():
                 if all(word in file.text for word in (*qualifiers[-1:], last)):

@@ -13,7 +13,7 @@ from analyzers.interpreter.arrays import DTYPES, Array
 from analyzers.interpreter.operations import compare, same, truth
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.state import check_size
-from analyzers.interpreter.values import Namespace, Object, Opaque
+from analyzers.interpreter.values import Builtin, Namespace, Object, Opaque
 from analyzers.syntax.cpp.macros import macro_table
 from analyzers.vocabulary.cpp.numbers import BOOL, COMPLEX, DOUBLE, FLOAT, HALF, INT, NumberType, on_numbers
 from analyzers.vocabulary.cpp.values import ContainerType, Place, Unknown, builtins, fail, templates
@@ -37,8 +37,8 @@ def _round_away(x: Tensor) -> Tensor:
 
 
 _FUNCTIONS: dict[str, Callable[..., Tensor]] = {
-    "abs": ops.abs, "fabs": ops.abs, "sqrt": ops.sqrt, "cbrt": ops.cbrt, "pow": lambda a, b: ops.power(a * 1.0, b),
-    "rsqrt": lambda x: 1 / ops.sqrt(x), "hypot": ops.hypot, "exp": ops.exp, "exp2": ops.exp2, "expm1": ops.expm1,
+    "abs": ops.abs, "fabs": ops.abs, "sqrt": ops.sqrt, "cbrt": ops.cbrt, "hypot": ops.hypot,
+    "exp": ops.exp, "exp2": ops.exp2, "expm1": ops.expm1,
     "log": ops.log, "log2": ops.log2, "log10": ops.log10, "log1p": ops.log1p,
     "sin": ops.sin, "cos": ops.cos, "tan": ops.tan, "sinh": ops.sinh, "cosh": ops.cosh, "tanh": ops.tanh,
     "asin": ops.arcsin, "acos": ops.arccos, "atan": ops.arctan, "atan2": ops.arctan2,
@@ -48,6 +48,9 @@ _FUNCTIONS: dict[str, Callable[..., Tensor]] = {
     "rint": ops.rint, "nearbyint": ops.rint, "fmod": ops.fmod, "fmax": ops.fmax, "fmin": ops.fmin,
     "copysign": ops.copysign, "signbit": ops.signbit, "isnan": ops.isnan, "isinf": ops.isinf,
     "isfinite": ops.isfinite, "conj": ops.conj, "real": ops.real, "imag": ops.imag,
+    "pow": lambda base, exponent: ops.power(base * 1.0, exponent),
+    "rsqrt": lambda x: 1 / ops.sqrt(x),
+    "rcbrt": lambda x: 1 / ops.cbrt(x),
     "fma": lambda a, b, c: a * b + c,
 }  # fmt: skip
 
@@ -138,7 +141,7 @@ def _array(item: Any, size: int) -> ContainerType:
 
 def _limits(kind: NumberType) -> Namespace:
     limits = np.finfo(np.float32 if kind.dtype.bits == 32 else np.float64)
-    values = {"infinity": math.inf, "quiet_NaN": math.nan}
+    values: dict[str, Any] = {"infinity": math.inf, "quiet_NaN": math.nan}
     if kind.dtype.kind == "f":
         values |= {"epsilon": limits.eps, "min": limits.tiny, "max": limits.max, "lowest": limits.min}
     return Namespace(builtins({name: (lambda value=value: float(value)) for name, value in values.items()}))
@@ -181,7 +184,8 @@ NAMES: dict[str, Any] = {
     "void": VOID,
     **dict.fromkeys(["half", "half_t", "float16"], HALF),
     **dict.fromkeys(["bfloat16", "bf16_t"], NumberType(DTYPES["bfloat16"])),
-    **dict.fromkeys(["int", "size_t", "ssize_t", "int8_t", "int16_t", "int32_t", "int64_t", "uint8_t", "uint32_t", "uint64_t"], INT),
+    **dict.fromkeys(["int", "size_t", "ssize_t"], INT),
+    **{f"{sign}int{bits}_t": INT for sign in ("", "u") for bits in (8, 16, 32, 64)},
     **dict.fromkeys(["vector", "initializer_list"], ContainerType(_vector)),
     **dict.fromkeys(["map", "unordered_map"], ContainerType(lambda pairs=(): dict(pairs))),
     "M_PI": math.pi, "M_PI_2": math.pi / 2, "M_E": math.e, "M_LN2": math.log(2), "M_LN10": math.log(10),
@@ -198,7 +202,7 @@ NAMES: dict[str, Any] = {
             "numeric_limits": _limits,
             "complex": lambda part: COMPLEX,
             "array Array": _array,
-            "get": lambda index: builtins({"get": lambda items: items[index] if isinstance(index, int) else items})["get"],
+            "get": lambda index: Builtin("get", lambda items: items[index]),
         }
     ),
     **builtins(
@@ -211,7 +215,7 @@ NAMES: dict[str, Any] = {
             "<fail>": fail,
             "gradvet_report": _report,
             "move forward string": same_value,
-            "to_string": lambda number: f"{number:f}" if isinstance(number, float) else str(int(number)),
+            "to_string": lambda value: f"{value:f}" if isinstance(value, float) else str(int(value)),
             "make_pair make_tuple": lambda *items: tuple(items),
         }
     ),
@@ -240,8 +244,8 @@ METHODS: dict[str, Callable[..., Any]] = {
     "push_back": on_lists(_append),
     "emplace_back": on_lists(_append),
     "reserve": on_lists(lambda items, count: None),
-    "begin": on_lists(lambda items: _Iterator(items, 0)),
-    "end": on_lists(lambda items: _Iterator(items, len(items))),
+    **dict.fromkeys(["begin", "cbegin"], on_lists(lambda items: _Iterator(items, 0))),
+    **dict.fromkeys(["end", "cend"], on_lists(lambda items: _Iterator(items, len(items)))),
     "c_str": same_value,
 }
 
