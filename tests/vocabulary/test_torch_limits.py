@@ -40,6 +40,10 @@ def vector():
         "x.to_sparse().exp()",
         "x.to_sparse().add_(y.to_sparse())",
         "x.values()",
+        "torch.linspace(0.5, 3, 4, dtype=torch.long)",
+        "z.logcumsumexp(0)",
+        "torch.linalg.lu_factor(x)",
+        "F.pixel_shuffle(img[:, :, :0], 2)",
         "torch.sparse_csr_tensor([0, 2], [1, 0], [1.0, 2.0])",
     ],
 )

@@ -10,10 +10,13 @@ import pytest
 from analyzers.vocabulary.torch import FUNCTIONS, TORCH
 from tests.vocabulary.torch_calls import CALLS
 from tests.vocabulary.torch_harness import assert_agrees, assert_raises, run_torch
+from tests.vocabulary.torch_layer_calls import LAYER_CALLS
 
 pytestmark = pytest.mark.frameworks
 
-ARGUMENTS = {name: lists for names, lists in CALLS.items() for name in names.split()}
+#: Removed from PyTorch, and so compared with what replaced it.
+REMOVED = {"torch.eig"}
+ARGUMENTS = {name: lists for names, lists in (CALLS | LAYER_CALLS).items() for name in names.split()}
 METHODS = {
     f"torch.Tensor.{name}": method for name, method in TORCH.methods.items() if not name.startswith("__")
 }
@@ -67,7 +70,7 @@ def check(name, arguments, shown):
 def test_name_agrees_with_pytorch(name):
     pytest.importorskip("torch")
     lists = argument_lists(name)
-    if lists is None:
+    if lists is None or name in REMOVED:
         assert re.search(rf"\.{name.rpartition('.')[2]}\(", SNIPPETS), f"{name} has no test"
         return
     accepted = []

@@ -1,4 +1,4 @@
-"""What takes more than one call to compare with real PyTorch: attributes, indexing, views, seeds, sparsity."""
+"""What takes more than one call to compare with PyTorch: attributes, indexing, views, seeds, sparsity."""
 
 import re
 
@@ -14,7 +14,8 @@ pytestmark = pytest.mark.frameworks
 KEYS = """
     1 | -1, 2 | 0, 1, 2 | ..., None | None, :, 1: | :, ::2 | rows[1] | [1, 0] | [] | () | True | False, 0
     | 0, :, rows | :, rows, 1 | [0, 1], :, [3, 0] | :, rows, rows | ..., mask2 | :, mask | 1, mask | t > 0
-    | perm[1:, None], None, perm | :, mask.byte() | [slice(None), 1] | [[0, 1], [1, 2]] | :, :rows[0] | :, perm[None]
+    | perm[1:, None], None, perm | :, mask.byte() | [slice(None), 1] | [[0, 1], [1, 2]] | :, :rows[0]
+    | :, perm[None]
 """
 
 SNIPPETS = [
@@ -23,7 +24,8 @@ SNIPPETS = [
     "t[0, :, perm] = A; t[1] = v; t[:, 0] = v2[None, None]; t",
     "x[mask] = y[mask] * 2; x[0] += v; x[perm] *= w; x",
     "i[0] = 2.7; i[1, 1] = s; i",
-    "x + 1, x - v, 2 * x, x * i, i / 2, i * 0.5, -z, x.float() * s, mask * 2, u.detach().half() + j, 1 - x, 2 / j",
+    "x + 1, x - v, 2 * x, x * i, i / 2, i * 0.5, -z, x.float() * s, mask * 2",
+    "u.detach().half() + j, 1 - x, 2 / j",
     # Writes show through views, and only through views.
     "r = x.t()[1:].unsqueeze(0); r.mul_(c); x",
     "r = x.view(-1); x.exp_(); r",
@@ -53,7 +55,8 @@ SNIPPETS = [
     # Draws differ from PyTorch's, but repeat when PyTorch's do.
     "torch.manual_seed(3); r = torch.rand(4); torch.random.manual_seed(3); "
     "torch.equal(r, torch.rand(4)), torch.equal(r, torch.rand(4))",
-    "state = torch.get_rng_state(); r = F.dropout(t); torch.set_rng_state(state); torch.equal(r, F.dropout(t))",
+    "state = torch.get_rng_state(); r = F.dropout(t); torch.set_rng_state(state); "
+    "torch.equal(r, F.dropout(t))",
     "state = torch.random.get_rng_state(); r = torch.randn(4); torch.random.set_rng_state(state); "
     "torch.equal(r, torch.randn(4))",
     "g = torch.Generator().manual_seed(1); r = torch.randn(4, generator=g); g.manual_seed(1); "
@@ -81,7 +84,8 @@ SPARSE = [
     UNCOALESCED
     + "S.to_dense(), S._indices(), S._values() * 1, S.is_coalesced(), S.coalesce().values(), S._nnz()",
     UNCOALESCED + "(S * 2)._values() * 1, S.t()._indices(), S.detach().abs()._values() * 1",
-    "S = torch.sparse_coo_tensor(rows[None], x); S.to_dense(), S.sparse_dim(), S.dense_dim(), S.coalesce().values()",
+    "S = torch.sparse_coo_tensor(rows[None], x); "
+    "S.to_dense(), S.sparse_dim(), S.dense_dim(), S.coalesce().values()",
     "S = (t.detach() * mask).to_sparse(); [part.coalesce().indices() for part in S], torch.stack([*S])",
     "S = (t.detach() * mask).to_sparse_csr(); S.crow_indices(), S.col_indices(), S.values(), S[1].values()",
     "torch.sparse.DoubleTensor(dup, c.detach(), x.shape), torch.sparse.FloatTensor(dup, c.detach().float())",
@@ -90,6 +94,8 @@ SPARSE = [
 #: What this PyTorch no longer has, or has no kernel for without a GPU or MKL, and what stands in for it.
 REPLACED = {
     "[r.abs() for r in torch.symeig(A, True)]": "[r.abs() for r in torch.linalg.eigh(A, 'U')]",
+    "torch.eig(A)[0].pow(2).sum(0)": "torch.view_as_real(torch.linalg.eigvals(A)).pow(2).sum(0)",
+    "r = torch.eig(P, True); r[1] * r[0][:, 0] @ r[1].inverse()": "P * 1",
     "A.symeig(upper=False)[0]": "torch.linalg.eigvalsh(A)",
     "torch.solve(b, A).solution, b.solve(A)[1]": "torch.linalg.solve(A, b), torch.linalg.lu_factor(A).LU",
     "torch.gesv(b, A)[0], b.gesv(A)[0]": "torch.linalg.solve(A, b), torch.linalg.solve(A, b)",

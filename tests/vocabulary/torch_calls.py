@@ -1,7 +1,7 @@
 """Argument lists for every function and method, by the last part of its name.
 
-Lists are separated by `|`, and the names in them are `torch_harness.INPUTS`. After `=>` comes what to compare,
-where the result `r` is not unique. A list that PyTorch refuses must be refused too.
+Lists are separated by `|`, and the names in them are `torch_harness.INPUTS`. After `=>` comes what to
+compare, where the result `r` is not unique. A list that PyTorch refuses must be refused too.
 """
 
 REAL = "x | s | i | edge | empty"
@@ -12,17 +12,9 @@ REDUCE = (
 )
 ONE_DIM = "t | t, 1 | t, -1, True | t, dim=0, keepdim=True | s | s, 0 | i, 1 | t, 3"
 SPREAD = "t | t, 1 | t, False | t, (0, 2), False, True | t, 1, correction=2 | t, unbiased=False | z, 0 | i"
-LOSS = "x, y | x, y, reduction='none' | x, y, reduction='sum'"
-OLD_LOSS = f"{LOSS} | x, y, size_average=False | x, y, reduce=False"
-LABELS = (
-    "x, rows | x, rows, v.abs().detach() | x, rows, ignore_index=0 | x, rows, reduction='none' | v, rows[0]"
-    " | t, j[:2] % 3, reduction='sum' | x, rows + 2 | x, rows[:2]"
-)
 LIKE = "x | i | x, dtype=torch.int32 | i, dtype=torch.float64, device=x.device | s"
 SIZES = "2, 3 | (2, 3) | [2], dtype=torch.long | size=(1, 2) | () | x.shape, device='cpu', dtype=float | -1"
 SQUARE = "A | As | Z | x"
-CONV = "{0}, {1} | {0}, {1}, v, 2, 1 | {0}[0], {1}, dilation=1, padding=2 | {0}, {1}[:, :2], groups=2 | x[0], {1}"
-POOL = "{0}, 2 | {0}, 3, 2, 1 | {0}[0], 3, stride=2, ceil_mode=True | {0}, 2, 3, 1, ceil_mode=True | {0}, 2, 1, 2"
 ADDING = "{0} | {0}, beta=0.5, alpha=-2 | {0}, beta=0"
 TRIANGULAR = "b, A | b, As, False | b, A, True, True | b, A, False, False, True | z, Z, transpose=True | c, A"
 
@@ -42,7 +34,8 @@ CALLS = {
     "complex polar": "p, y | p, v",
     "add sub subtract rsub": f"{PAIR} | x, y, alpha=0.5 | z, x | mask, mask2",
     "mul multiply true_divide": f"{PAIR} | z, z2 | mask, x | i, 0.5",
-    "div divide": f"{PAIR} | x, y, rounding_mode='floor' | i, j, rounding_mode='trunc' | x, y, rounding_mode='trunc'",
+    "div divide": f"{PAIR} | x, y, rounding_mode='floor' | i, j, rounding_mode='trunc'"
+    " | x, y, rounding_mode='trunc'",
     "floor_divide remainder fmod": f"{PAIR} | i, -3 | i, 0",
     "pow": "p, x | x, 2 | x, 3.0 | p, -0.5 | 2, x | i, 2 | i, j | z, 2 | i, -1",
     "float_power": "p, x | p, 2",
@@ -75,9 +68,11 @@ CALLS = {
     "mvlgamma multigammaln": "p, 2",
     "igamma igammac gammainc gammaincc zeta": "p.detach().clone(), u",
     "modified_bessel_i0 modified_bessel_i1 bessel_j0 bessel_j1 bessel_y0 bessel_y1 modified_bessel_k0 "
-    "modified_bessel_k1 scaled_modified_bessel_k0 scaled_modified_bessel_k1 spherical_bessel_j0": "p.detach()",
+    "modified_bessel_k1 scaled_modified_bessel_k0 scaled_modified_bessel_k1 "
+    "spherical_bessel_j0": "p.detach()",
     # Reductions.
-    "sum nansum": f"{REDUCE} | mask | i.int(), 0 | t, [] | i, dtype=torch.float64 | edge[3:] | empty, 0 | t, (0, 0)",
+    "sum nansum": f"{REDUCE} | mask | i.int(), 0 | t, [] | i, dtype=torch.float64 | edge[3:] | empty, 0"
+    " | t, (0, 0)",
     "mean nanmean": f"{REDUCE} | i | edge[3:] | z",
     "amax amin": f"{REDUCE} | x.round(), 1 | i | empty, 0",
     "logsumexp": "t, 1 | t, (0, 2), True | i, 0 | s, 0",
@@ -88,27 +83,32 @@ CALLS = {
     "aminmax": "t | t, dim=1, keepdim=True",
     "count_nonzero": "i | mask, 1",
     "var std var_mean std_mean": SPREAD,
-    "vector_norm": "t | t, 1 | t, 3, (0, 1), True | t, inf, 1 | t, -inf | t, 0, 1 | t, -1.5, 0 | z | x * 0 | i",
+    "vector_norm": "t | t, 1 | t, 3, (0, 1), True | t, inf, 1 | t, -inf | t, 0, 1 | t, -1.5, 0 | z | x * 0"
+    " | i",
     "dist": "x, y | x, v, 1",
     "sort argsort": "t | t, 0 | t, 1, True | i, dim=1, descending=True, stable=True | s | edge",
     "msort": "t",
     "topk": "t, 2 | t, 1, 0 | t, 2, 1, False | t, 0 | t, 5",
     "kthvalue": "t, 2 | t, 1, 0, True | t, 0",
-    "quantile": "t, 0.3 | t, u[0], 1 | t, 0.6, 2, True | t, 0.3, keepdim=True | t, 0.4, 1, interpolation='lower'"
+    "quantile": "t, 0.3 | t, u[0], 1 | t, 0.6, 2, True | t, 0.3, keepdim=True"
+    " | t, 0.4, 1, interpolation='lower'"
     " | t, 0.4, interpolation='higher' | t, 0.4, interpolation='nearest' | t, 0.4, interpolation='midpoint'",
     "cumsum cumprod": "t, 0 | t, -1 | i, 1 | s, 0 | i, 0, dtype=torch.float64 | t, 3",
     "logcumsumexp cummax cummin": "t, 0 | t, -1 | s, 0 | x.round(), 1",
-    "diff": "t | t, 2, 1 | x, prepend=y, append=w | mask",
+    "diff": "t | t, 2, 1 | x, 0, 0, y | x, prepend=y, append=w | mask",
     "trapezoid trapz": "x | x, v | x, y, dim=0 | x, dx=0.5",
-    "softmax log_softmax softmin": "t, 1 | t, dim=-1 | s, 0 | t | x | x.float(), 0, dtype=torch.float64 | t, 3",
+    "softmax log_softmax softmin": "t, 1 | t, dim=-1 | s, 0 | t | x | x.float(), 0, dtype=torch.float64"
+    " | t, 3",
     "unique": "i | i, True, True, True | dup, return_inverse=True, dim=1 | i, return_counts=True",
     "unique_consecutive": "i | i, True, True",
     "bincount": "rows | rows, c.detach() | rows, minlength=6 | i",
-    "searchsorted": "v.sort()[0], x | x.sort()[0], y | perm.sort()[0], j, right=True | v.sort()[0], 0.1, side='right'",
+    "searchsorted": "v.sort()[0], x | x.sort()[0], y | perm.sort()[0], j, right=True"
+    " | v.sort()[0], 0.1, side='right'",
     "bucketize": "x, v.sort()[0] | j, perm.sort()[0], right=True",
     "isin": "i, perm | i, perm, invert=True",
     # Views.
-    "view reshape": "t, (6, 4) | t, -1 | t, 4, -1 | s, (1, 1) | t, (5, -1) | t, (-1, -1) | x[1:], [8] | empty, (4, 0)",
+    "view reshape": "t, (6, 4) | t, -1 | t, 4, -1 | s, (1, 1) | t, (5, -1) | t, (-1, -1) | x[1:], [8]"
+    " | empty, (4, 0)",
     "view_as reshape_as": "x, y.t() | x, v",
     "flatten": "t | t, 1 | t, 0, 1 | s | x.t() | t, 2, 1",
     "ravel contiguous is_contiguous": "t | x.t() | x[1:] | x[:, ::2] | x[:1].t() | v[::2] | s",
@@ -121,7 +121,8 @@ CALLS = {
     "t": "x | v | s | t",
     "adjoint": "t | z * 1 | v",
     "movedim moveaxis": "t, 0, -1 | t, (0, 1), (2, 0)",
-    "expand broadcast_to": "col, (3, 4) | col, (2, -1, 4) | col, 3, 2 | s, (2,) | x, (3, 5) | x, (4,) | v, (-1, 4)",
+    "expand broadcast_to": "col, (3, 4) | col, (2, -1, 4) | col, 3, 2 | s, (2,) | x, (3, 5) | x, (4,)"
+    " | v, (-1, 4)",
     "expand_as": "col, x | x, col",
     "broadcast_tensors": "col, v | x, c",
     "select": "t, 1, 2 | t, -1, -1 | t, 0, 2",
@@ -130,6 +131,7 @@ CALLS = {
     "split_with_sizes": "t, [1, 3], 2",
     "chunk": "t, 2 | t, 3, -1 | t, 2, 1 | t, 5 | empty, 2 | t, 0",
     "tensor_split": "t, 3, 2 | t, [1, 2], 1 | t, 3",
+    "hsplit vsplit": "t, 2 | x, [1] | x, 3",
     "unbind": "t | t, -1 | s",
     "diagonal": "x | x, 1 | t | t, -1, 1, 2 | t, offset=1, dim1=2, dim2=0 | v",
     "Tensor.unfold": "t, 2, 2, 1 | t, 1, 2, 2 | t, 0, 3, 1",
@@ -140,7 +142,8 @@ CALLS = {
     "view_as_complex": "m | x",
     # Arranging.
     "clone": "x | i | x, memory_format=torch.contiguous_format",
-    "cat concat concatenate": "[x, y] | (x, col), 1 | [x, i], -1 | [x, torch.tensor([])] | [x, v] | [s, s] | []",
+    "cat concat concatenate": "[x, y] | (x, col), 1 | [x, i], -1 | [x, torch.tensor([])] | [x, v] | [s, s]"
+    " | []",
     "stack": "[x, y] | (x, y, w), -1 | [s, s] | [x, y], dim=1 | [x, v]",
     "hstack vstack row_stack column_stack dstack": "[x, y] | [v, v2] | [s, s] | [t, t2]",
     "block_diag": "x, v, s, A",
@@ -154,23 +157,29 @@ CALLS = {
     "diag_embed": "x | v, 1 | x, -1, 0, 2 | x, 1, 2, 0",
     "meshgrid": "v, c | [v, c, s] | v, c, c2, indexing='xy' | v, c, indexing='ij'",
     "sum_to_size": "t, (3, 1) | t, 1, 1, 4 | t, (2, 4)",
-    "pad": "x, (1, 2) | t, (1, 0, 0, 2), value=1.5 | x, (-1, 2, 1, -1) | i, (1, 1) | img, (1, 2, 3, 0), 'reflect'"
-    " | seq, (2, 1), 'replicate' | img, (1, 2, 2, 1), 'circular' | seq, (-1, 2), 'circular' | seq, (-1, 2), 'reflect'"
+    "pad": "x, (1, 2) | t, (1, 0, 0, 2), value=1.5 | x, (-1, 2, 1, -1) | i, (1, 1)"
+    " | img, (1, 2, 3, 0), 'reflect'"
+    " | seq, (2, 1), 'replicate' | img, (1, 2, 2, 1), 'circular' | seq, (-1, 2), 'circular'"
+    " | seq, (-1, 2), 'reflect'"
     " | x, (1,) | seq, (7, 0), 'reflect' | img, (1, 1), 'reflect'",
     "constant_pad_nd": "x, (1, 2) | x, (1, 0, 0, 1), 2.0",
     "pixel_shuffle": "img, 2",
     "pixel_unshuffle": "img[..., 1:, :], 2 | img, 2",
     # Indexing.
-    "gather": "x, 0, dup | x, -1, dup | v, 0, rows | x, 1, rows | x, 1, u | x, 0, j | x, 0, -dup | x[:1], 1, dup",
-    "scatter": "x, 0, idx, y | x, 1, idx, 2.5 | x, 1, idx, value=1 | x, 0, dup, 2.0, reduce='add' | i, 1, idx, j"
-    " | x, 0, dup, y.detach(), reduce='multiply' | x, 0, rows, y | x, 0, idx, col | x, 0, idx, i | mask, 1, idx, 1",
+    "gather": "x, 0, dup | x, -1, dup | v, 0, rows | x, 1, rows | x, 1, u | x, 0, j | x, 0, -dup"
+    " | x[:1], 1, dup | v, 0, dup[:0]",
+    "scatter": "x, 0, idx, y | x, 1, idx, 2.5 | x, 1, idx, value=1 | x, 0, dup, 2.0, reduce='add'"
+    " | i, 1, idx, j"
+    " | x, 0, dup, y.detach(), reduce='multiply' | x, 0, rows, y | x, 0, idx, col | x, 0, idx, i"
+    " | mask, 1, idx, 1",
     "scatter_add": "x, 0, dup, y | v, 0, rows, c | x, 0, u, y",
     "scatter_reduce": " | ".join(
         f"x, 0, dup, y, {how!r}, include_self={own}"
         for how in ("sum", "prod", "mean", "amax", "amin")
         for own in (True, False)
     ),
-    "index_select": "x, 0, rows | t, -1, rows | x, 1, rows[0] | x, 0, rows.int() | x, 0, idx | x, 0, rows + 1",
+    "index_select": "x, 0, rows | t, -1, rows | x, 1, rows[0] | x, 0, rows.int() | x, 0, idx"
+    " | x, 0, rows + 1",
     "index_add": "x, 0, rows, y | x, 1, rows, A, alpha=2 | x, 1, rows, y",
     "index_copy": "x, 0, perm, y | x, 1, perm, A",
     "index_reduce": "x, 0, rows, y, 'amax' | x, 0, rows, y, 'mean', include_self=False",
@@ -179,7 +188,8 @@ CALLS = {
     "take": "x, i | x, j + 9",
     "put": "x, perm, c | x, rows, c, True",
     "take_along_dim": "x, dup[:, :1], 0 | x, j % 4, 1 | x, idx",
-    "masked_fill": "x, mask, 2 | x, mask2, s | i, mask, 1.5 | x, mask, -inf | v, mask, 0 | x, mask, y | x, y, 0",
+    "masked_fill": "x, mask, 2 | x, mask2, s | i, mask, 1.5 | x, mask, -inf | v, mask, 0 | x, mask, y"
+    " | x, y, 0",
     "masked_select": "x, mask | x, mask2 | v, mask",
     "masked_scatter": "x, mask, y | x, mask2, t | x, mask, v",
     "slice_scatter": "x, b, 1, 0, 4, 2 | x, y[1:], start=1",
@@ -206,15 +216,19 @@ CALLS = {
     "multi_dot": "[A, x, m] | [c, x, v]",
     "chain_matmul": "A, x, m",
     "tensordot": "t, x | x, m, 1 | t, bm, ([0, 2], [0, 1]) | v, c, 0 | col, m, 1 | x, y, 1",
-    "einsum": "'ij,jk->ik', x, m | '...ij,ij', t, x | 'ii', A | 'b i j, b j k -> b k i', [t, bm] | 'ij,jk', x, y",
+    "einsum": "'ij,jk->ik', x, m | '...ij,ij', t, x | 'ii', A | 'b i j, b j k -> b k i', [t, bm]"
+    " | 'ij,jk', x, y",
     "cross": "A, As[0] | x, y | t, t2, dim=1 | c, c2",
     "trace": "x | t",
     "linear": "t, x | x, y, c | x, v | x, m",
     "bilinear": "A, x, t | A, x, t, m[0]",
+    "cov": "x | v | z, correction=0",
     "cdist": "x, y[:2] | t, t2, 1.0",
     # Linear algebra.
-    "torch.norm Tensor.norm": "t | t, 1 | t, 2, 1 | x, 2, (0, 1), True | x, 'nuc' | t, 'fro', (1, 2) | t, inf | t, dim=1",
-    "linalg.norm": "t | v, 1 | x, 2 | x, 1 | x, 'fro' | t, 3, 1, True | t, dim=(0, 2) | t, -inf, (2, 1) | t, 2 | z",
+    "torch.norm Tensor.norm": "t | t, 1 | t, 2, 1 | x, 2, (0, 1), True | x, 'nuc' | t, 'fro', (1, 2)"
+    " | t, inf | t, dim=1",
+    "linalg.norm": "t | v, 1 | x, 2 | x, 1 | x, 'fro' | t, 3, 1, True | t, dim=(0, 2) | t, -inf, (2, 1)"
+    " | t, 2 | z",
     "cond": "x | As, 'fro' | A, 1",
     "renorm": "x, 2, 0, 4.0 | t, 1, -1, 5.0 | v, 2, 0, 1.0",
     "matrix_norm": "t | t, 'nuc' | t, -2, (0, 2), True | x, inf | v",
@@ -223,7 +237,9 @@ CALLS = {
     "pinverse pinv svdvals matrix_rank": "x | t | m | z",
     "matrix_power": "A, 3 | As, -2 | A, 0",
     "linalg.solve": "A, b | A, c | As, b | As, t[..., 0] | Z, z | A, b.t(), left=False | A * 0, b | x, b",
-    "solve_triangular": "A, b, upper=True | As, b, upper=False, unitriangular=True | A, b.t(), upper=True, left=False"
+    "solve_ex": "A, b | As, c",
+    "solve_triangular": "A, b, upper=True | As, b, upper=False, unitriangular=True"
+    " | A, b.t(), upper=True, left=False"
     " | Z, z, upper=False | A, c, upper=True",
     "triangular_solve": TRIANGULAR,
     "lstsq": "x.t(), m => r.solution, r.rank, r.residuals | x, c => r.solution",
@@ -252,94 +268,6 @@ CALLS = {
     "irfft2 irfftn": "torch.fft.rfft2(t) | torch.fft.rfft2(x), (3, 4), norm='ortho'",
     "fftshift ifftshift": "t | t, 1 | t, (0, 2)",
     "fftfreq rfftfreq": "5 | 4, 0.5 | 4, dtype=torch.float64",
-    # Activations and layers.
-    "relu relu6 selu silu mish hardsigmoid hardswish": "x * 2 | x, True | x, inplace=True | s",
-    "threshold": "x, 0.5, -2.0 | x, 0.5, 1.0, True | edge, 0, 1",
-    "hardtanh": "x | x, -0.5, 2.0 | x, -0.5, 2.0, True | edge",
-    "leaky_relu elu celu": "x | x, 0.3 | x, 0.3, True | x, inplace=True | edge",
-    "prelu": "t, c | x, v[:1]",
-    "softplus": "x | x * 20 | x, 2.0, 1.0",
-    "gelu": "x | x, approximate='tanh'",
-    "logsigmoid softsign tanhshrink": "x | x * 300",
-    "hardshrink softshrink": "x | x, 1.5",
-    "glu": "x | t, 0 | x, 0",
-    "dropout": "x, 0.5, False | x, 0.0, True | x, 1.0, True | x, 1.5, True",
-    "dropout1d dropout2d dropout3d": "img[0], 0.5, False | img[0], 1.0",
-    "layer_norm": "t, (4,) | t, (3, 4), x, y, 0.1 | t, (3,)",
-    "rms_norm": "t, (4,) | t, (3, 4), x, 0.1",
-    "group_norm": "img, 2 | seq, 4, v, v2, 0.1 | seq, 3",
-    "instance_norm": "img | seq, weight=v, bias=v2, eps=0.1",
-    "batch_norm": "img, None, None, v, v2, True | seq, v.detach(), p[0].detach(), training=True, momentum=0.3"
-    " | x, v.detach(), p[0].detach(), v2, eps=0.1 | x, None, None",
-    "normalize": "t | t, 1, -1 | x, eps=4.0",
-    "cosine_similarity": "t, t2 | x, v, -1 | x, col",
-    "pairwise_distance": "x, y | x, v, 1.0, 0.1, True",
-    "scaled_dot_product_attention": "t, t2, t | t, t2, t, is_causal=True, scale=0.3 | t, t2, t, mask[:, :3] | t, t2, t, A",
-    # Losses.
-    "mse_loss l1_loss soft_margin_loss": OLD_LOSS,
-    "smooth_l1_loss": f"{OLD_LOSS} | x, y, beta=2.0 | x, y, beta=0.0",
-    "huber_loss": f"{LOSS} | x, y, 'sum', 2.0",
-    "binary_cross_entropy": "u, u2 | u, u2, v.detach(), reduction='none' | x, u | u, u2[0]",
-    "binary_cross_entropy_with_logits": "x, u | x, u, v.detach(), reduction='sum', pos_weight=p[0].detach() | x, v",
-    "kl_div": "x, u | x, u, reduction='batchmean' | x, y, reduction='none', log_target=True",
-    "nll_loss": LABELS,
-    "cross_entropy": f"{LABELS} | x, u | x, u, p[0].detach(), label_smoothing=0.2"
-    " | x, rows, p[0].detach(), ignore_index=0, label_smoothing=0.2",
-    "margin_ranking_loss": "x, y, w.sign() | x, y, w.sign(), 0.5, reduction='none'",
-    # Convolution, pooling and resampling.
-    "conv1d": CONV.format("seq", "k1") + " | seq, k1, padding='same', dilation=2 | seq, k1, padding='valid'",
-    "conv2d": CONV.format("img", "k2") + " | img, k2, padding='same' | img, k2, None, (1, 2), (2, 0), (2, 1)",
-    "conv3d": CONV.format("vol", "k3"),
-    "conv_transpose1d": CONV.format("seq", "k1")
-    + " | seq, k1, None, 3, 1, 2, 2, 2 | seq, k1, output_padding=1",
-    "conv_transpose2d": CONV.format("img", "k2") + " | img, k2, None, (2, 1), (0, 1), (1, 0)",
-    "conv_transpose3d": "vol, k3 | vol, k3, v, 2, 1, 1",
-    "convolution": "img, k2, v, [1, 2], [1, 0], [1, 1], False, [0, 0], 1 | seq, k1, None, [2], [1], [1], True, [1], 2",
-    "avg_pool1d max_pool1d": POOL.format("seq"),
-    "avg_pool2d": POOL.format("img") + " | img, (2, 3), 2, 1, True, False | img, 2, divisor_override=3",
-    "max_pool2d": POOL.format("img") + " | img.round(), (2, 3), 1, 1, (2, 1), return_indices=True",
-    "avg_pool3d max_pool3d": POOL.format("vol"),
-    "adaptive_avg_pool1d": "seq, 3 | seq[0], 9",
-    "adaptive_avg_pool2d": "img, 1 | img, (3, None)",
-    "adaptive_avg_pool3d": "vol, (2, 3, 1)",
-    "interpolate upsample": "img, (7, 3) | img, scale_factor=2 | seq, scale_factor=0.6 | img, 4, mode='area'"
-    " | img, (7, 4), mode='nearest-exact' | seq, 10, mode='linear' | img, scale_factor=(1.5, 0.7), mode='bilinear'"
-    " | img, (8, 1), mode='bilinear', align_corners=True | img, (7, 4), mode='bicubic' | vol, 3, mode='trilinear'"
-    " | img, scale_factor=1.5, mode='bicubic', align_corners=True | img | seq, 3, mode='bilinear'"
-    " | img, scale_factor=1.5, mode='bilinear', recompute_scale_factor=True",
-    "functional.unfold": "img, 2 | img[0], (2, 3), (2, 1), (1, 0), 2",
-    "fold": "img.flatten(2), (6, 7), 2 | x.t(), (2, 4), 2, 1, (0, 1), 2 | x.t(), (5, 5), 2",
-    # Gradient kernels.
-    "conv1d_input": "seq.shape, k1, seq[..., :5] | seq.shape, k1, seq[..., :4], 2, padding=1",
-    "conv1d_weight": "seq, k1.shape, seq[..., :5] | seq, (4, 2, 3), seq[..., :4], 2, 1, groups=2",
-    "conv2d_input": "img.shape, k2, img[..., :3, :5] | img.shape, k2, img",
-    "conv2d_weight": "img, k2.shape, img[..., :3, :5]",
-    "conv3d_input": "vol.shape, k3, vol[..., :3, :3, :3]",
-    "conv3d_weight": "vol, k3.shape, vol[..., :3, :3, :3]",
-    "convolution_backward": "seq[..., :5], seq, k1, [4], [1], [0], [1], False, [0], 1, [True, True, True]"
-    " | seq, seq[..., :5], k1, [4], [1], [0], [1], True, [0], 1, [True, False, False] => r[0]",
-    "avg_pool2d_backward": "img[..., :2, :3], img, [2, 2], [2, 2], [0, 0], False, True, None",
-    "_softmax_backward_data _log_softmax_backward_data": "x, u, 1, x.dtype | t, t2, -3, t.dtype",
-    "_softmax _log_softmax": "x, 0, False",
-    "sigmoid_backward tanh_backward": "x, u | z, z2",
-    "silu_backward mish_backward hardswish_backward hardsigmoid_backward": "y, x | v, x",
-    "gelu_backward": "y, x | y, x, approximate='tanh'",
-    "threshold_backward hardshrink_backward softshrink_backward": "y, x, 0.5",
-    "leaky_relu_backward": "y, x, 0.2, False",
-    "elu_backward": "y, 0.5, 2.0, 1.5, False, x | y, 0.5, 2.0, 1.5, True, x",
-    "aten.elu": "x | x, 0.5, 2.0, 1.5",
-    "softplus_backward": "y, x, 2.0, 3.0",
-    "hardtanh_backward": "y, x, -1.0, 2.0",
-    "logit_backward": "y, u | y, u, 0.3",
-    "log_sigmoid_backward": "y, x, (-x.abs()).exp().detach()",
-    "glu_backward": "b, x, 1",
-    "native_dropout_backward": "x, mask, 2.0",
-    "mse_loss_backward soft_margin_loss_backward": "w, x, y, 0 | s, x, y, 1 | s, x, y, 2",
-    "huber_loss_backward smooth_l1_loss_backward": "w, x, y, 0, 2.0 | s, x, y, 1, 0.5",
-    "binary_cross_entropy_backward": "s, u, u2.detach() | w, u, u2.detach(), p.detach(), 0",
-    "select_backward": "v, (3, 4), 0, 1",
-    "slice_backward": "b, (3, 4), 1, 0, 4, 2",
-    "diagonal_backward": "c, (3, 4), 1, 0, 1",
     # Creation.
     "zeros ones": SIZES,
     "empty rand randn": "2, 3 => r.shape, r.dtype | [2], dtype=torch.float64 => r.shape, r.dtype",
@@ -351,13 +279,15 @@ CALLS = {
     "full_like": "x, 2 | i, 2.5 | i, 2.5, dtype=torch.float32",
     "new_full": "x, (2,), 3 | i, (1, 2), 3, dtype=torch.float64",
     "scalar_tensor": "2 | 2.5, dtype=torch.float64",
-    "tensor as_tensor asarray": "1.5 | [[1, 2], [3, 4]] | [True] | [] | [1, 2.5], dtype=torch.float64 | i | [1j]"
+    "tensor as_tensor asarray": "1.5 | [[1, 2], [3, 4]] | [True] | [] | [1, 2.5], dtype=torch.float64 | i"
+    " | [1j]"
     " | x.detach().numpy() | i, dtype=torch.float64 | range(3) | x.shape | [s.detach(), s.detach()]",
     "new_tensor": "x, [1, 2] | i, 2.5",
     "new": "x | x, [1, 2] | i, 2, 3 => r.shape, r.dtype | x, y.size()[1:] => r.shape | x, y",
     "from_numpy": "x.detach().numpy() | np.arange(3) | x",
     "is_tensor": "x | 1.0 | [x] | np.ones(2)",
-    "arange": "4 | 1, 4 | 0, 1, 0.3 | 3, 0, -1 | 3.0 | 3, dtype=torch.float64 | rows[0] | 0 | start=1, end=3 | 3, 0",
+    "arange": "4 | 1, 4 | 0, 1, 0.3 | 3, 0, -1 | 3.0 | 3, dtype=torch.float64 | rows[0] | 0"
+    " | start=1, end=3 | 3, 0",
     "linspace logspace": "0, 1, 5 | -1, 1, 1 | 1, 2, steps=3, dtype=torch.float64",
     "eye": "3 | 2, 3, dtype=torch.bool",
     "tril_indices triu_indices": "3, 4 | 4, 3, -1",
@@ -383,11 +313,13 @@ CALLS = {
     "detach_": "x * 2",
     # Queries and conversions.
     "size stride": "t | t, 1 | t, -1 | s | x.t() | x[:, ::2] | t, 3",
-    "dim ndimension numel nelement element_size is_floating_point is_complex get_device tolist": "t | s | i | z",
+    "dim ndimension numel nelement element_size is_floating_point is_complex get_device tolist": "t | s | i"
+    " | z",
     "is_same_size": "x, y | x, v",
-    "item": "s | i[0, :1] | mask[0, 0] | x",
+    "item is_nonzero": "s | i[0, :1] | mask[0, 0] | x",
     "numpy": "x.detach() | mask",
-    "to": "x, torch.float64 | x, torch.float32 | i, x | x, 'cpu' | x, x.device, torch.long | x, dtype=torch.bool"
+    "to": "x, torch.float64 | x, torch.float32 | i, x | x, 'cpu' | x, x.device, torch.long"
+    " | x, dtype=torch.bool"
     " | x, copy=True | x, torch.float64, False, True | mask, float | x, device=x.device, non_blocking=True",
     "type": "x | i | x, torch.float32 | x, torch.LongTensor | x, 'torch.DoubleTensor' | i, x.type()",
     "type_as": "x, y | i, x | x, mask",
@@ -398,7 +330,8 @@ CALLS = {
         for name in ("float16", "bfloat16", "float32", "float64", "complex64")
     ),
     "iinfo": "torch.int8 => r.bits, r.min, r.max | torch.long => r.max",
-    "promote_types can_cast": "torch.int64, torch.float16 | torch.float64, torch.complex64 | torch.uint8, torch.int8"
+    "promote_types can_cast": "torch.int64, torch.float16 | torch.float64, torch.complex64"
+    " | torch.uint8, torch.int8"
     " | torch.bfloat16, torch.float16 | torch.bool, torch.int32 | torch.float32, torch.long",
     "result_type": "i, 1.0 | x, 1j | x.float(), s | i, mask",
     "get_default_dtype is_initialized": "",

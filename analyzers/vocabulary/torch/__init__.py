@@ -22,6 +22,7 @@ from analyzers.vocabulary.torch import (
     operators,
     products,
     reductions,
+    resampling,
     sampling,
     sparse,
     spatial,
@@ -36,7 +37,7 @@ __all__ = ["LIBRARY", "TORCH", "make_sparse"]
 
 DENSE_FAMILIES = (
     *(activations, arranging, backwards, creation, elementwise, fourier, in_place, indexing, linalg, losses),
-    *(objects, operators, products, reductions, sampling, spatial, special, tensors, views),
+    *(objects, operators, products, reductions, resampling, sampling, spatial, special, tensors, views),
 )
 PREFIXES = {"": "torch", "torch": "torch", "F": "torch.nn.functional", "aten": "torch.ops.aten"}
 #: NumPy's keywords, which PyTorch accepts for its own.

@@ -11,7 +11,7 @@ from analyzers.vocabulary.lifting import HostFunction, to_axis, to_int, to_ints,
 from analyzers.vocabulary.torch.elementwise import clamp
 from analyzers.vocabulary.torch.in_place import write
 from analyzers.vocabulary.torch.reductions import log_softmax, softmax, vector_norm
-from analyzers.vocabulary.torch.table import Table, choose, computed, on_tensors, require
+from analyzers.vocabulary.torch.table import Table, choose, computed, on_tensors, require, to_dims
 from autograd_core import Tensor, ops
 
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772848170429916717, 1.0507009873554804934193349852946
@@ -19,12 +19,12 @@ SELU_ALPHA, SELU_SCALE = 1.6732632423543772848170429916717, 1.050700987355480493
 
 def above(input: Tensor, bound: Any) -> Tensor:
     run.note_threshold(input, bound)
-    return input > bound
+    return ops.greater(input, bound)
 
 
 def below(input: Tensor, bound: Any) -> Tensor:
     run.note_threshold(input, bound)
-    return input < bound
+    return ops.less(input, bound)
 
 
 def _threshold(input: Tensor, threshold: Any, value: Any, inplace: Any = False) -> Tensor:
@@ -32,7 +32,8 @@ def _threshold(input: Tensor, threshold: Any, value: Any, inplace: Any = False) 
 
 
 def hardtanh(input: Tensor, min_val: Any = -1.0, max_val: Any = 1.0, inplace: Any = False) -> Tensor:
-    return ops.where(below(input, max_val) | ops.isnan(input), _threshold(input, min_val, min_val), max_val)
+    inside = below(input, max_val) | ops.isnan(input)
+    return ops.astype(ops.where(inside, _threshold(input, min_val, min_val), max_val), input.dtype)
 
 
 def leaky_relu(input: Tensor, negative_slope: Any = 0.01, inplace: Any = False) -> Tensor:
@@ -46,9 +47,8 @@ def _prelu(input: Tensor, weight: Tensor) -> Tensor:
 
 def elu(input: Tensor, alpha: Any = 1.0, scale: Any = 1.0, input_scale: Any = 1.0) -> Tensor:
     positive = above(input, 0.0)
-    return scale * ops.where(
-        positive, input, alpha * ops.expm1(ops.where(positive, 0.0, input) * input_scale)
-    )
+    curve = alpha * ops.expm1(ops.where(positive, 0.0, input) * input_scale)
+    return ops.multiply(scale, ops.where(positive, input, curve))
 
 
 def softplus(input: Tensor, beta: Any = 1.0, threshold: Any = 20.0) -> Tensor:
@@ -192,7 +192,7 @@ def _normalize(input: Tensor, p: Any = 2.0, dim: Any = 1, eps: Any = 1e-12) -> T
 
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: Any = 1, eps: Any = 1e-8) -> Tensor:
     first, second = (_normalize(x + ops.zeros_like(x1 + x2), 2, dim, eps) for x in (x1, x2))
-    return ops.sum(first * second, to_axis(dim, first.ndim))
+    return ops.sum(first * second, to_dims(dim, first.ndim))
 
 
 def _attention(

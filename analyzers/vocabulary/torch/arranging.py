@@ -9,12 +9,13 @@ import numpy as np
 
 from analyzers.interpreter.state import check_size
 from analyzers.vocabulary.lifting import to_axes, to_axis, to_int, to_ints, to_shape, variadic
-from analyzers.vocabulary.torch.table import along, at_least_1d, choose, computed, require, to_dim
+from analyzers.vocabulary.torch.table import along, at_least_1d, choose, computed, modelled, require, to_dim
 from autograd_core import Tensor, as_tensor, ops
 
 
 def _parts(tensors: Any) -> list[Tensor]:
-    require(isinstance(tensors, list | tuple) and tensors, "expected a non-empty list of tensors")
+    modelled(isinstance(tensors, list | tuple), "joining what is not a list or a tuple")
+    require(tensors, "expected a non-empty list of tensors")
     parts = [as_tensor(tensor) for tensor in tensors]
     check_size(sum(part.size for part in parts))
     return parts

@@ -122,7 +122,14 @@ def _arange(start: Any = 0, end: Any = None, step: Any = 1, **options: Any) -> A
     count = math.ceil((end - start) / step)
     check_size(count)
     kind = "i" if all(isinstance(number, int) for number in (start, end, step)) else "f"
-    return created(start + step * np.arange(count, dtype=HOST_TYPES[kind]), **options)
+    return _series(start + step * np.arange(count, dtype=HOST_TYPES[kind]), **options)
+
+
+def _series(values: Any, **options: Any) -> Array:
+    array = created(values, **options)
+    # PyTorch would round the bounds first.
+    modelled(np.allclose(array.data, values), "a series of fractions with an integer dtype")
+    return array
 
 
 def _spaced(start: Any, end: Any, steps: Any) -> Tensor:
@@ -131,7 +138,8 @@ def _spaced(start: Any, end: Any, steps: Any) -> Tensor:
 
 
 def _eye(n: Any, m: Any = None, **options: Any) -> Array:
-    return created(np.eye(*to_shape((n, n if m is None else m))), **options)
+    rows, columns = to_shape((n, n if m is None else m))
+    return created(np.eye(rows, columns), **options)
 
 
 def _triangle_indices(find: HostFunction) -> HostFunction:
@@ -178,8 +186,8 @@ TABLE: Table = {
     "torch.from_numpy": _from_numpy,
     "torch.is_tensor": lambda obj, /: isinstance(known(obj), Array) and obj.flavor is TORCH,
     "torch.arange": _arange,
-    "torch.linspace": lambda start, end, steps=100, **options: created(_spaced(start, end, steps), **options),
-    "torch.logspace": lambda start, end, steps, base=10.0, **options: created(
+    "torch.linspace": lambda start, end, steps=100, **options: _series(_spaced(start, end, steps), **options),
+    "torch.logspace": lambda start, end, steps, base=10.0, **options: _series(
         to_number(base) ** _spaced(start, end, steps), **options
     ),
     "torch.eye": _eye,

@@ -76,7 +76,11 @@ def _truncated_quotient(input: Any, other: Any) -> Tensor:
     return ops.trunc(ops.divide(input, other))
 
 
-_DIVISIONS = {None: ops.divide, "floor": _dividing(ops.floor_divide), "trunc": _dividing(_truncated_quotient)}
+_DIVISIONS: dict[str | None, HostFunction] = {
+    None: ops.divide,
+    "floor": _dividing(ops.floor_divide),
+    "trunc": _dividing(_truncated_quotient),
+}
 
 
 def _pow(input: Any, exponent: Any) -> Tensor:

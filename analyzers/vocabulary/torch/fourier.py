@@ -15,6 +15,10 @@ def _optional_ints(value: Any) -> tuple[int, ...] | None:
     return None if value is None else to_ints(value)
 
 
+def _frequencies(function: HostFunction) -> HostFunction:
+    return lambda n, d=1.0, *, dtype=None, device=None: function(*to_shape(n), to_number(d))
+
+
 def _over_one(transform: HostFunction) -> HostFunction:
     return lambda input, n=None, dim=-1, norm=None: transform(
         input, None if n is None else to_shape(n)[0], to_int(dim), norm
@@ -48,11 +52,7 @@ TABLE = computed(
         "fft.irfftn": _over_several(ops.irfftn),
         "fft.fftshift": lambda input, dim=None: ops.fftshift(input, _optional_ints(dim)),
         "fft.ifftshift": lambda input, dim=None: ops.ifftshift(input, _optional_ints(dim)),
-        "fft.fftfreq": lambda n, d=1.0, *, dtype=None, device=None: np.fft.fftfreq(
-            *to_shape(n), to_number(d)
-        ),
-        "fft.rfftfreq": lambda n, d=1.0, *, dtype=None, device=None: np.fft.rfftfreq(
-            *to_shape(n), to_number(d)
-        ),
+        "fft.fftfreq": _frequencies(np.fft.fftfreq),
+        "fft.rfftfreq": _frequencies(np.fft.rfftfreq),
     }
 )

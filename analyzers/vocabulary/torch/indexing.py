@@ -63,6 +63,8 @@ def _places(input: Tensor, dim: Any, index: Tensor) -> tuple[Any, ...]:
 
 
 def gather(input: Tensor, dim: Any, index: Tensor, *, sparse_grad: Any = False) -> Tensor:
+    if index.size == 0:
+        return Tensor(np.zeros(index.shape, input.dtype))
     return ops.reshape(at_least_1d(input)[_places(input, dim, index)], index.shape)
 
 
@@ -72,7 +74,9 @@ def _reduce_at(input: Tensor, key: tuple[Any, ...], values: Tensor, reduce: Any,
         return ops.index_put(input, key, values, accumulate=True)
     reducers = {"sum": ops.sum, "mean": ops.sum, "prod": ops.prod, "amax": ops.max, "amin": ops.min}
     reducer = choose("reduce", reduce, reducers)
-    modelled(kind_of(input) == "f" or reduce != "mean", "a scattered mean of integers")
+    modelled(
+        kind_of(input) == "f" or (kind_of(input) == "i" and reduce != "mean"), "this scattered reduction"
+    )
     # One row for each element of the result, and one column for each number that may go into it.
     places = np.arange(input.size).reshape(input.shape)[key]
     check_size(input.size * places.size)

@@ -40,6 +40,16 @@ def _symeig(input: Tensor, eigenvectors: Any = False, upper: Any = True) -> Any:
     return named("eigenvalues eigenvectors", values, vectors if eigenvectors else np.zeros(0))
 
 
+def _old_eig(input: Tensor, eigenvectors: Any = False) -> Any:
+    """Each eigenvalue is a row of its real and its imaginary part."""
+    values, vectors = ops.eig(_matrices(input))
+    modelled(
+        kind_of(input) == "f" and not (eigenvectors and values.data.imag.any()), "complex results of `eig`"
+    )
+    parts = ops.stack([ops.real(values), ops.imag(values)], -1)
+    return named("eigenvalues eigenvectors", parts, ops.real(vectors) if eigenvectors else np.zeros(0))
+
+
 def _cholesky(input: Tensor, upper: Any = False) -> Tensor:
     return ops.cholesky(_hermitian(input), bool(upper))
 
@@ -68,6 +78,11 @@ def _solve(A: Tensor, B: Tensor, *, left: Any = True) -> Tensor:
         require(left, "`left=False` does not take a vector")
         return ops.solve(A, B[..., None])[..., 0]
     return _solve_matrices(A, B, left)
+
+
+def _solve_ex(A: Tensor, B: Tensor, *, left: Any = True, check_errors: Any = False) -> Any:
+    modelled(check_errors or np.linalg.det(_matrices(A).data).all(), "`solve_ex` of a singular matrix")
+    return named("result info", _solve(A, B, left=left), _no_errors(A))
 
 
 def _solve_matrices(A: Tensor, B: Tensor, left: Any = True) -> Tensor:
@@ -103,7 +118,7 @@ def _from_factor(factor: Tensor, upper: Any) -> Tensor:
 
 def _lu_factor(A: Tensor, *, pivot: Any = True) -> Any:
     """The pivots are LAPACK's: the row, counted from one, that each row was swapped with in turn."""
-    modelled(pivot, "LU without pivoting")
+    modelled(pivot and len(set(A.shape[-2:])) == 1, "LU without pivoting, or of a rectangle,")
     permutation, lower, upper = ops.lu(_matrices(A))
     sources = permutation.data.argmax(-2)
     pivots = np.zeros(sources.shape, int)
@@ -117,6 +132,7 @@ def _lu_factor(A: Tensor, *, pivot: Any = True) -> Any:
 
 
 def _lu_unpack(LU_data: Tensor, LU_pivots: Tensor) -> Any:
+    modelled(len(set(LU_data.shape[-2:])) == 1, "LU of a rectangle")
     size = _matrices(LU_data).shape[-1]
     permutation = np.broadcast_to(np.eye(size), (*LU_pivots.shape, size)).copy()
     for *batch, step in np.ndindex(LU_pivots.shape):
@@ -265,6 +281,7 @@ TABLE = computed(
         "linalg.qr": _qr,
         "qr": lambda input, some=True: _qr(input, "reduced" if some else "complete"),
         # Removed from PyTorch, but still in the code that is reviewed.
+        "torch.eig": _old_eig,
         "symeig": _symeig,
         "solve gesv": lambda input, A: named("solution LU", _solve_matrices(A, input), _lu_factor(A)[0]),
         "potrf": lambda input, upper=True: _cholesky(input, upper),
@@ -273,6 +290,7 @@ TABLE = computed(
     }
 ) | computed(
     {
+        "linalg.solve_ex": _solve_ex,
         "linalg.inv_ex": _inv_ex,
         "linalg.cholesky_ex": _cholesky_ex,
         "linalg.lu_factor": _lu_factor,

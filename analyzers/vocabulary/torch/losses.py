@@ -38,7 +38,7 @@ def huber_loss(input: Tensor, target: Tensor, reduction: Any = "mean", delta: An
 def smooth_l1_loss(input: Tensor, target: Tensor, *, reduction: Any = "mean", beta: Any = 1.0) -> Tensor:
     if beta == 0:
         return _reduced(ops.abs(input - target), reduction)
-    return huber_loss(input, target, reduction, beta) / beta
+    return ops.divide(huber_loss(input, target, reduction, beta), beta)
 
 
 def _same_shape(input: Tensor, target: Tensor) -> None:

@@ -59,7 +59,9 @@ def _kron(input: Tensor, other: Tensor) -> Tensor:
 def _accumulate(input: Tensor, product: Tensor, beta: Any, alpha: Any) -> Tensor:
     """With a `beta` of zero, not even a NaN in `input` comes through."""
     input = ops.broadcast_to(input, product.shape)
-    return alpha * product if beta == 0 else beta * input + alpha * product
+    result = ops.multiply(alpha, product) if beta == 0 else ops.add(beta * input, alpha * product)
+    modelled(result.dtype == product.dtype, "a scaled product that changes the dtype")
+    return result
 
 
 def _batch_adding(finish: HostFunction) -> HostFunction:
@@ -113,6 +115,13 @@ def _bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Any = None) 
     return product if bias is None else product + bias
 
 
+def _cov(input: Tensor, *, correction: Any = 1) -> Tensor:
+    require(input.ndim <= 2, "`cov` needs two dimensions at most")
+    rows = ops.reshape(input, (-1, input.shape[-1] if input.ndim else 1))
+    centred = rows - ops.mean(rows, 1, keepdims=True)
+    return ops.squeeze(centred @ ops.adjoint(centred) / max(rows.shape[1] - to_int(correction), 0))
+
+
 def _cdist(x1: Tensor, x2: Tensor, p: Any = 2.0, compute_mode: Any = None) -> Tensor:
     require(min(x1.ndim, x2.ndim) >= 2 and x1.shape[-1] == x2.shape[-1], "`cdist` needs rows of one length")
     require(kind_of(x1) == "f", "`cdist` needs floating point tensors")
@@ -151,6 +160,7 @@ TABLE = computed(
         "trace": _trace,
         "F.linear": _linear,
         "F.bilinear": _bilinear,
+        "cov": _cov,
         "torch.cdist": _cdist,
     }
 )

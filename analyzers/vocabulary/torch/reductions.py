@@ -33,6 +33,15 @@ def _reduction(function: HostFunction) -> HostFunction:
     )
 
 
+def _selection(function: HostFunction) -> HostFunction:
+    def select(input: Tensor, dim: Any = None, keepdim: Any = False) -> Any:
+        dims = to_dims(dim, input.ndim)
+        require(all(input.shape[axis] for axis in dims), "an empty tensor has no largest or smallest element")
+        return function(input, dims, bool(keepdim))
+
+    return select
+
+
 def _mean(input: Tensor, dims: tuple[int, ...], keepdim: bool) -> Tensor:
     require(kind_of(input) in "fc", "the mean needs a floating point or complex tensor")
     return ops.mean(input, dims, keepdim)
@@ -97,7 +106,7 @@ def _extremum(overall: HostFunction, locate: HostFunction, pairwise: HostFunctio
             return pairwise(input, dim if other is None else other)
         require(kind_of(input) != "c", "complex numbers have no order")
         if dim is None:
-            return overall(input)
+            return _selection(overall)(input)
         dim = to_dim(dim, input.ndim)
         return _picked(input, locate(at_least_1d(input).data, dim, keepdims=True), dim, keepdim)
 
@@ -175,6 +184,11 @@ def _scan(function: HostFunction) -> HostFunction:
     return scan
 
 
+def _logcumsumexp(input: Tensor, dim: int) -> Tensor:
+    modelled(kind_of(input) != "c", "`logcumsumexp` of complex numbers")
+    return ops.logcumsumexp(input, dim)
+
+
 def _running(extremum: np.ufunc) -> HostFunction:
     """`cummax` and `cummin`, where the last of equal elements wins."""
 
@@ -188,7 +202,8 @@ def _running(extremum: np.ufunc) -> HostFunction:
 
 def _diff(input: Tensor, n: Any = 1, dim: Any = -1, prepend: Any = None, append: Any = None) -> Tensor:
     dim = to_dim(dim, input.ndim)
-    input = ops.concatenate([part for part in (prepend, input, append) if part is not None], dim)
+    if to_int(n):
+        input = ops.concatenate([part for part in (prepend, input, append) if part is not None], dim)
     subtract = ops.not_equal if kind_of(input) == "b" else ops.subtract
     for _ in range(min(to_int(n), input.shape[dim])):
         input = subtract(input[along(dim, slice(1, None))], input[along(dim, slice(-1))])
@@ -263,10 +278,10 @@ TABLE = counting(
         "mean": _reduction(_mean),
         "nanmean": _reduction(_nanmean),
         "prod": _reduction(ops.prod),
-        "amax": _reduction(ops.max),
-        "amin": _reduction(ops.min),
+        "amax": _selection(ops.max),
+        "amin": _selection(ops.min),
         "aminmax": lambda input, dim=None, keepdim=False: named(
-            "min max", *(_reduction(function)(input, dim, keepdim) for function in (ops.min, ops.max))
+            "min max", *(_selection(function)(input, dim, keepdim) for function in (ops.min, ops.max))
         ),
         "any": _reduction(ops.any),
         "all": _reduction(ops.all),
@@ -291,7 +306,7 @@ TABLE = counting(
         "quantile": _quantile,
         "cumsum": _scan(ops.cumsum),
         "cumprod": _scan(ops.cumprod),
-        "logcumsumexp": _scan(ops.logcumsumexp),
+        "logcumsumexp": _scan(_logcumsumexp),
         "cummax": _running(np.maximum),
         "cummin": _running(np.minimum),
         "diff": _diff,

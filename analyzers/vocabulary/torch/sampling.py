@@ -35,7 +35,7 @@ class Generator(Object):
 def _source(generator: Any = None) -> np.random.Generator:
     shared = run.random()  # counts the draw
     modelled(generator is None or isinstance(known(generator), Generator), "this generator")
-    return shared if generator is None else generator.source  # type: ignore[no-any-return]
+    return shared if generator is None else generator.source
 
 
 def _manual_seed(seed: Any) -> None:

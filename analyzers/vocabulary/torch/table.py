@@ -134,10 +134,16 @@ def on_tensors(function: HostFunction, integers: DType | None = None) -> HostFun
     def lifted(*arguments: Any, **keywords: Any) -> Any:
         if arguments and arguments[0] is None:
             raise Raised("TypeError", "None is used where a tensor is needed")
-        result = function(*unwrap(arguments), **{name: unwrap(value) for name, value in keywords.items()})
         given = [*arguments, *keywords.values()]
+        operands = leaves(given)
+        try:
+            result = function(*unwrap(arguments), **{name: unwrap(value) for name, value in keywords.items()})
+        except (ValueError, IndexError):
+            # NumPy refuses many empty arrays that PyTorch takes.
+            modelled(all(operand.data.size for operand in operands), "this use of an empty tensor")
+            raise
         dtype = next((value for value in given if isinstance(value, DType)), integers)
-        return to_arrays(result, leaves(given), dtype)
+        return to_arrays(result, operands, dtype)
 
     return with_signature(lifted, function)
 

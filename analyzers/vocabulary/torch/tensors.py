@@ -126,6 +126,7 @@ TABLE: Table = {
     "is_floating_point": lambda input: input.dtype.kind == "f",
     "is_complex": lambda input: input.dtype.kind == "c",
     "is_same_size": lambda input, other: input.shape == other.shape,
+    "is_nonzero": lambda input: bool(_item(input)),
     ".get_device": lambda input: -1,
     ".item": _item,
     ".tolist": _tolist,

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.interpreter.arrays import Array, DType
-from analyzers.interpreter.outcomes import Raised
+from analyzers.interpreter.arrays import Array, DType, tensor_of
 from analyzers.interpreter.state import check_size
 from analyzers.vocabulary.lifting import HostFunction, to_axis, to_int, to_ints, to_shape, variadic
 from analyzers.vocabulary.torch.table import (
@@ -169,11 +168,17 @@ def _chunk(input: Array, chunks: Any, dim: Any = 0) -> tuple[Array, ...]:
 def _tensor_split(input: Array, indices_or_sections: Any, /, dim: Any = 0) -> tuple[Array, ...]:
     dim = to_axis(dim, input.ndim)
     length = input.shape[dim]
-    if isinstance(indices_or_sections, list | tuple) or getattr(indices_or_sections, "ndim", 0):
+    if isinstance(indices_or_sections, list | tuple) or tensor_of(indices_or_sections).ndim:
         return _pieces(input, dim, [0, *to_ints(indices_or_sections), length])
     (count,) = to_shape(indices_or_sections)
     require(count > 0, "the number of sections must be positive")
     return _split(input, [length // count + (piece < length % count) for piece in range(count)], dim)
+
+
+def _even_split(input: Array, sections: Any, dim: int) -> tuple[Array, ...]:
+    is_even = not isinstance(sections, int) or input.shape[dim] % sections == 0
+    require(is_even, f"shape {input.shape} does not split evenly along dimension {dim}")
+    return _tensor_split(input, sections, dim)
 
 
 def _unbind(input: Array, dim: Any = 0) -> tuple[Array, ...]:
@@ -187,6 +192,7 @@ def _diagonal(input: Array, offset: Any = 0, dim1: Any = 0, dim2: Any = 1) -> Ar
 
 
 def _unfold(input: Array, dimension: Any, size: Any, step: Any) -> Array:
+    modelled(input.ndim, "`unfold` of a scalar")
     dim, size, step = to_axis(dimension, input.ndim), to_int(size), to_int(step)
     require(0 <= size <= input.shape[dim] and step > 0, f"no windows of {size} fit in {input.shape[dim]}")
     check_size(math.prod(input.shape) * size // step)
@@ -260,17 +266,10 @@ def _view_as_complex(input: Array) -> Array:
     return _converted(input, lambda tensor: tensor[..., 0] + 1j * tensor[..., 1])
 
 
-def _shape_of(other: Any) -> tuple[int, ...]:
-    if other is None:
-        raise Raised("TypeError", "None is used where a tensor is needed")
-    shape: tuple[int, ...] = other.shape
-    return shape
-
-
 TABLE: Table = {
     ".view": _view,
     "reshape": _reshape,
-    ".view_as .reshape_as": lambda input, other: _reshape(input, _shape_of(other)),
+    ".view_as .reshape_as": lambda input, other: _reshape(input, tensor_of(other).shape),
     "flatten": _flatten,
     "ravel": lambda input: _flatten(_contiguous(input)),
     "unflatten": _unflatten,
@@ -286,7 +285,7 @@ TABLE: Table = {
     "adjoint": lambda input: _conj(_matrix_transpose(input)),
     "movedim moveaxis": _movedim,
     ".expand broadcast_to": _expand,
-    ".expand_as": lambda input, other: _expand(input, _shape_of(other)),
+    ".expand_as": lambda input, other: _expand(input, tensor_of(other).shape),
     "torch.broadcast_tensors": _broadcast_tensors,
     "torch.meshgrid": _meshgrid,
     "select": _select,
@@ -296,6 +295,8 @@ TABLE: Table = {
     "split_with_sizes": lambda input, split_sizes, dim=0: _split(input, split_sizes, dim),
     "chunk": _chunk,
     "tensor_split": _tensor_split,
+    "hsplit": lambda input, sections, /: _even_split(input, sections, min(input.ndim - 1, 1)),
+    "vsplit": lambda input, sections, /: _even_split(input, sections, 0),
     "unbind": _unbind,
     "diagonal": _diagonal,
     "linalg.diagonal": lambda A, *, offset=0, dim1=-2, dim2=-1: _diagonal(A, offset, dim1, dim2),
