@@ -44,7 +44,7 @@ def apply(operator: Operator, promise: Promise, parameters: Sequence[Parameter])
     ]
     for parameter in parameters:
         parameter.choices = [example[parameter.name] for example in examples[:1]]
-    operator.parameters, operator.examples, operator.public = list(parameters), examples[1:], True
+    operator.parameters, operator.examples, operator.public = list(parameters), examples, True
     operator.elementwise, operator.broadcasts = promise.elementwise, promise.broadcasts
     operator.takes_complex = promise.takes_complex
 
