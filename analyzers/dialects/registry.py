@@ -9,6 +9,7 @@ from functools import cache
 from analyzers.errors import GradvetError
 
 PYTHON = (".py",)
+THEANOS = ("pytensor", "aesara", "theano")
 #: A class that derives from another.
 CLASS = r"^\s*class \w+\s*\("
 CPP = (".h", ".hpp", ".cuh", ".cc", ".cpp", ".cu")
@@ -57,8 +58,10 @@ DIALECTS = [
     DialectEntry(
         "torch-yaml", "analyzers.dialects.torch_yaml", (".yaml",), ("- name: ",), r"^- name: [\w.]+\(.*\) -> "
     ),
-    DialectEntry("paddle", "analyzers.dialects.paddle", CPP, ("Functor",), r"^\s*struct \w+Grad\w*"),
+    DialectEntry("paddle", "analyzers.dialects.paddle", CPP, ("Functor",), r"struct \w+Grad(\w*Functor|D[xy])"),
     DialectEntry("chainer", "analyzers.dialects.chainer", PYTHON, ("chainer",), CLASS, ("chainer",)),
+    DialectEntry("pytensor", "analyzers.dialects.pytensor", PYTHON, THEANOS, CLASS, THEANOS),
+    DialectEntry("mygrad", "analyzers.dialects.mygrad", PYTHON, ("mygrad", "backward_var", "backward_a"), CLASS, ("mygrad",)),
 ]
 
 STANDARD_PACKAGES = (
@@ -70,6 +73,8 @@ STANDARD_PACKAGES = (
 VOCABULARIES = {
     **dict.fromkeys(STANDARD_PACKAGES.split(), "analyzers.vocabulary.standard"),
     **dict.fromkeys(("chainer", "chainerx"), "analyzers.vocabulary.chainer"),
+    **dict.fromkeys(THEANOS, "analyzers.vocabulary.pytensor"),
+    "mygrad": "analyzers.vocabulary.mygrad",
     "six": "analyzers.vocabulary.six",
     "numpy": "analyzers.vocabulary.numpy",
     "scipy": "analyzers.vocabulary.scipy",
