@@ -46,6 +46,10 @@ def count_of(registration: Registration, key: str, settings: dict[str, Any]) -> 
     return count
 
 
+def is_functor(definition: Definition) -> bool:
+    return definition.kind == "struct" and "Map" in definition.members
+
+
 class NnvmOperator(MXNetOperator):
     def __init__(
         self,
@@ -153,8 +157,19 @@ class NnvmOperator(MXNetOperator):
     def rule_span(self, mode: str, parameter: str | None, order: int) -> Span:
         if order > 1 and self.second_rules:
             return setting_span(self.second_rules[0], GRADIENT)
+        own = self.registration
         if not self.backwards:
-            return setting_span(self.registration, GRADIENT)
+            return setting_span(own, GRADIENT)
+        # Functors that are named after the forward's are meant for it; with others, the wiring is in doubt.
+        stems = [each.name for each in self.used_by(own, CPU) if is_functor(each)]
+        functors = [each for each in self.used_by(self.backwards[0], CPU) if is_functor(each)]
+        meant = [each for each in functors if "grad" in each.name and each.name.startswith(tuple(stems))]
+        if meant:
+            return meant[
+                min(self.inputs.index(parameter) if parameter in self.inputs else 0, len(meant) - 1)
+            ].span
+        if own.name.strip("_").removeprefix("npi_") not in self.backwards[0].name:
+            return setting_span(own, GRADIENT)
         return setting_span(*self.kernel(self.backwards[0]))
 
     def compute(

@@ -88,7 +88,7 @@ class MXNetOperator(FunctorOperator):
         self.public = not self.is_marker()
 
     def is_marker(self) -> bool:
-        """Whether the forward is the identity or a step function, so that its gradient may be the point of it."""
+        """Whether the forward is the identity or a step function, whose gradient may be meant to differ."""
         options = {
             each.name: each.choices[0].value for each in self.parameters if isinstance(each.choices[0], Fixed)
         }

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from analyzers.interpreter.project import Project
 
 #: The stem, and which variant or input it is for.
-_GRADIENT = re.compile(r"(\w+?)Grad(?:(\w*)Functor|(D[xy]))")
+_GRADIENT = re.compile(r"(\w+?)Grad(?:([A-Z]\w*|)Functor|(D[xy]))")
 _HIGHER = re.compile(r"(Double|Triple|Grad)Grad")
 _COMPLEX = re.compile(r"struct\s+\w+\s*<[^{]*?(ComplexType|complex)<")
 

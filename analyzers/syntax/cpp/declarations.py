@@ -112,10 +112,12 @@ def _describe(text: str) -> tuple[Kind, tuple[str, ...], str]:
 def _without_template_arguments(text: str) -> str:
     """`text` up to its first bracket or `=`, less what is between `<` and `>`, and then the rest as it is."""
     kept: list[str] = []
-    depth = position = 0
-    for mark in re.finditer(r"operator\s*[<>=]+|[<>({=]", text):
+    depth = brackets = position = 0
+    for mark in re.finditer(r"operator\s*[<>=]+|[<>(){=]", text):
         symbol = mark[0]
-        if symbol == "<":
+        if depth and (brackets or symbol == "("):
+            brackets += (symbol == "(") - (symbol == ")")
+        elif symbol == "<":
             if depth == 0:
                 kept.append(text[position : mark.start()])
             depth += 1
