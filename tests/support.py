@@ -4,10 +4,15 @@ from textwrap import dedent
 
 import numpy as np
 
+from analyzers import api
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.project import Project
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import Opaque
+from analyzers.options import Options
+from analyzers.pipeline.pool import run_here
+from analyzers.source.change import Change, FileChange
+from analyzers.source.diffing import diff_texts
 from analyzers.source.snapshot import Overlay
 
 
@@ -24,3 +29,28 @@ def evaluate_source(sources, name="result", path="ops.py"):
     if isinstance(value, Opaque):
         raise Unsupported(value.why)
     return value
+
+
+def check_source(sources, **options):
+    """The report on a text, taken as `ops.py`, or on a dictionary of paths and texts."""
+    return api.check(snapshot_of(sources), [""], Options(**options), runner=run_here)
+
+
+def change_of(base_sources, head_sources):
+    base, head = snapshot_of(base_sources), snapshot_of(head_sources)
+    files = [
+        FileChange(
+            path if head.exists(path) else None,
+            path if base.exists(path) else None,
+            diff_texts(base.read(path) or "", head.read(path) or ""),
+        )
+        for path in sorted({*base.files(), *head.files()})
+        if base.read(path) != head.read(path)
+    ]
+    return Change(base, head, files)
+
+
+def review_sources(base_sources, head_sources, pull_request=None, **options):
+    return api.review(
+        change_of(base_sources, head_sources), Options(**options), pull_request, runner=run_here
+    )

@@ -80,7 +80,9 @@ def apply_custom(
 
     def vjp(cotangents: list[Tensor | None]) -> list[Tensor | None]:
         filled = {
-            id(array): array.like(Tensor(np.zeros_like(result.data)) if g is None else convert(g, conventions))
+            id(array): array.like(
+                Tensor(np.zeros_like(result.data)) if g is None else convert(g, conventions)
+            )
             for array, result, g in zip(inexact, results, cotangents, strict=True)
         }
         gradients = pullback(outputs)([filled.get(id(array)) for array in arrays])
@@ -107,7 +109,10 @@ def transpose(
         with with_gradient():
             results = linear([x.like(tangent) for x, tangent in zip(inputs, tangents, strict=True)])
             pairs = [
-                (fit(tensor_of(result), cotangent.tensor, conventions), convert(cotangent.tensor, conventions))
+                (
+                    fit(tensor_of(result), cotangent.tensor, conventions),
+                    convert(cotangent.tensor, conventions),
+                )
                 for result, cotangent in zip(results, cotangents, strict=True)
                 if result is not None and cotangent is not None
             ]

@@ -75,7 +75,12 @@ def parse_inputs(text: str) -> dict[str, list[Input]]:
         raise ValueError(f"it is longer than {LONGEST} characters")
     try:
         call = ast.parse(f"inputs({text}\n)", mode="eval").body
-        if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name) or call.args or not call.keywords:
+        if (
+            not isinstance(call, ast.Call)
+            or not isinstance(call.func, ast.Name)
+            or call.args
+            or not call.keywords
+        ):
             raise ValueError(usage)
         return {keyword.arg or "**": alternatives(keyword.value) for keyword in call.keywords}
     except (SyntaxError, RecursionError, MemoryError, TypeError, OverflowError):
@@ -99,7 +104,9 @@ def literal(node: ast.expr) -> Any:
 
 
 def one_input(node: ast.expr) -> Input:
-    if isinstance(node, ast.Tuple | ast.List) and any(isinstance(one, ast.Call | ast.Name) for one in node.elts):
+    if isinstance(node, ast.Tuple | ast.List) and any(
+        isinstance(one, ast.Call | ast.Name) for one in node.elts
+    ):
         return Several(tuple(map(one_input, node.elts)))
     kind = node.func if isinstance(node, ast.Call) else node
     if not isinstance(kind, ast.Name):
@@ -112,8 +119,15 @@ def one_input(node: ast.expr) -> Input:
     shape = tuple(literal(size) for size in node.args)
     elements = 1
     for size in shape:
-        if type(size) is not int or size < 1 or (elements := elements * size) > MOST_ELEMENTS or len(shape) > 8:
-            raise ValueError(f"sizes must be positive integers, with at most {MOST_ELEMENTS:,} elements in all")
+        if (
+            type(size) is not int
+            or size < 1
+            or (elements := elements * size) > MOST_ELEMENTS
+            or len(shape) > 8
+        ):
+            raise ValueError(
+                f"sizes must be positive integers, with at most {MOST_ELEMENTS:,} elements in all"
+            )
     bounds = {keyword.arg: literal(keyword.value) for keyword in node.keywords}
     if not bounds:
         return replace(array, shape=shape)

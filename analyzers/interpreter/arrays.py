@@ -77,7 +77,9 @@ class Array:
         """`dtype` is kept if it is of the tensor's kind; otherwise the widest of that kind is used."""
         data = tensor.data
         kind = data.dtype.kind
-        check_size(data.size)
+        if data.size > 1000:
+            check_size(data.size)
+            run.spend(data.size // 500)
         if run.single and kind == "f":
             tensor = Tensor(data.astype(np.float32))
         self._tensor = tensor

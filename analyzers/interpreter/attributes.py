@@ -8,7 +8,7 @@ from typing import Any
 
 from analyzers.interpreter import calls, classes, natives
 from analyzers.interpreter.arrays import Array, DType, Record
-from analyzers.interpreter.library import lookup
+from analyzers.interpreter.library import external, lookup
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.values import (
     MISSING,
@@ -70,8 +70,7 @@ def find_attribute(value: Any, name: str) -> Any:
     if isinstance(value, Module):
         if value.project is not None:
             return value.project.member(value, name)
-        found = lookup(f"{value.name}.{name}")
-        return Module(f"{value.name}.{name}") if found is MISSING else found
+        return external(f"{value.name}.{name}")
     if isinstance(value, Object):
         return value.attribute(name)
     if isinstance(value, Instance):

@@ -39,7 +39,9 @@ def invoke(function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any
         try:
             return function.function(*arguments, **keywords)
         except Exception as error:
-            raise translate(error, f"this call of `{function.name}`", [*arguments, *keywords.values()]) from None
+            raise translate(
+                error, f"this call of `{function.name}`", [*arguments, *keywords.values()]
+            ) from None
     if isinstance(function, Function):
         if not function.node.is_generator:
             return run_function(function, arguments, keywords)

@@ -102,6 +102,10 @@ def field_values(cls: Class, arguments: list[Any], keywords: dict[str, Any]) -> 
     names = cls.fields or []
     given = {**dict(zip(names, arguments, strict=False)), **keywords}
     values = {name: given[name] if name in given else attributes.class_member(cls, name) for name in names}
-    if len(arguments) > len(names) or given.keys() - names or any(value is MISSING for value in values.values()):
+    if (
+        len(arguments) > len(names)
+        or given.keys() - names
+        or any(value is MISSING for value in values.values())
+    ):
         raise Raised("TypeError", f"the arguments do not match the fields of {cls.name}")
     return values

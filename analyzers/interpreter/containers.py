@@ -9,7 +9,7 @@ import numpy as np
 
 from analyzers.interpreter import attributes, calls, natives
 from analyzers.interpreter.arrays import HOST_TYPES, Array, leaves, tensor_of
-from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING, Builtin, Class, Instance, Module, Object
 from autograd_core import ops
@@ -28,7 +28,9 @@ def special(value: Any, name: str) -> Any:
 
 def refuse(value: Any, what: str) -> Exception:
     if isinstance(value, Module | Instance | Class | Object):
-        return calls.translate(TypeError(), f"a test of whether {attributes.type_name(value)} {what}", [value])
+        return calls.translate(
+            TypeError(), f"a test of whether {attributes.type_name(value)} {what}", [value]
+        )
     return Raised("TypeError", f"{attributes.type_name(value)} {what.replace('is ', 'is not ', 1)}")
 
 
@@ -41,7 +43,9 @@ def iterate(value: Any) -> Iterator[Any]:
         items = list(value)
     elif isinstance(value, set):
         # The host's order for strings differs from run to run.
-        items = sorted(value, key=lambda item: (0, item) if isinstance(item, int) else (1, natives.to_text(item)))
+        items = sorted(
+            value, key=lambda item: (0, item) if isinstance(item, int) else (1, natives.to_text(item))
+        )
     elif isinstance(value, Array) and value.ndim:
         items = (get_item(value, index) for index in range(value.shape[0]))
     elif isinstance(value, Object):
@@ -177,7 +181,9 @@ def set_item(owner: Any, key: Any, value: Any) -> None:
         else:
             raise refuse(owner, "is open to item assignment")
     except Exception as error:
-        raise calls.translate(error, "this item assignment", [key, *([] if leaves(value) else [value])]) from None
+        raise calls.translate(
+            error, "this item assignment", [key, *([] if leaves(value) else [value])]
+        ) from None
     return None
 
 

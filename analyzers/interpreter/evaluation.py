@@ -93,7 +93,9 @@ def compare(node: tree.Compare, scope: Scope) -> Any:
 
 def collection(node: tree.Collection, scope: Scope) -> Any:
     items = spread(node.items, scope)
-    return tuple(items) if node.kind == "tuple" else items if node.kind == "list" else containers.to_set(items)
+    return (
+        tuple(items) if node.kind == "tuple" else items if node.kind == "list" else containers.to_set(items)
+    )
 
 
 def dictionary(node: tree.Dictionary, scope: Scope) -> dict[Any, Any]:

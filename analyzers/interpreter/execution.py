@@ -135,7 +135,9 @@ def definition(node: tree.Define, scope: Scope) -> None:
 
 
 def branch(node: tree.If, scope: Scope) -> Signal | None:
-    return execute(node.body if operations.truth(evaluation.evaluate(node.test, scope)) else node.otherwise, scope)
+    return execute(
+        node.body if operations.truth(evaluation.evaluate(node.test, scope)) else node.otherwise, scope
+    )
 
 
 def loop(node: tree.For | tree.While, passes: Iterator[None], scope: Scope) -> Signal | None:

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any
 
 from analyzers.dialects.registry import library_modules
-from analyzers.interpreter.values import MISSING, Builtin
+from analyzers.interpreter.values import MISSING, Builtin, Module
 
 
 @dataclass
@@ -21,6 +21,8 @@ class Library:
     names: dict[str, Any] = field(default_factory=dict)
     #: A dotted prefix, and the prefixes that are tried in its place when `names` has no entry.
     aliases: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    #: Names that are used only when the library's source is not in the repository.
+    stand_ins: dict[str, Any] = field(default_factory=dict)
 
     def define(self, prefix: str, functions: dict[str, Callable[..., Any]]) -> None:
         for short, function in functions.items():
@@ -50,3 +52,12 @@ def lookup(name: str, hops: int = 4) -> Any:
                     return value
         prefix = prefix.rpartition(".")[0]
     return MISSING
+
+
+def external(name: str) -> Any:
+    """The value of a dotted name whose source is not in the repository."""
+    value = lookup(name)
+    if value is not MISSING:
+        return value
+    tables = libraries(name.partition(".")[0])
+    return next((table.stand_ins[name] for table in tables if name in table.stand_ins), Module(name))

@@ -133,7 +133,13 @@ SLICE_PARTS: dict[str, Callable[[Any], Any]] = {
     "stop": lambda part: part.stop,
     "step": lambda part: part.step,
 }
-FIELDS = {int: NUMBER_PARTS, float: NUMBER_PARTS, complex: NUMBER_PARTS, slice: SLICE_PARTS, range: SLICE_PARTS}
+FIELDS = {
+    int: NUMBER_PARTS,
+    float: NUMBER_PARTS,
+    complex: NUMBER_PARTS,
+    slice: SLICE_PARTS,
+    range: SLICE_PARTS,
+}
 
 
 def native_type(value: Any) -> type | None:

@@ -61,7 +61,8 @@ BINARY: dict[str, tuple[str, Callable[[Any, Any], Any], OnTensors]] = {
 MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 #: Symbol: the special method of the left operand, and that of the right one.
 SPECIAL = {
-    symbol: (f"__{name}__", f"__{MIRRORED.get(name, 'r' + name)}__") for symbol, (name, _, _) in BINARY.items()
+    symbol: (f"__{name}__", f"__{MIRRORED.get(name, 'r' + name)}__")
+    for symbol, (name, _, _) in BINARY.items()
 }
 UNARY: dict[str, tuple[str, Callable[[Any], Any], OnTensors]] = {
     "-": ("__neg__", host.neg, ops.negative),
@@ -98,14 +99,17 @@ def overloaded(symbol: str, left: Any, right: Any) -> Any:
 def array_binary(symbol: str, left: Any, right: Any) -> Any:
     if isinstance(left, str) and symbol == "%":
         return natives.format_percent(left, right)
-    reflected = not isinstance(left, Array) or (isinstance(right, Array) and right.flavor.rank > left.flavor.rank)
+    reflected = not isinstance(left, Array) or (
+        isinstance(right, Array) and right.flavor.rank > left.flavor.rank
+    )
     own, other = (right, left) if reflected else (left, right)
     if symbol == "*" and isinstance(other, list | tuple) and own.ndim == 0 and own.dtype.kind == "i":
         return native_binary(symbol, other, containers.to_index(own))
     if symbol in ("==", "!=") and not isinstance(other, Array | int | float | complex | list | tuple):
         return native_binary(symbol, None, other) if isinstance(other, Opaque | Module) else symbol == "!="
-    if method := own.flavor.methods.get(SPECIAL[symbol][reflected]):
-        return method(own, other)
+    method = own.flavor.methods.get(SPECIAL[symbol][reflected])
+    if method and (result := method(own, other)) is not NotImplemented:
+        return result
     a, b = tensor_of(left), tensor_of(right)
     if a.size * b.size > 10**6 and symbol != "@":
         check_size(np.prod(np.broadcast_shapes(a.shape, b.shape), dtype=float))
@@ -177,7 +181,10 @@ def unary(symbol: str, operand: Any) -> Any:
             return method(operand) if method else operand.like(on_tensor(operand.tensor))
         if isinstance(operand, int | float | complex):
             return on_host(operand)
-        if isinstance(operand, Object) and (result := operand.operate(symbol, MISSING, False)) is not NotImplemented:
+        if (
+            isinstance(operand, Object)
+            and (result := operand.operate(symbol, MISSING, False)) is not NotImplemented
+        ):
             return result
         if operand is None:
             raise Raised("TypeError", f"`{symbol}` does not apply to None")
@@ -239,6 +246,8 @@ def truth(value: Any) -> bool:
     if isinstance(value, NATIVE):
         return bool(value)
     if isinstance(value, Array):
+        if method := value.flavor.methods.get("__bool__"):
+            return bool(method(value))
         if value.data.size != 1:
             raise Raised("RuntimeError", "the truth of an array with several elements is ambiguous")
         return bool(value.data.item())

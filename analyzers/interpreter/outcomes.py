@@ -39,4 +39,8 @@ class OutOfReach(Unsupported):
 
 
 class OverBudget(Stop):
-    """A limit on steps, depth, size or time was reached. Nothing more is tried on this operator."""
+    """A limit on steps, depth, size or time was reached."""
+
+
+class OutOfTime(OverBudget):
+    """The job's processor time is used up."""

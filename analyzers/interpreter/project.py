@@ -39,7 +39,9 @@ class Project:
             self._texts[path] = self.snapshot.read(path)
         text = self._texts[path] or ""
         if len(text) > FILE_SIZE:
-            raise Unsupported(f"the file is longer than {FILE_SIZE:,} characters", tree.Span.of_lines(path, 1, 1))
+            raise Unsupported(
+                f"the file is longer than {FILE_SIZE:,} characters", tree.Span.of_lines(path, 1, 1)
+            )
         return text
 
     def module(self, path: str) -> ModuleScope:
@@ -51,7 +53,11 @@ class Project:
         """The dotted name, from the outermost folder that is a package."""
         parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
         depth = next(
-            (end for end in range(1, len(parts)) if self.snapshot.exists("/".join([*parts[:end], "__init__.py"]))),
+            (
+                end
+                for end in range(1, len(parts))
+                if self.snapshot.exists("/".join([*parts[:end], "__init__.py"]))
+            ),
             len(parts),
         )
         # A framework's own folder is a package even if its `__init__.py` is generated.
@@ -129,9 +135,15 @@ class Project:
 
     def is_undefined(self, path: str, name: str) -> bool:
         """Whether a name that was not found cannot exist at run time either."""
-        if not path.endswith(".py") or hasattr(builtins, name) or name in ("xrange", "long", "unicode", "reduce"):
+        if (
+            not path.endswith(".py")
+            or hasattr(builtins, name)
+            or name in ("xrange", "long", "unicode", "reduce")
+        ):
             return False
-        binds = rf"globals\(\)|import\s+\*|exec\b|(global|as|def|class|import)\s[^\n]*\b{name}\b|\b{name}\s*:?="
+        binds = (
+            rf"globals\(\)|import\s+\*|exec\b|(global|as|def|class|import)\s[^\n]*\b{name}\b|\b{name}\s*:?="
+        )
         return re.search(binds, self.text(path)) is None
 
     def sites(
@@ -163,6 +175,7 @@ def nested(statements: Sequence[tree.Stmt], scope: LazyScope) -> Iterator[tuple[
             yield from nested(block, scope)
         if isinstance(statement, tree.Define):
             # A method does not see the names of its class.
-            in_class = isinstance(scope, BlockScope) and isinstance(scope.owner, tree.ClassBody)
-            parent = scope.parent if in_class and scope.parent else scope
-            yield from nested(statement.value.body, BlockScope(parent, statement.value))
+            inner = BlockScope(scope, statement.value)
+            if isinstance(scope, BlockScope) and isinstance(scope.owner, tree.ClassBody):
+                inner.parent, inner.holder = scope.parent, scope.owner
+            yield from nested(statement.value.body, inner)

@@ -42,7 +42,9 @@ class Reach:
     def neighbours(self, span: Span) -> list[Span]:
         if span not in self._next:
             try:
-                self._next[span] = list(dict.fromkeys(self.mentioned(span))) if span.path.endswith(".py") else []
+                self._next[span] = (
+                    list(dict.fromkeys(self.mentioned(span))) if span.path.endswith(".py") else []
+                )
             except Unsupported:
                 self._next[span] = []
         return self._next[span]
@@ -85,7 +87,9 @@ class Reach:
                 yield Span.of_lines(path, unit.line, unit.end_line)
 
     def through(self, node: tree.Import, rest: list[str], hops: int) -> Iterator[Span]:
-        yield from self.inside(self.project.source_of(node), [node.member, *rest] if node.member else rest, hops)
+        yield from self.inside(
+            self.project.source_of(node), [node.member, *rest] if node.member else rest, hops
+        )
 
     def inside(self, module: Module, names: list[str], hops: int) -> Iterator[Span]:
         if not names or module.path is None or lookup(f"{module.name}.{names[0]}") is not MISSING:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from analyzers.interpreter import evaluation, execution, operations
@@ -31,14 +32,20 @@ class Guarded(NamedTuple):
     guards: tuple[tuple[tree.Expr, bool], ...] = ()
 
 
-def flatten(statements: Sequence[tree.Stmt], guards: tuple[tuple[tree.Expr, bool], ...] = ()) -> Iterator[Guarded]:
+def flatten(
+    statements: Sequence[tree.Stmt], guards: tuple[tuple[tree.Expr, bool], ...] = ()
+) -> Iterator[Guarded]:
     for statement in statements:
         if isinstance(statement, tree.If):
             yield from flatten(statement.body, (*guards, (statement.test, True)))
             yield from flatten(statement.otherwise, (*guards, (statement.test, False)))
         elif isinstance(statement, tree.Try):
             # Handlers hold fallbacks, so they come first and lose to what the body binds.
-            for block in [*(handler.body for handler in statement.handlers), statement.body, statement.otherwise]:
+            for block in [
+                *(handler.body for handler in statement.handlers),
+                statement.body,
+                statement.otherwise,
+            ]:
                 yield from flatten(block, guards)
         elif isinstance(statement, tree.With) and statement.target is None:
             yield from flatten(statement.body, guards)
@@ -85,8 +92,11 @@ class LazyScope(Scope):
         super().__init__(parent)
         #: What each statement that has run bound; None while it is running.
         self.results: dict[tree.Stmt, dict[str, Any] | None] = {}
-        #: The values of names before any statement binds them.
-        self.given: dict[str, Any] = {}
+
+    @cached_property
+    def given(self) -> dict[str, Any]:
+        """The values of names before any statement binds them."""
+        return {}
 
     def binders(self, name: str) -> list[Guarded]:
         raise NotImplementedError
@@ -106,13 +116,18 @@ class LazyScope(Scope):
         return value
 
     def latest(self, name: str, before: tree.Span | None) -> Any:
-        binders = [one for one in self.binders(name) if before is None or one.statement.span[1:3] < before[1:3]]
+        binders = [
+            one for one in self.binders(name) if before is None or one.statement.span[1:3] < before[1:3]
+        ]
         for index, binder in reversed(list(enumerate(binders))):
             taken = self.is_taken(binder)
             # Where a test cannot be decided, a name with one definition or only imports is still clear.
             if taken is None and not (index == 0 or isinstance(binder.statement, tree.Import)):
                 return Opaque(f"which `{name}` is meant depends on a test that is not understood")
-            if taken is not False and (value := self.bound_by(binder.statement).get(name, MISSING)) is not MISSING:
+            if (
+                taken is not False
+                and (value := self.bound_by(binder.statement).get(name, MISSING)) is not MISSING
+            ):
                 if not isinstance(binder.statement, tree.Import):
                     self.amend(name)
                 return value
@@ -162,11 +177,20 @@ class BlockScope(LazyScope):
     def __init__(self, parent: Scope, owner: tree.Lambda | tree.ClassBody) -> None:
         super().__init__(parent)
         self.owner = owner
+        #: The class that `owner` is a method of.
+        self.holder: tree.ClassBody | None = None
         self.statements = list(flatten(owner.body))
-        for parameter in owner.parameters if isinstance(owner, tree.Lambda) else []:
-            unknown = Opaque(f"`{parameter.name}` is an argument of the enclosing `{owner.name}`")
-            default = parameter.default
-            self.given[parameter.name] = evaluation.evaluate_or_opaque(default, parent) if default else unknown
+
+    @cached_property
+    def given(self) -> dict[str, Any]:
+        given: dict[str, Any] = {}
+        for parameter in self.owner.parameters if isinstance(self.owner, tree.Lambda) else []:
+            given[parameter.name] = Opaque(
+                f"`{parameter.name}` is an argument of the enclosing `{self.owner.name}`"
+            )
+            if parameter.default is not None and self.parent is not None:
+                given[parameter.name] = evaluation.evaluate_or_opaque(parameter.default, self.parent)
+        return given
 
     def binders(self, name: str) -> list[Guarded]:
         return [one for one in self.statements if name in tree.bound_names(one.statement)]

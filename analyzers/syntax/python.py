@@ -91,7 +91,9 @@ class Statements(Expressions):
                 return [tree.Assign(span, [self.expression(node.target)], self.expression(value))]
             case cst.AugAssign():
                 operator = OPERATORS[type(node.operator).__name__.removesuffix("Assign")]
-                return [tree.Update(span, operator, self.expression(node.target), self.expression(node.value))]
+                return [
+                    tree.Update(span, operator, self.expression(node.target), self.expression(node.value))
+                ]
             case cst.Return():
                 return [tree.Return(span, self.optional(node.value))]
             case cst.If():
@@ -165,7 +167,9 @@ class Statements(Expressions):
         if isinstance(node.names, cst.ImportStar):
             return [tree.Import(span, "*", module, "*", level)]
         return [
-            tree.Import(span, alias.evaluated_alias or alias.evaluated_name, module, alias.evaluated_name, level)
+            tree.Import(
+                span, alias.evaluated_alias or alias.evaluated_name, module, alias.evaluated_name, level
+            )
             for alias in node.names
         ]
 
@@ -213,7 +217,9 @@ class Statements(Expressions):
             case cst.MatchList() | cst.MatchTuple():
                 items = [item.value for item in node.patterns if isinstance(item, cst.MatchSequenceElement)]
                 if len(items) == len(node.patterns):
-                    kinds = tree.Collection(span, "tuple", [tree.Name(span, "tuple"), tree.Name(span, "list")])
+                    kinds = tree.Collection(
+                        span, "tuple", [tree.Name(span, "tuple"), tree.Name(span, "list")]
+                    )
                     tests = [builtin("isinstance", subject, kinds)]
                     tests.append(tree.Compare(span, ["=="], [builtin("len", subject), constant(len(items))]))
                     for index, inner in enumerate(items):

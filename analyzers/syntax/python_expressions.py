@@ -20,7 +20,11 @@ OPERATORS = {
     "NotEqual": "!=", "In": "in", "NotIn": "not in", "Is": "is", "IsNot": "is not",
 }  # fmt: skip
 KEYWORD_CONSTANTS = {"True": True, "False": False, "None": None}
-COLLECTIONS: dict[type, Literal["tuple", "list", "set"]] = {cst.Tuple: "tuple", cst.List: "list", cst.Set: "set"}
+COLLECTIONS: dict[type, Literal["tuple", "list", "set"]] = {
+    cst.Tuple: "tuple",
+    cst.List: "list",
+    cst.Set: "set",
+}
 COMPREHENSIONS: dict[type, Literal["list", "set", "generator"]] = {
     cst.ListComp: "list",
     cst.SetComp: "set",
@@ -93,12 +97,16 @@ class Expressions:
             case cst.Subscript():
                 return tree.Subscript(span, lower(node.value), self.key(node))
             case cst.Slice():
-                return tree.Slice(span, *(self.optional(part) for part in (node.lower, node.upper, node.step)))
+                return tree.Slice(
+                    span, *(self.optional(part) for part in (node.lower, node.upper, node.step))
+                )
             case cst.IfExp():
                 return tree.Conditional(span, lower(node.test), lower(node.body), lower(node.orelse))
             case cst.Lambda():
                 body = lower(node.body)
-                return tree.Lambda(span, "<lambda>", self.parameters(node.params), [tree.Return(body.span, body)])
+                return tree.Lambda(
+                    span, "<lambda>", self.parameters(node.params), [tree.Return(body.span, body)]
+                )
             case cst.Dict():
                 return tree.Dictionary(span, [self.pair(item) for item in node.elements])
             case cst.ListComp() | cst.SetComp() | cst.GeneratorExp():
@@ -142,7 +150,9 @@ class Expressions:
         if len(items) == 1 and not isinstance(items[0], tree.Starred):
             if not isinstance(node.slice[0].comma, cst.Comma):
                 return items[0]
-        return tree.Collection(first._replace(end_line=last.end_line, end_column=last.end_column), "tuple", items)
+        return tree.Collection(
+            first._replace(end_line=last.end_line, end_column=last.end_column), "tuple", items
+        )
 
     def pair(self, node: cst.BaseDictElement) -> tree.Pair:
         key = self.expression(node.key) if isinstance(node, cst.DictElement) else None

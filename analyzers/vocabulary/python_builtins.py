@@ -87,7 +87,9 @@ def get_named(value: Any, name: str, default: Any = MISSING) -> Any:
 
 
 def has_named(value: Any, name: str) -> bool:
-    if name in ("__len__", "__iter__", "__getitem__") and isinstance(value, tuple | list | dict | str | Array):
+    if name in ("__len__", "__iter__", "__getitem__") and isinstance(
+        value, tuple | list | dict | str | Array
+    ):
         return True
     try:
         found = attributes.find_attribute(value, name)

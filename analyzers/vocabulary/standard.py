@@ -22,7 +22,16 @@ from analyzers.interpreter.library import Library
 from analyzers.interpreter.natives import to_number
 from analyzers.interpreter.operations import BINARY, binary, compare, same, unary
 from analyzers.interpreter.outcomes import OverBudget, Unsupported
-from analyzers.interpreter.values import MISSING, Builtin, Class, Function, Instance, Namespace, Partial, Stream
+from analyzers.interpreter.values import (
+    MISSING,
+    Builtin,
+    Class,
+    Function,
+    Instance,
+    Namespace,
+    Partial,
+    Stream,
+)
 from analyzers.vocabulary import python_builtins
 from analyzers.vocabulary.wrappers import IDLE, SILENT, identity, passes_through
 
@@ -86,7 +95,9 @@ def named_tuple(name: str, fields: Any, **options: Any) -> Builtin:
     def build(*arguments: Any, **keywords: Any) -> Record:
         return Record([*arguments, *(keywords[field] for field in names[len(arguments) :])], names)
 
-    return Builtin(name, build, accepts=lambda value: isinstance(value, Record) and list(value.names) == names)
+    return Builtin(
+        name, build, accepts=lambda value: isinstance(value, Record) and list(value.names) == names
+    )
 
 
 def default_dict(factory: Any = None) -> DefaultDict:
@@ -117,7 +128,9 @@ def shallow_copy(value: Any, /, **changes: Any) -> Any:
 
 
 def context_manager(function: Function) -> Builtin:
-    return Builtin("contextmanager", lambda *arguments, **keywords: Managed(function, list(arguments), keywords))
+    return Builtin(
+        "contextmanager", lambda *arguments, **keywords: Managed(function, list(arguments), keywords)
+    )
 
 
 def number_type(name: str, kinds: Any) -> Builtin:
@@ -135,7 +148,9 @@ def getter(name: str, read: Callable[[Any, Any], Any]) -> Callable[..., Builtin]
 
 python_builtins.define(LIBRARY)
 LIBRARY.define("math", {function.__name__: on_numbers(function) for function in REAL_FUNCTIONS})
-LIBRARY.define("math", {one.__name__: on_small_integers(one) for one in (math.comb, math.factorial, math.perm)})
+LIBRARY.define(
+    "math", {one.__name__: on_small_integers(one) for one in (math.comb, math.factorial, math.perm)}
+)
 LIBRARY.define("math", {"prod": lambda items, start=1: reduce(partial(binary, "*"), iterate(items), start)})
 LIBRARY.define("cmath", {one.__name__: on_numbers(one) for one in (cmath.exp, cmath.log, cmath.sqrt)})
 LIBRARY.define("operator", {name: partial(binary, symbol) for symbol, (name, _, _) in BINARY.items()})
@@ -159,7 +174,9 @@ LIBRARY.define(
     {
         "accumulate": accumulate,
         "chain": on_iterables(itertools.chain),
-        "chain.from_iterable": lambda parts: Stream(item for part in iterate(parts) for item in iterate(part)),
+        "chain.from_iterable": lambda parts: Stream(
+            item for part in iterate(parts) for item in iterate(part)
+        ),
         "combinations": on_iterables(itertools.combinations, 1),
         "count": lambda start=0, step=1: Stream(itertools.count(to_index(start), to_index(step))),
         "cycle": on_iterables(itertools.cycle),
@@ -191,7 +208,9 @@ LIBRARY.define(
         "functools.cache": passes_through,
         "functools.cached_property": lambda function: replace(function, binds="property"),
         "functools.lru_cache": passes_through,
-        "functools.partial": lambda function, /, *arguments, **keywords: Partial(function, arguments, keywords),
+        "functools.partial": lambda function, /, *arguments, **keywords: Partial(
+            function, arguments, keywords
+        ),
         "functools.reduce": fold,
         "functools.update_wrapper": lambda wrapper, *arguments, **options: wrapper,
         "functools.wraps": lambda *arguments, **options: Builtin("functools.wraps", identity),
@@ -229,8 +248,14 @@ for package in ("collections", "collections.abc", "typing"):
     for short, accepted in [
         ("Sequence", lambda value: isinstance(value, tuple | list | range | str)),
         ("Mapping", lambda value: isinstance(value, dict)),
-        ("Iterable", lambda value: isinstance(value, tuple | list | range | str | dict | set | Array | Stream)),
+        (
+            "Iterable",
+            lambda value: isinstance(value, tuple | list | range | str | dict | set | Array | Stream),
+        ),
         ("Callable", python_builtins.is_callable),
-        ("Sized", lambda value: find_attribute(value, "__len__") is not MISSING or isinstance(value, tuple | list)),
+        (
+            "Sized",
+            lambda value: find_attribute(value, "__len__") is not MISSING or isinstance(value, tuple | list),
+        ),
     ]:
         LIBRARY.names[f"{package}.{short}"] = Builtin(f"{package}.{short}", identity, accepts=accepted)

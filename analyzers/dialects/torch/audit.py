@@ -78,7 +78,9 @@ def lost_gradients(backward: Function, inputs: list[Parameter]) -> Iterator[Brea
         only_here = set(tree.bound_names(statement)) - set(tree.bound_names(*others))
         for place, item in enumerate(tuples[0].items[: len(inputs)]):
             if place != guard and tree.dotted(item) in only_here:
-                message = f"gives `{inputs[place].name}` a gradient only when `{inputs[guard].name}` needs one"
+                message = (
+                    f"gives `{inputs[place].name}` a gradient only when `{inputs[guard].name}` needs one"
+                )
                 yield Breach(message, statement.test.span, certain=False)  # type: ignore[attr-defined]
                 return
 
@@ -92,7 +94,11 @@ def sets_none(statement: tree.Stmt) -> bool:
 
 def guarded_place(statement: tree.Stmt) -> int | None:
     """The `i` of a plain `if ctx.needs_input_grad[i]:`."""
-    if not isinstance(statement, tree.If) or statement.otherwise or not isinstance(statement.test, tree.Subscript):
+    if (
+        not isinstance(statement, tree.If)
+        or statement.otherwise
+        or not isinstance(statement.test, tree.Subscript)
+    ):
         return None
     owner, key = statement.test.owner, statement.test.key
     is_guard = isinstance(owner, tree.Attribute) and owner.name == "needs_input_grad"

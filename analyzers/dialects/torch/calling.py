@@ -117,7 +117,9 @@ class Invocation:
             for out in self.results()
         ]
         if not fills and len(upstream) > 1:
-            upstream = [g if g is not None and (g.data.any() or g.tensor.requires_grad) else None for g in upstream]
+            upstream = [
+                g if g is not None and (g.data.any() or g.tensor.requires_grad) else None for g in upstream
+            ]
         self.expose("<for_backward>")
         lenient, run.lenient = run.lenient, False
         try:
@@ -143,7 +145,9 @@ class Invocation:
             if not is_tensor(value):
                 raise Breach(f"returns a gradient for argument {place}, which is not a tensor", span)
             if not is_tensor(gradient) and requires_grad(value):
-                raise Breach(f"returns {type_name(gradient)} for argument {place}, not a tensor or None", span)
+                raise Breach(
+                    f"returns {type_name(gradient)} for argument {place}, not a tensor or None", span
+                )
         return [gradient if is_tensor(gradient) else None for gradient in gradients[:count]]
 
     def jvp(self, tangents: Sequence[Array | None]) -> list[Any]:
@@ -159,7 +163,11 @@ class Invocation:
         if len(found) < len(outputs) or any(extra is not None for extra in found[len(outputs) :]):
             message = f"returns {len(found)} tangents for {len(outputs)} outputs"
             raise Breach(message, return_span(self.rules.jvp))
-        return [tangent for out, tangent in zip(outputs, found, strict=False) if any(out is one for one in tracked)]
+        return [
+            tangent
+            for out, tangent in zip(outputs, found, strict=False)
+            if any(out is one for one in tracked)
+        ]
 
 
 def count_message(returned: int, count: int) -> str:

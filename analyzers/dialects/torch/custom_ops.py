@@ -76,7 +76,9 @@ class CustomOp(Object):
         self.searched = True
         self.register_from(path)
         if self.rules.forward is None:
-            for other in self.project.snapshot.search([self.short_name], [".py"], words=True)[:SEARCHED_FILES]:
+            for other in self.project.snapshot.search([self.short_name], [".py"], words=True)[
+                :SEARCHED_FILES
+            ]:
                 self.register_from(other)
 
     def register_from(self, path: str) -> None:
@@ -95,7 +97,9 @@ class CustomOp(Object):
             return invoke(self.rules.forward, arguments, keywords)
         rest = forward_parameters(self.rules)[len(arguments) :]
         inputs = [*arguments, *(keywords.pop(one.name, one.default) for one in rest)]
-        return Invocation(self.rules, Instance(context_class()), with_defaults(self.rules, inputs), keywords).apply()
+        return Invocation(
+            self.rules, Instance(context_class()), with_defaults(self.rules, inputs), keywords
+        ).apply()
 
 
 def named(op: Any) -> CustomOp:
@@ -117,7 +121,9 @@ def custom_op(name: str, fn: Any = None, /, *, device_types: Any = None, **optio
 
 def library(namespace: str, *arguments: Any, **options: Any) -> Namespace:
     def impl(name: Any, fn: Any, dispatch_key: str = "", **options: Any) -> None:
-        implement(name if not isinstance(name, str) or "::" in name else f"{namespace}::{name}", dispatch_key, fn)
+        implement(
+            name if not isinstance(name, str) or "::" in name else f"{namespace}::{name}", dispatch_key, fn
+        )
 
     return Namespace({"ns": namespace, "define": IGNORED, "impl": Builtin("impl", impl)})
 
@@ -165,7 +171,11 @@ def registered_operator(project: Project, statement: tree.Stmt, scope: LazyScope
         return None
     run.project = project
     function = evaluate_or_opaque(node.function, scope)
-    if isinstance(function, Builtin) and function.name == "torch.library.register_autograd" and node.arguments:
+    if (
+        isinstance(function, Builtin)
+        and function.name == "torch.library.register_autograd"
+        and node.arguments
+    ):
         op = evaluate_or_opaque(node.arguments[0], scope)
     elif isinstance(node.function, tree.Attribute):
         op = evaluate_or_opaque(node.function.owner, scope)
@@ -173,13 +183,17 @@ def registered_operator(project: Project, statement: tree.Stmt, scope: LazyScope
         return None
     if not isinstance(op, str | CustomOp):
         name = text.removesuffix(".register_autograd").rpartition(".")[2]
-        return Unreadable(project, name, node.span, "torch", "the operator that it registers is not understood")
+        return Unreadable(
+            project, name, node.span, "torch", "the operator that it registers is not understood"
+        )
     op = named(op)
     scope.bound_by(statement)
     op.complete(node.span.path)
     forward = unwrapped(op.rules.forward)
     if forward is None or op.rules.backward is None:
-        missing = "forward is not Python in this repository" if forward is None else "backward is not understood"
+        missing = (
+            "forward is not Python in this repository" if forward is None else "backward is not understood"
+        )
         return Unreadable(project, op.short_name, node.span, "torch", f"its {missing}")
     own = forward.node.span if forward.node.span.path == node.span.path else node.span
     operator = TorchOperator(project, op.short_name, own, scope)

@@ -27,7 +27,11 @@ from analyzers.interpreter.scopes import BlockScope, LazyScope
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING, Builtin, Class, Function, Instance, Opaque, Partial
 from analyzers.syntax import tree
+from analyzers.vocabulary.torch import TORCH
+from analyzers.vocabulary.torch.objects import COO, CSR
+from analyzers.vocabulary.torch.sparse import make_sparse
 from analyzers.vocabulary.wrappers import unwrapped
+from autograd_core import ops
 
 if TYPE_CHECKING:
     from analyzers.interpreter.project import Project
@@ -42,7 +46,9 @@ def rules_of(cls: Class) -> Rules:
         found = find_attribute(cls, name)
         return None if found is MISSING else found
 
-    return Rules(member("forward"), member("setup_context"), member("backward") or member("vjp"), member("jvp"))
+    return Rules(
+        member("forward"), member("setup_context"), member("backward") or member("vjp"), member("jvp")
+    )
 
 
 def source_of(rule: Any, what: str) -> tuple[Function, int]:
@@ -70,6 +76,7 @@ def with_defaults(rules: Rules, inputs: list[Any]) -> list[Any]:
 
 class TorchOperator(Operator):
     dialect = "torch"
+    flavor = TORCH
     conventions = CONVENTIONS
     written: Rules
     #: The class that contexts are instances of.
@@ -86,9 +93,6 @@ class TorchOperator(Operator):
         self.rest: str | None = None
 
     def prepare(self) -> None:
-        from analyzers.vocabulary.torch import TORCH
-
-        self.flavor = TORCH
         written = self.written
         self.forwards = [source_of(rule, "forward")[0] for rule in (written.forward, written.setup) if rule]
         self.rules = [source_of(rule, "backward")[0] for rule in (written.backward, written.jvp) if rule]
@@ -106,7 +110,14 @@ class TorchOperator(Operator):
         self.find_options()
         if ONCE in self.rules[0].attributes:
             self.higher_order = "none"
-        self.prose += "\n".join(tree.docstring(function.node.body) for function in [*self.forwards, *self.rules])
+        elif any(
+            isinstance(node, tree.Attribute) and node.name == "apply"
+            for node in tree.walk(self.rules[0].node)
+        ):
+            self.higher_order = "written"  # Its backward is a custom operator with a backward of its own.
+        self.prose += "\n".join(
+            tree.docstring(function.node.body) for function in [*self.forwards, *self.rules]
+        )
 
     def find_options(self) -> None:
         initialiser = class_member(self.cls, "__init__")
@@ -136,7 +147,10 @@ class TorchOperator(Operator):
         names = [one.name for one in self.inputs] + [self.rest] * len(rest)
         for name, value in zip(names, inputs, strict=False):
             if is_tensor(value):
-                value.extra = {**(value.extra or {}), "requires_grad": name in needed and value.dtype.kind in "fc"}
+                value.extra = {
+                    **(value.extra or {}),
+                    "requires_grad": name in needed and value.dtype.kind in "fc",
+                }
         return Invocation(self.written, context, with_defaults(self.written, inputs), {})
 
     def forward(self, arguments: Arguments) -> Any:
@@ -182,9 +196,9 @@ class TorchOperator(Operator):
         return audit_rules(self.written, self.inputs, variadic=self.rest is not None)
 
     def sparse(self, dense: Array, pattern: Any, layout: str) -> Array:
-        from analyzers.vocabulary.torch.sparse import make_sparse
-
-        return make_sparse(dense, pattern, layout)
+        return make_sparse(
+            dense.like(ops.where(pattern, dense.tensor, 0.0)), pattern, CSR if layout == "csr" else COO
+        )
 
 
 def function_operator(project: Project, statement: tree.Define, scope: LazyScope) -> Operator | None:
@@ -192,7 +206,9 @@ def function_operator(project: Project, statement: tree.Define, scope: LazyScope
     assert isinstance(node, tree.ClassBody)
     bases = [evaluate_or_opaque(base, scope) for base in node.bases]
     if not any(
-        base.inherits(FUNCTION) if isinstance(base, Class) else isinstance(base, Builtin) and base.name == FUNCTION
+        base.inherits(FUNCTION)
+        if isinstance(base, Class)
+        else isinstance(base, Builtin) and base.name == FUNCTION
         for base in bases
     ):
         return None
@@ -205,5 +221,7 @@ def function_operator(project: Project, statement: tree.Define, scope: LazyScope
     operator = TorchOperator(project, node.name, node.span, scope)
     operator.written, operator.cls = written, cls
     operator.called_as = [f"{node.name}.apply"]
-    operator.prose = "\n".join(tree.docstring(one.node.body) for one in cls.lineage if isinstance(one, Class)) + "\n"
+    operator.prose = (
+        "\n".join(tree.docstring(one.node.body) for one in cls.lineage if isinstance(one, Class)) + "\n"
+    )
     return operator

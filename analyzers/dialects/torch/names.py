@@ -70,7 +70,9 @@ def gradients(
     found = pull_back(pairs, [source.tensor for source in sources], create_graph=bool(create_graph))
     if not allow_unused and any(gradient is None for gradient in found):
         raise Raised("RuntimeError", "an input of `torch.autograd.grad` is not part of the graph")
-    return tuple(None if one is None else source.like(one) for source, one in zip(sources, found, strict=True))
+    return tuple(
+        None if one is None else source.like(one) for source, one in zip(sources, found, strict=True)
+    )
 
 
 def grad_mode(enabled: bool) -> Any:
@@ -138,7 +140,10 @@ LIBRARY.names.update(
     {
         **{f"{FUNCTION}.{name}": Builtin(name, one, "instance") for name, one in CONTEXT_METHODS.items()},
         **{f"torch.library.{name}": custom_ops.IGNORED for name in IGNORED.split()},
-        **{f"torch.cuda.{name}": SILENT for name in ("empty_cache", "synchronize", "nvtx.range_push", "nvtx.range_pop")},
+        **{
+            f"torch.cuda.{name}": SILENT
+            for name in ("empty_cache", "synchronize", "nvtx.range_push", "nvtx.range_pop")
+        },
         f"{FUNCTION}.apply": Builtin("apply", apply, "class"),
         "torch.autograd.InplaceFunction": LIBRARY.names[FUNCTION],
         "torch.nn.Module": Module("torch.nn.Module"),

@@ -1,0 +1,97 @@
+"""Tells new faults from those that the base already had."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from analyzers.dialects.operator import Operator, Wanted
+from analyzers.interpreter.outcomes import Stop
+from analyzers.interpreter.project import Project
+from analyzers.pipeline.selection import Ranges, overlaps
+from analyzers.source.change import Change, FileChange
+from analyzers.verify.compare import Status, examine
+from analyzers.verify.faults import Fault, Verification
+from analyzers.verify.higher import problem_at
+from analyzers.verify.verifier import quietly
+
+Finder = Callable[[Project, str, Wanted], list[Operator]]
+
+
+def old_line(file: FileChange | None, line: int) -> int:
+    """Roughly where a line of the head stood at the base."""
+    for hunk in reversed(file.hunks if file else []):
+        new_end, old_end = hunk.new_start + max(hunk.new_count, 1), hunk.old_start + max(hunk.old_count, 1)
+        if line >= new_end:
+            return line - new_end + old_end
+        if line >= hunk.new_start:
+            return hunk.old_start
+    return line
+
+
+def removed(file: FileChange | None) -> Ranges:
+    hunks = file.hunks if file else []
+    return [(hunk.old_start, hunk.old_start + hunk.old_count - 1) for hunk in hunks if hunk.old_count]
+
+
+def old_places(operator: Operator, change: Change, base: Project) -> Iterator[tuple[str, Ranges]]:
+    spans = [operator.span, *operator.related]
+    for path in dict.fromkeys(span.path for span in spans):
+        file = change.file(path)
+        own = [
+            (old_line(file, span.line), old_line(file, span.end_line)) for span in spans if span.path == path
+        ]
+        if old_path := file.old_path if file else path:
+            yield old_path, [*own, *removed(file)]
+    # It may have moved here from another file.
+    for file in change.files:
+        if file.old_path and file.path != operator.span.path and operator.name in base.text(file.old_path):
+            yield file.old_path, removed(file) if file.path else [(1, 10**9)]
+
+
+def counterpart(operator: Operator, change: Change, base: Project, find: Finder) -> Operator | None:
+    """The same operator at the base."""
+    with suppress(Stop):
+        for path, ranges in old_places(operator, change, base):
+            found = find(base, path, lambda line, end_line, ranges=ranges: overlaps(ranges, line, end_line))  # type: ignore[misc]
+            alike = [one for one in found if (one.name, one.dialect) == (operator.name, operator.dialect)]
+            if alike:
+                line = old_line(change.file(operator.span.path), operator.span.line)
+                return min(alike, key=lambda one: abs(one.span.line - line))
+    return None
+
+
+def compare_with_base(head: Verification, base: Verification) -> bool:
+    """Marks the faults that are old. True if the change mends the operator."""
+    for fault in head.faults:
+        if any(is_alike(fault, old) for old in base.faults) and not differs_at_base(fault, base):
+            fault.status = "existing"
+    remaining = [fault for fault in head.faults if fault.severity != "note"]
+    return base.is_wrong and head.verdict == "verified" and not remaining
+
+
+def is_alike(fault: Fault, old: Fault) -> bool:
+    same_rule = (fault.rule, fault.mode, fault.order) == (old.rule, old.mode, old.order)
+    return same_rule and fault.breach.split()[:2] == old.breach.split()[:2]
+
+
+def differs_at_base(fault: Fault, base: Verification) -> bool:
+    """Whether the base gives another answer on the very probe that shows the fault."""
+    outcome = fault.outcome
+    if outcome is None or fault.breach:
+        return False
+    probe = outcome.problem.probe
+    if probe.case.inputs.keys() != {parameter.name for parameter in base.operator.parameters}:
+        return False
+    with suppress(Stop), quietly():
+        known = set(base.differentiated.get(fault.mode, ()))
+        old = examine(problem_at(base.operator, probe, fault.mode, fault.order), known)
+        if old.status <= Status.RULE_FAILS or outcome.form == "primal" or outcome.status is Status.NOT_FINITE:
+            return old.status is Status.AGREES
+        was, now = old.written[outcome.variable], outcome.written[outcome.variable]
+        if was is None or now is None or was.shape != now.shape:
+            return (was is None) != (now is None)
+        return old.status is Status.AGREES or not np.allclose(was, now, rtol=1e-4, atol=1e-9, equal_nan=True)
+    return False

@@ -1,0 +1,147 @@
+"""Runs jobs in worker processes. A worker that dies costs its one job."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import asdict
+from queue import SimpleQueue
+
+from analyzers.limits import CPU_SECONDS
+from analyzers.pipeline.jobs import Job, Reply, Request
+
+START = "import sys, json; sys.path[:] = json.loads(sys.argv[1]); from analyzers.pipeline.worker import main; main()"
+#: All that a worker inherits from the environment: what Python and NumPy need to start.
+INHERITED = ("LD_LIBRARY_PATH", "SYSTEMROOT", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "GRADVET_DEBUG")
+SINGLE_THREADED = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+#: The last resort, for a worker that waits instead of computing, or a system with no processor limits.
+WALL_SECONDS = 15 * CPU_SECONDS
+#: Another worker takes about as long to start as this many jobs take to run.
+JOBS_PER_WORKER = 6
+MOST_WORKERS = 16
+OWN_ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+
+
+def import_path() -> list[str]:
+    """This process's, without the current folder: that may be the reviewed code."""
+    here = os.path.realpath(os.curdir)
+    folders = [os.path.abspath(entry) for entry in sys.path if entry and os.path.realpath(entry) != here]
+    return [*folders, OWN_ROOT]
+
+
+def usable_cores() -> int:
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(count or 1, MOST_WORKERS)
+
+
+class Worker:
+    def __init__(self, request: str) -> None:
+        self.request = request
+        self.process: subprocess.Popen[str] | None = None
+        #: The file of its last job, which it has already read.
+        self.path = ""
+
+    def start(self) -> subprocess.Popen[str]:
+        environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
+        return subprocess.Popen(
+            [sys.executable, "-I", "-c", START, json.dumps(import_path())],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=None if "GRADVET_DEBUG" in environment else subprocess.DEVNULL,
+            env={**environment, **SINGLE_THREADED},
+            cwd=OWN_ROOT,
+            text=True,
+        )
+
+    def do(self, job: Job) -> Reply:
+        greeting = "" if self.process else self.request + "\n"
+        process = self.process = self.process or self.start()
+        assert process.stdin and process.stdout
+        watchdog = threading.Timer(WALL_SECONDS, process.kill)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            process.stdin.write(greeting + json.dumps(asdict(job)) + "\n")
+            process.stdin.flush()
+            return Reply.from_json(json.loads(process.stdout.readline()))
+        except (OSError, ValueError):
+            reply = Reply()
+            reply.fail(job, f"the worker that read it {self.stop()}")
+            return reply
+        finally:
+            watchdog.cancel()
+
+    def stop(self) -> str:
+        """Says how it ended, for when that was not expected."""
+        process, self.process = self.process, None
+        if process is None:
+            return ""
+        with suppress(OSError, ValueError, subprocess.TimeoutExpired):
+            process.communicate(timeout=0.5)
+        process.kill()
+        code = process.wait()
+        return {-24: "ran out of time", -9: "ran out of time or memory"}.get(code, f"crashed (status {code})")
+
+
+def run_jobs(request: Request, jobs: Iterable[Job]) -> Iterator[tuple[Job, Reply, int]]:
+    """Yields each job as it ends, with its reply and the number of jobs still to end."""
+    pending = deque(jobs)
+    greeting = json.dumps(request.to_json())
+    finished: SimpleQueue[tuple[Worker, Job, Reply | BaseException]] = SimpleQueue()
+    workers: list[Worker] = []
+    idle: list[Worker] = []
+
+    def work(worker: Worker, job: Job) -> None:
+        try:
+            finished.put((worker, job, worker.do(job)))
+        except BaseException as error:
+            finished.put((worker, job, error))
+
+    try:
+        while pending or len(idle) < len(workers):
+            while len(workers) < min(usable_cores(), 1 + len(pending) // JOBS_PER_WORKER):
+                workers.append(Worker(greeting))
+                idle.append(workers[-1])
+            while pending and idle:
+                worker = idle.pop()
+                # Working from opposite ends keeps workers from reading the same files.
+                job = (
+                    pending.popleft()
+                    if pending[0].path == worker.path or worker is workers[0]
+                    else pending.pop()
+                )
+                worker.path = job.path
+                threading.Thread(target=work, args=(worker, job), daemon=True).start()
+            worker, job, reply = finished.get()
+            if isinstance(reply, BaseException):
+                raise reply
+            idle.append(worker)
+            if worker is workers[0]:
+                pending.extendleft(reversed(reply.jobs))
+            else:
+                pending.extend(reply.jobs)
+            yield job, reply, len(pending) + len(workers) - len(idle)
+    finally:
+        for worker in workers:
+            if worker not in idle and worker.process:
+                worker.process.kill()
+            else:
+                worker.stop()
+
+
+def run_here(request: Request, jobs: Iterable[Job]) -> Iterator[tuple[Job, Reply, int]]:
+    """`run_jobs` in this process, with no limits on time or memory: for code that is trusted."""
+    from analyzers.pipeline.session import Session
+
+    session, pending = Session(request), deque(jobs)
+    while pending:
+        job = pending.popleft()
+        reply = session.handle(job)
+        pending.extendleft(reversed(reply.jobs))
+        yield job, reply, len(pending)

@@ -1,0 +1,161 @@
+"""Which files may hold an operator that a run is about. Text only: this decides whether a worker starts."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Sequence
+from fnmatch import fnmatchcase
+
+from analyzers.dialects.registry import CPP, all_dialects
+from analyzers.limits import FILE_SIZE
+from analyzers.source.snapshot import Snapshot, is_under
+from analyzers.syntax.outline import Unit, outline
+
+#: First and last lines.
+Ranges = list[tuple[int, int]]
+WHOLE_FILE: Ranges = [(1, 10**9)]
+#: How many files a helper may lie away from the operator that uses it.
+HOPS = 4
+MOST_USERS = 150
+
+
+def code_suffixes() -> tuple[str, ...]:
+    return tuple(dict.fromkeys(suffix for entry in all_dialects() for suffix in entry.suffixes))
+
+
+def is_excluded(path: str, patterns: Sequence[str]) -> bool:
+    """A pattern matches a whole path, or a folder that holds it."""
+    cleaned = [pattern.removeprefix("./").strip("/") for pattern in patterns]
+    return any(
+        is_under(path, one) or fnmatchcase(path, one) or fnmatchcase(path, f"{one}/*")
+        for pattern in cleaned
+        for one in {pattern, pattern.removeprefix("**/")}
+    )
+
+
+def declares_operators(path: str, text: str) -> bool:
+    return any(entry.matches(path, text) for entry in all_dialects())
+
+
+def overlaps(ranges: Ranges, line: int, end_line: int) -> bool:
+    return any(first <= end_line and line <= last for first, last in ranges)
+
+
+def marked_files(snapshot: Snapshot, under: Sequence[str]) -> list[str]:
+    markers = list(dict.fromkeys(marker for entry in all_dialects() for marker in entry.markers))
+    found = snapshot.search(
+        markers, code_suffixes(), [folder for folder in under if folder] if all(under) else ()
+    )
+    return [path for path in found if declares_operators(path, snapshot.read(path) or "")]
+
+
+class Spread:
+    """Follows changed names to the statements that mention them, within a file and into its users."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.texts: dict[str, str] = {}
+        self.dirty: dict[str, set[Unit]] = {}
+
+    def text(self, path: str) -> str:
+        if path not in self.texts:
+            self.texts[path] = self.snapshot.read(path) or ""
+        return self.texts[path]
+
+    def units(self, path: str) -> list[Unit]:
+        text = self.text(path)
+        return outline(path, text) if len(text) <= FILE_SIZE else []
+
+    def affected(self, seeds: dict[str, Callable[[int, int], bool]], hops: int = HOPS) -> dict[str, Ranges]:
+        """The statements that may have changed meaning, in the files that may declare operators."""
+        fresh = {
+            path: self.soil(path, [unit for unit in self.units(path) if touches(unit.line, unit.end_line)])
+            for path, touches in seeds.items()
+        }
+        for _ in range(hops):
+            fresh = self.next_hop({path: names for path, names in fresh.items() if names})
+        return {
+            path: sorted((unit.line, unit.end_line) for unit in units)
+            for path, units in sorted(self.dirty.items())
+            if any(not is_import(unit) for unit in units) and declares_operators(path, self.text(path))
+        }
+
+    def soil(self, path: str, units: Iterable[Unit]) -> set[str]:
+        """Marks the units and all in the file that depend on them. Gives the names that are newly dirty."""
+        dirty = self.dirty.setdefault(path, set())
+        pending = [unit for unit in units if unit not in dirty]
+        names: set[str] = set()
+        while pending:
+            dirty.update(pending)
+            defined = {name for unit in pending for name in names_changed_by(unit)} - names
+            names |= defined
+            pending = [
+                one for one in self.units(path) if one not in dirty and not defined.isdisjoint(one.mentions)
+            ]
+        return {name for name in names if not name.startswith("__")}
+
+    def next_hop(self, sources: dict[str, set[str]]) -> dict[str, set[str]]:
+        fresh: dict[str, set[str]] = {}
+        for suffixes in ((".py",), (*CPP, ".yaml")):
+            own = {path: names for path, names in sources.items() if path.endswith(suffixes)}
+            needles = sorted({name for names in own.values() for name in names} - {"*"})
+            if not needles:
+                continue
+            is_python = suffixes == (".py",)
+            # A module's name is rarer than the names in it.
+            stems = sorted({module_stem(path) for path in own})
+            users = self.snapshot.search(stems if is_python else needles, suffixes, words=True)
+            if is_python and len(users) > MOST_USERS:
+                users = sorted(set(users).intersection(self.snapshot.search(needles, suffixes, words=True)))
+            folders = [posixpath.dirname(path) for path in own]
+            users.sort(key=lambda user: -max(len(posixpath.commonprefix([user, one])) for one in folders))
+            for user in users[:MOST_USERS]:
+                names = {name for path, some in own.items() if self.uses(user, path) for name in some}
+                fresh.setdefault(user, set()).update(self.infect(user, names))
+        return fresh
+
+    def uses(self, user: str, path: str) -> bool:
+        if user == path or not path.endswith(".py"):
+            return user != path
+        imports = rf"^\s*(from|import)\b(?:[^\n(]|\([^)]*?)*\b{re.escape(module_stem(path))}\b"
+        return re.search(imports, self.text(user), re.MULTILINE) is not None
+
+    def infect(self, path: str, names: set[str]) -> set[str]:
+        text = self.text(path)
+        passed_on = names if path.endswith("__init__.py") and re.search(r"import\s+\*", text) else set()
+        if not any(name in text for name in names):
+            return passed_on
+        units = [unit for unit in self.units(path) if not names.isdisjoint(unit.mentions)]
+        # An import passes on only the names that changed, under their aliases.
+        imported = {
+            alias or name
+            for unit in units
+            if is_import(unit)
+            for name, alias in re.findall(r"(\w+)(?:\s+as\s+(\w+))?", unit.code)
+            if name in names
+        }
+        users = [
+            one
+            for one in self.units(path)
+            if not is_import(one) and (one in units or imported & one.mentions)
+        ]
+        return (
+            self.soil(path, users)
+            | passed_on
+            | (imported if path.endswith("__init__.py") or not users else set())
+        )
+
+
+def is_import(unit: Unit) -> bool:
+    return unit.code.startswith(("import ", "from "))
+
+
+def names_changed_by(unit: Unit) -> set[str]:
+    """What it defines, and the object that a statement such as `f.defjvp(...)` amends."""
+    amended = re.match(r"(\w+)(?:\.def\w+\(|\.register_\w+\(|\[.*\]\s*=|\.\w+\s*=)|@(\w+)\.def", unit.code)
+    return {*unit.defines, *(filter(None, amended.groups()) if amended else ())}
+
+
+def module_stem(path: str) -> str:
+    return posixpath.basename(path.removesuffix(".py").removesuffix("/__init__"))

@@ -1,0 +1,81 @@
+"""The worker process: it puts limits on itself, then answers jobs until its input ends."""
+
+from __future__ import annotations
+
+import gc
+import json
+import math
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+from analyzers import limits
+
+#: The interpreter uses several host frames for each of the reviewed code's.
+HOST_FRAMES = 6000
+#: After this many more seconds the kernel ends a job that is stuck in native code.
+GRACE_SECONDS = 3
+
+
+def limit_memory() -> None:
+    with suppress(ImportError, OSError, ValueError):
+        import resource
+
+        with open("/proc/self/statm") as statistics:
+            used = int(statistics.read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(
+            resource.RLIMIT_AS, (used + limits.MEMORY, resource.getrlimit(resource.RLIMIT_AS)[1])
+        )
+
+
+def forbid_core_dumps() -> None:
+    with suppress(ImportError, OSError, ValueError):
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def set_clock(seconds: float = limits.CPU_SECONDS) -> None:
+    """Processor time, not wall time, so that a busy machine gives the same verdicts."""
+    with suppress(ImportError, OSError, ValueError):
+        import resource
+
+        signal.setitimer(signal.ITIMER_PROF, seconds, 0.2)
+        hard = resource.getrlimit(resource.RLIMIT_CPU)[1]
+        soft = math.ceil(time.process_time() + limits.CPU_SECONDS + GRACE_SECONDS)
+        resource.setrlimit(resource.RLIMIT_CPU, (soft, hard))
+
+
+def main() -> None:
+    # Imports make no garbage, and looking for it among their objects is a tenth of the start-up time.
+    gc.disable()
+    from analyzers.interpreter.outcomes import OutOfTime
+    from analyzers.interpreter.state import run
+    from analyzers.pipeline.jobs import Job, Request
+    from analyzers.pipeline.session import Session
+
+    gc.freeze()
+    gc.set_threshold(50_000)
+    gc.enable()
+
+    def out_of_time(number: int, frame: Any) -> None:
+        raise OutOfTime(f"it takes more than {limits.CPU_SECONDS} seconds", run.span)
+
+    if hasattr(signal, "SIGPROF"):
+        signal.signal(signal.SIGPROF, out_of_time)
+    sys.setrecursionlimit(HOST_FRAMES)
+    forbid_core_dumps()
+    limit_memory()
+    # Whatever a library prints must not be taken for a reply.
+    replies, sys.stdout = sys.stdout, sys.stderr
+    session = Session(Request.from_json(json.loads(sys.stdin.readline())), set_clock)
+    while line := sys.stdin.readline():
+        set_clock()
+        reply = session.handle(Job(**json.loads(line)))
+        set_clock(0)
+        print(json.dumps(asdict(reply), default=str), file=replies, flush=True)
+    os._exit(0)  # Tearing down the interpreter would take longer than most reviews.

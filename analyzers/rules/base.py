@@ -1,0 +1,92 @@
+"""What a rule is, and what it is told. Importing this loads neither NumPy nor libcst."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from analyzers.options import Options, PullRequest
+from analyzers.results import Finding, OperatorResult, Report, Severity
+from analyzers.source.change import Change
+
+if TYPE_CHECKING:
+    from analyzers.dialects.operator import Operator
+    from analyzers.interpreter.project import Project
+    from analyzers.verify.faults import Verification
+
+
+@dataclass
+class ReviewEvent:
+    options: Options
+    #: None in `check`.
+    change: Change | None
+    pull_request: PullRequest | None
+    #: Empty when the review begins.
+    report: Report
+
+
+@dataclass
+class FileEvent:
+    options: Options
+    change: Change | None
+    project: Project
+    #: The project at the base; None in `check`.
+    base: Project | None
+    path: str
+
+    @property
+    def text(self) -> str:
+        return self.project.text(self.path)
+
+    def added(self, path: str | None = None) -> set[int]:
+        """The lines that the change adds to this file or another; none in `check`."""
+        file = self.change.file(path or self.path) if self.change else None
+        return file.added if file else set()
+
+
+@dataclass
+class OperatorEvent(FileEvent):
+    #: Prepared, unless its verdict is that it cannot be read.
+    operator: Operator
+    #: The same operator at the base; None if it is new, and in `check`.
+    before: Verification | None
+
+
+@dataclass
+class VerdictEvent(OperatorEvent):
+    verification: Verification
+    #: What the report will say. A rule may add to it.
+    result: OperatorResult
+
+
+class Rule:
+    """An event handler. Only the hooks that a subclass overrides are called.
+
+    The first line of its docstring is its summary, and the rest is its manual. `review_begin` and
+    `review_end` run in the main process and must not parse reviewed code; the others run in a worker.
+    """
+
+    name: ClassVar[str]
+    severity: ClassVar[Severity]
+
+    def review_begin(self, event: ReviewEvent) -> Iterable[Finding]:
+        return ()
+
+    def file(self, event: FileEvent) -> Iterable[Finding]:
+        return ()
+
+    def operator(self, event: OperatorEvent) -> Iterable[Finding]:
+        return ()
+
+    def verdict(self, event: VerdictEvent) -> Iterable[Finding]:
+        return ()
+
+    def review_end(self, event: ReviewEvent) -> Iterable[Finding]:
+        return ()
+
+    def finding(
+        self, path: str, line: int, end_line: int, message: str, operator: str | None = None, **more: Any
+    ) -> Finding:
+        severity = more.pop("severity", self.severity)
+        return Finding(self.name, severity, path, line, end_line, operator, message, **more)

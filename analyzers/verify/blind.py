@@ -1,0 +1,81 @@
+"""The checks that need no reference, for an operator whose forward cannot be read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from analyzers.dialects.inputs import Floats
+from analyzers.dialects.operator import Breach, Operator, WrongShape
+from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.state import run
+from analyzers.verify.cases import Case, Probe
+from analyzers.verify.faults import Fault
+from analyzers.verify.intent import classify
+from analyzers.verify.judgement import UPSTREAM_BREACHES
+from analyzers.verify.problems import FirstOrder, draw_cotangents
+from analyzers.verify.sampling import Data
+from autograd_core import Tensor, pause
+
+
+def blind_faults(operator: Operator, case: Case | None) -> Iterator[Fault]:
+    breaches = operator.audit()
+    if not breaches and case is not None and "vjp" in operator.modes:
+        breaches = list(observed(operator, case))[:1]
+    for breach in breaches:
+        span = breach.span or operator.rule_span("vjp", None, 1)
+        yield Fault(
+            "backward-contract", "error" if breach.certain else "warning", span, breach=breach.message
+        )
+
+
+def gradients(operator: Operator, case: Case, scale: float = 1) -> dict[str, Data | None]:
+    """Runs the rule after a forward in which whatever cannot be read is skipped."""
+    problem = FirstOrder(operator, Probe.drawn(case, 0))
+
+    def upstream(outputs: Sequence[Tensor]) -> list[Tensor]:
+        if not outputs:
+            raise Unsupported("it has no float output")
+        run.lenient = False
+        return [Tensor(scale * data) for data in draw_cotangents(outputs, "random", 0)]
+
+    run.lenient = True
+    try:
+        with pause(), problem.evaluation():
+            found = problem.pulled([Tensor(data) for data in problem.point], upstream)
+    finally:
+        run.lenient = False
+    return {variable.label: one and one.data for variable, one in zip(problem.variables, found, strict=True)}
+
+
+def observed(operator: Operator, case: Case) -> Iterator[Breach]:
+    try:
+        once, thrice, negated = (gradients(operator, case, scale) for scale in (1, 3, -1))
+    except WrongShape as breach:
+        # The upstream gradient's shape is a guess. But no shape of it mends a sum down to one number.
+        if "has shape ()" in breach.message and len(case.slots) == 1:
+            yield breach
+        return
+    except Breach as breach:
+        if "not a tensor" not in breach.message:
+            yield breach
+        return
+    except (Raised, Unsupported, IndexError, ValueError):
+        return
+    for label, gradient in once.items():
+        others = thrice[label], negated[label]
+        if gradient is None or others[0] is None or others[1] is None or not np.isfinite(gradient).all():
+            continue
+        reaction = classify(gradient, others[0], others[1])
+        if reaction in UPSTREAM_BREACHES and np.ptp(gradient.real):
+            yield Breach(UPSTREAM_BREACHES[reaction])
+    floats = {slot.parameter for slot in case.slots if isinstance(slot.spec, Floats)}
+    for name in sorted(floats) if len(floats) > 1 else []:
+        try:
+            alone = gradients(operator, replace(case, constant=frozenset(floats - {name})))
+        except (Raised, Unsupported, Breach):
+            continue
+        if once.get(name) is not None and alone.get(name) is None:
+            yield Breach(f"gives `{name}` no gradient when it alone requires one")

@@ -1,0 +1,137 @@
+"""A case says what kind of value each argument is; a probe gives the values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted, Several
+from analyzers.dialects.operator import Arguments, Operator
+from analyzers.interpreter.arrays import DTYPES, Array, map_leaves
+from analyzers.interpreter.natives import to_text
+from analyzers.verify.sampling import Data, draw
+from analyzers.verify.shapes import Sizes, resolve
+from autograd_core import Tensor
+
+#: `generic` points are smooth, so any disagreement counts. `special` ones hold zeros, ties or exact
+#: thresholds. `extreme` ones are very large or small, and `single` ones are rounded to float32.
+Kind = Literal["generic", "special", "extreme", "single"]
+Upstream = Literal["random", "large", "partly zero", "zero"]
+
+
+class Slot(NamedTuple):
+    """One array among the arguments."""
+
+    parameter: str
+    label: str
+    spec: Floats | Integers | Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    main: Sizes
+    inputs: dict[str, Input]
+    #: The float parameters that do not require a gradient.
+    constant: frozenset[str] = frozenset()
+
+    def changed(self, changes: dict[str, Input]) -> Case:
+        return replace(self, inputs={**self.inputs, **changes})
+
+    @cached_property
+    def slots(self) -> list[Slot]:
+        return [slot for name, spec in self.inputs.items() for slot in slots_of(name, name, spec)]
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for cases that give the same arguments."""
+        return f"{self.describe(identify=True)} {sorted(self.constant)}"
+
+    def describe(self, identify: bool = False) -> str:
+        """In the syntax of a `gradvet: inputs` comment."""
+        given = {name: spec for name, spec in self.inputs.items() if not isinstance(spec, Omitted)}
+        return ", ".join(f"{name}={describe(spec, self.main, identify)}" for name, spec in given.items())
+
+
+def slots_of(parameter: str, label: str, spec: Input) -> Iterator[Slot]:
+    if isinstance(spec, Several):
+        for index, item in enumerate(spec.items):
+            yield from slots_of(parameter, f"{label}[{spec.keys[index] if spec.keys else index!r}]", item)
+    elif isinstance(spec, Floats | Integers | Mask):
+        yield Slot(parameter, label, spec)
+
+
+def describe(spec: Input, main: Sizes, identify: bool = False) -> str:
+    if isinstance(spec, Omitted):
+        return "its default"
+    if isinstance(spec, Fixed):
+        text = to_text(spec.value, quoted=True)
+        return f"{text}#{id(spec.value)}" if identify and "<" in text else text
+    if isinstance(spec, Several):
+        return f"({', '.join(describe(item, main, identify) for item in spec.items)}{',' * (len(spec.items) == 1)})"
+    try:
+        parts = [str(size) for size in resolve(spec.shape, main)]
+    except IndexError:
+        parts = ["?"]
+    if identify:
+        return f"{replace(spec, shape=())}{parts}{min(main, default=0) if isinstance(spec, Integers) else ''}"
+    if isinstance(spec, Mask):
+        kind = "mask"
+    elif isinstance(spec, Integers):
+        kind = "permutation" if spec.distinct else "index"
+        parts += [] if spec.high is None else [f"low={spec.low}", f"high={spec.high}"]
+    elif isinstance(spec.domain, str):
+        kind = "complex" if spec.complex else spec.domain.replace(" ", "_")
+    else:
+        kind, parts = "real", [*parts, f"low={spec.domain[0]:g}", f"high={spec.domain[1]:g}"]
+    return f"{kind}({', '.join(parts)})"
+
+
+@dataclass(eq=False)
+class Probe:
+    case: Case
+    #: One array for each of the case's slots.
+    values: list[Data]
+    #: Seeds the upstream gradient and the random draws of the reviewed code.
+    seed: int
+    kind: Kind = "generic"
+    #: How the upstream gradient is drawn, or its values, one array for each float output.
+    upstream: Upstream | Sequence[Data] = "random"
+    training: bool = True
+    #: What is unusual about it, worded to follow "when"; empty for nothing.
+    condition: str = ""
+    #: The places of the sparse arguments' entries, by slot.
+    patterns: dict[int, Data] = field(default_factory=dict)
+
+    @classmethod
+    def drawn(cls, case: Case, seed: int) -> Probe:
+        """Raises IndexError or ValueError if the case has no values."""
+        random = np.random.default_rng([seed, 1])
+        values = [draw(slot.spec, case.main, random) for slot in case.slots]
+        sparse = [
+            at for at, slot in enumerate(case.slots) if isinstance(slot.spec, Floats) and slot.spec.layout
+        ]
+        return cls(case, values, seed, patterns={at: values[at] != 0 for at in sparse})
+
+    def arguments(self, operator: Operator, tensors: Sequence[Tensor]) -> Arguments:
+        """Fresh arguments, with one tensor for each slot."""
+        supply = iter(enumerate(tensors))
+
+        def build(spec: Input) -> Any:
+            if isinstance(spec, Fixed):
+                return map_leaves(lambda array: array.like(array.tensor), spec.value)
+            if isinstance(spec, Several):
+                items = tuple(map(build, spec.items))
+                return dict(zip(spec.keys, items, strict=True)) if spec.keys else items
+            at, tensor = next(supply)
+            if not isinstance(spec, Floats):
+                return Array(tensor, operator.flavor)
+            array = Array(
+                tensor, operator.flavor, DTYPES.get("float32" if self.kind == "single" else spec.dtype or "")
+            )
+            return operator.sparse(array, self.patterns[at], spec.layout) if spec.layout else array
+
+        return {name: build(spec) for name, spec in self.case.inputs.items() if not isinstance(spec, Omitted)}

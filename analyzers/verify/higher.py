@@ -1,0 +1,104 @@
+"""Checks second and third derivatives, once the first is known to be right."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from analyzers.dialects.operator import Breach, Operator
+from analyzers.interpreter.outcomes import Raised
+from analyzers.interpreter.state import run
+from analyzers.verify.cases import Probe
+from analyzers.verify.compare import Outcome, Status, examine
+from analyzers.verify.evidence import Support
+from analyzers.verify.faults import Fault, Verification
+from analyzers.verify.problems import FirstOrder, HigherOrder, Problem
+from analyzers.verify.trials import Trial, Trials
+from autograd_core import Tensor, pause
+
+#: How many ordinary probes are taken to higher order, by how the framework gets there.
+ORDINARY_PROBES = {"written": 14, "composed": 4, "optional": 3}
+STEPS = 40_000
+
+
+def problem_at(operator: Operator, probe: Probe, mode: str, order: int) -> Problem:
+    """May raise what the lower orders raise."""
+    problem: Problem = FirstOrder(operator, probe, mode)
+    while problem.order < order:
+        with pause():
+            outputs = problem.truth([Tensor(data) for data in problem.point])
+        problem = HigherOrder(problem, problem.cotangents(outputs))
+    return problem
+
+
+def chosen(operator: Operator, agreed: list[Trial]) -> Iterator[tuple[Trial, Probe]]:
+    sound = [
+        trial
+        for trial in agreed
+        if trial.variant.support >= Support.LIKELY and trial.variant.sort != "subset"
+    ]
+    generic = [trial for trial in sound if trial.outcome.problem.probe.kind == "generic"]
+    generic = [trial for trial in generic if trial.outcome.problem.probe.upstream == "random"]
+    # One probe of each option, and the long sweeps, before any repeats or other shapes.
+    firsts = {id(trial.variant): trial for trial in reversed(generic)}
+    generic.sort(key=lambda trial: (trial.variant.sort == "shape", firsts[id(trial.variant)] is not trial))
+    sweeps = sorted(generic, key=lambda trial: -trial.outcome.problem.point[0].size)[
+        : bool(operator.elementwise)
+    ]
+    for trial in dict.fromkeys([*generic[: ORDINARY_PROBES[operator.higher_order]], *sweeps]):
+        yield trial, trial.outcome.problem.probe
+    if operator.higher_order != "optional" and generic:
+        probe = generic[0].outcome.problem.probe
+        yield generic[0], replace(probe, upstream="partly zero", condition="the incoming gradient is zero")
+        special = [
+            trial
+            for trial in sound
+            if trial.outcome.problem.probe.kind == "special" and not trial.variant.condition
+        ]
+        for trial in special[: 1 if operator.elementwise and len(probe.values) == 1 else 0]:
+            yield trial, trial.outcome.problem.probe
+
+
+def check_order(result: Verification, trials: Trials, agreed: list[Trial], order: int) -> bool:
+    """Whether this order was compared and agreed."""
+    operator, start = result.operator, run.steps
+    statuses = []
+    for trial, probe in chosen(operator, agreed):
+        if statuses and run.steps - start > STEPS * trials.effort:
+            break
+        constant = probe.case.constant | (probe.case.inputs.keys() - trials.differentiated)
+        probe = replace(probe, case=replace(probe.case, constant=constant))
+        outcome = examine(
+            problem_at(operator, probe, trials.mode, order), trials.differentiated, not statuses
+        )
+        result.outcomes.append(outcome)
+        # At a zero or a threshold the first derivative may have a kink of its own.
+        if probe.kind == "special" and (outcome.status is not Status.NOT_FINITE or outcome.form == "kink"):
+            continue
+        if fault := fault_of(outcome, trials.mode, order):
+            fault.condition = " and ".join(filter(None, [trial.variant.condition, probe.condition]))
+            fault.condition = fault.condition if statuses else ""
+            result.add(fault)
+            if fault.severity == "note":
+                return False
+        statuses.append(outcome.status)
+    return Status.AGREES in statuses and not any(
+        fault.order == order and fault.rule != "nonfinite-gradient" for fault in result.faults
+    )
+
+
+def fault_of(outcome: Outcome, mode: str, order: int) -> Fault | None:
+    operator, stop = outcome.problem.operator, outcome.stop
+    fault = Fault("wrong-higher-order", "error", operator.rule_span(mode, None, order), order, mode, outcome)
+    if outcome.status is Status.RULE_FAILS:
+        if not isinstance(stop, Breach | Raised) or (isinstance(stop, Raised) and stop.deliberate):
+            return None
+        fault.rule, fault.span = "backward-contract", stop.span or fault.span
+        fault.breach = stop.message if isinstance(stop, Breach) else f"raises {stop.message}"
+    elif outcome.status is Status.NOT_FINITE:
+        fault.rule, fault.severity = "nonfinite-gradient", "warning"
+    elif outcome.status is not Status.WRONG:
+        return None
+    if operator.higher_order == "optional":
+        fault.rule, fault.severity = "wrong-higher-order", "note"
+    return fault

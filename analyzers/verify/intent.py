@@ -1,0 +1,208 @@
+"""Tells a rule that is deliberately not the derivative from one that is wrong, mostly by behaviour."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from analyzers.dialects.inputs import Fixed, Floats
+from analyzers.dialects.operator import Breach, Operator
+from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.state import run
+from analyzers.verify.cases import Probe
+from analyzers.verify.compare import Outcome
+from analyzers.verify.differences import flatten
+from analyzers.verify.problems import FirstOrder
+from analyzers.verify.sampling import Data
+from autograd_core import Tensor, pause
+
+DECLARES_SURROGATE = re.compile(
+    r"straight.?through|\bste\b|surrogate (grad|deriv|func)|pseudo.?(grad|deriv)|fake.?(grad|quant)"
+    r"|grad\w* (revers|clip|scal|penalt)|(revers|clip|scal)\w* (the )?grad|guided.?(backprop|relu)"
+    r"|(approximate|biased|unbiased|synthetic|phantom) grad|gradient estimator",
+    re.IGNORECASE,
+)
+OTHER_GEOMETRY = re.compile(
+    r"natural grad|riemann\w* grad|tangent.space|\blie.?(group|algebra)|manifold|\b(so|se|sim|rxso) ?\(?[23]\b",
+    re.IGNORECASE,
+)
+ROUNDING = re.compile(
+    r"\.(round|rint|floor|ceil|trunc|sign|sgn|heaviside|bernoulli|argmax|bucketize|multinomial)_?$"
+)
+
+Response = Literal["linear", "ignored", "squared", "bent", "random", "unknown"]
+
+
+@dataclass(frozen=True)
+class Intent:
+    #: `either` is a disagreement that may well be meant.
+    verdict: Literal["surrogate", "either"]
+    why: str
+
+
+def written_at(problem: FirstOrder, cotangents: Sequence[Data]) -> list[Data]:
+    with pause():
+        gradients = problem.written(
+            [Tensor(data) for data in problem.point], [Tensor(one) for one in cotangents]
+        )
+    return [
+        np.zeros_like(x) if one is None else one.data for one, x in zip(gradients, problem.point, strict=True)
+    ]
+
+
+def close(left: Data, right: Data) -> bool:
+    return left.shape == right.shape and bool(np.allclose(left, right, rtol=1e-6, atol=1e-10, equal_nan=True))
+
+
+def response(problem: FirstOrder, cotangents: Sequence[Data], variable: int) -> Response:
+    """How one written gradient depends on the upstream gradient."""
+    try:
+        draws = run.draws
+        with pause():
+            problem.truth([Tensor(data) for data in problem.point])
+        forward_draws, draws = run.draws - draws, run.draws
+        once = written_at(problem, cotangents)[variable]
+        if run.draws - draws > forward_draws:
+            return "random"
+        thrice, negated = (written_at(problem, [k * one for one in cotangents])[variable] for k in (3, -1))
+    except (Raised, Unsupported, Breach):
+        return "unknown"
+    return classify(once, thrice, negated)
+
+
+def classify(once: Data, thrice: Data, negated: Data) -> Response:
+    """From the gradient for an upstream gradient, for three times it, and for its negative."""
+    if close(thrice, 3 * once) and close(negated, -once):
+        return "linear"
+    if close(thrice, once) and close(negated, once):
+        return "ignored"
+    return "squared" if close(thrice, 9 * once) and close(negated, once) else "bent"
+
+
+def prose_of(operator: Operator) -> str:
+    """Its name in words, its docstrings, and the comments in its declaration."""
+    span = operator.span
+    lines = operator.project.text(span.path).split("\n")[span.line - 1 : span.end_line]
+    comments = [line.partition("#")[2] for line in lines if "#" in line and "gradvet:" not in line]
+    name = re.sub(
+        r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=[a-z]{3})(?=[A-Z])|_", " ", operator.name
+    )
+    return "\n".join([name, operator.name.replace("_", " "), operator.prose, *comments])
+
+
+def stated_intent(operator: Operator) -> Intent | None:
+    prose = prose_of(operator)
+    if found := DECLARES_SURROGATE.search(prose):
+        return Intent("surrogate", f'its name or comments say "{found[0]}"')
+    if found := OTHER_GEOMETRY.search(prose):
+        return Intent("surrogate", f'it speaks of another geometry ("{found[0]}")')
+    return None
+
+
+def intent(wrong: Outcome, every: Sequence[Outcome], reaction: Response) -> Intent | None:
+    """Why this disagreement may be deliberate. `every` holds all first-order outcomes that were compared."""
+    problem = wrong.problem
+    operator = problem.operator
+    if wrong.form == "primal" or not isinstance(problem, FirstOrder):
+        return None
+    if operator.public:
+        return (
+            stated_intent(operator)
+            if re.search(r"straight.?through|\bste\b", prose_of(operator), re.I)
+            else None
+        )
+    if reaction == "random":
+        return Intent("surrogate", "its backward draws random numbers")
+    label = problem.variables[wrong.variable].label
+    slopes = [
+        outcome.reference[place]
+        for outcome in every
+        if outcome.problem.probe.kind == "generic" and not outcome.by_differences
+        for place, variable in enumerate(outcome.problem.variables)
+        if variable.label == label
+    ]
+    if (
+        slopes
+        and not wrong.by_differences
+        and np.mean([not slope.any() for slope in slopes]) > 0.7
+        and not wrong.expected
+    ):
+        return Intent("surrogate", f"its forward is constant in `{label}` almost everywhere")
+    if any(close(output, data) for output in wrong.outputs for data in problem.point):
+        if all(is_identity(outcome) for outcome in every if outcome.problem.probe.case is problem.probe.case):
+            return Intent("surrogate", "its forward is the identity")
+    if reaction == "bent" and tests_upstream(problem, wrong):
+        return Intent("surrogate", "its backward clips the upstream gradient or tests its sign")
+    if stated := stated_intent(operator):
+        return stated
+    if name := read_only_by_rule(problem, wrong):
+        return Intent("surrogate", f"only its backward reads `{name}`")
+    return passed_through(wrong)
+
+
+def is_identity(outcome: Outcome) -> bool:
+    return any(close(output, data) for output in outcome.outputs for data in outcome.problem.point)
+
+
+def tests_upstream(problem: FirstOrder, wrong: Outcome) -> bool:
+    """A slip such as `g + f(x)` or `f(x) / g` bends the rule too, but a zero upstream gradient shows it."""
+    try:
+        at_zero = written_at(problem, [0 * one for one in wrong.cotangents])[wrong.variable]
+        small, smaller = (
+            written_at(problem, [k * one for one in wrong.cotangents])[wrong.variable] for k in (2e-9, 1e-9)
+        )
+    except (Raised, Unsupported, Breach):
+        return False
+    linear_near_zero = bool(np.allclose(small, 2 * smaller, rtol=1e-10, atol=0))
+    return not np.any(at_zero) and (linear_near_zero or close(small, smaller))
+
+
+def passed_through(wrong: Outcome) -> Intent | None:
+    written, true = wrong.written[wrong.variable], wrong.reference[wrong.variable]
+    upstream = next((one for one in wrong.cotangents if one.shape == true.shape), None)
+    rounds = any(ROUNDING.search(name) for name in run.used)
+    if written is None:
+        return None
+    mostly_flat = np.mean((true == 0) & (written != 0)) > 0.5
+    if upstream is not None and close(written, upstream):
+        if close(true, upstream * (true != 0)) or mostly_flat or rounds:
+            return Intent("surrogate", "its backward passes the gradient straight through")
+        return Intent("either", "the backward passes the gradient straight through")
+    if rounds and (mostly_flat or (upstream is not None and close(written, upstream * (written != 0)))):
+        return Intent("surrogate", "its forward rounds, and its backward does not")
+    return None
+
+
+def read_only_by_rule(problem: FirstOrder, wrong: Outcome) -> str | None:
+    probe = problem.probe
+    for name in probe.case.inputs:
+        others = [other for factor in (0.03, 30.0) if (other := rescaled(probe, name, factor))]
+        try:
+            problems = [FirstOrder(problem.operator, other, problem.mode) for other in others]
+            with pause():
+                outputs = [
+                    [one.data for one in other.truth([Tensor(x) for x in other.point])] for other in problems
+                ]
+            if problems and all(close(flatten(some), flatten(wrong.outputs)) for some in outputs):
+                gradients = [written_at(other, wrong.cotangents)[wrong.variable] for other in problems]
+                if not np.allclose(*gradients, rtol=0.01):
+                    return name
+        except (Raised, Unsupported, Breach):
+            continue
+    return None
+
+
+def rescaled(probe: Probe, name: str, factor: float) -> Probe | None:
+    spec = probe.case.inputs[name]
+    if isinstance(spec, Fixed) and type(spec.value) in (int, float):
+        return replace(probe, case=probe.case.changed({name: Fixed(spec.value * factor)}))
+    if isinstance(spec, Floats):
+        pairs = zip(probe.case.slots, probe.values, strict=True)
+        return replace(
+            probe, values=[np.asarray(x * factor) if slot.parameter == name else x for slot, x in pairs]
+        )
+    return None

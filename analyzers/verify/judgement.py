@@ -1,0 +1,208 @@
+"""The verdict policy at first order: which outcomes are faults, which assumptions, and which are meant."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from analyzers.dialects.inputs import Fixed, Floats
+from analyzers.dialects.operator import Breach
+from analyzers.interpreter.outcomes import Raised
+from analyzers.interpreter.state import run
+from analyzers.syntax import tree
+from analyzers.verify import naming_clues as clues
+from analyzers.verify.compare import Status, examine
+from analyzers.verify.differences import flatten
+from analyzers.verify.evidence import Support
+from analyzers.verify.faults import Fault, Verification
+from analyzers.verify.intent import Intent, Response, close, intent, response
+from analyzers.verify.problems import FirstOrder
+from analyzers.verify.search import depends_on_shapes
+from analyzers.verify.trials import Trial, Trials
+
+UPSTREAM_BREACHES: dict[Response, str] = {
+    "ignored": "ignores the upstream gradient",
+    "squared": "uses the upstream gradient twice",
+}
+#: With more arrays than this, a shape error may only mean that the search missed the right shapes.
+MOST_ARRAYS_FOR_SHAPE_ERRORS = 3
+#: A literal below this is there to keep a denominator or a logarithm away from zero.
+GUARD = 2e-3
+
+
+class Judgement:
+    def __init__(self, result: Verification, trials: Trials, declared_surrogate: bool) -> None:
+        self.result, self.trials = result, trials
+        self.operator, self.mode = result.operator, trials.mode
+        self.compared = [trial for trial in trials.done if trial.outcome.status > Status.RULE_FAILS]
+        self.agreed = [
+            trial
+            for trial in self.compared
+            if trial.outcome.status is Status.AGREES and trial.outcome.compared
+        ]
+        self.surrogate = Intent("surrogate", "it is declared one") if declared_surrogate else None
+        self.doubt = ""
+
+    def decide(self) -> None:
+        wrong = [
+            trial for trial in self.compared if trial.outcome.status is Status.WRONG and self.counts(trial)
+        ]
+        ordinary = [trial for trial in wrong if trial.outcome.problem.probe.kind != "extreme"]
+        broken_contract = self.weigh_intent(ordinary[0]) if ordinary else False
+        for trial in self.trials.done:
+            status = trial.outcome.status
+            if status is Status.RULE_FAILS:
+                self.failure(trial)
+            elif status > Status.RULE_FAILS and self.surrogate is None and not broken_contract:
+                self.overwrite(trial)
+                if trial in ordinary:
+                    self.disagreement(trial)
+        if self.surrogate is None and not ordinary:
+            for trial in self.compared:
+                if trial.outcome.status is Status.NOT_FINITE or (trial in wrong and not self.is_guarded()):
+                    self.nonfinite(trial)
+
+    def fault(self, rule: str, trial: Trial) -> Fault:
+        outcome = trial.outcome
+        parameter = outcome.parameter if outcome.status > Status.RULE_FAILS else None
+        span = self.operator.rule_span(self.mode, parameter, 1)
+        return Fault(
+            rule, "error", span, 1, self.mode, outcome, condition=trial.condition if self.agreed else ""
+        )
+
+    def counts(self, trial: Trial) -> bool:
+        """Whether a disagreement is on inputs that the author can be held to."""
+        outcome, variant = trial.outcome, trial.variant
+        condition = outcome.problem.probe.condition
+        if "repeats" in condition and not outcome.expected:
+            # A repeated index overwrote an element, which frameworks leave undefined.
+            self.result.assume("no index is repeated")
+            return False
+        if variant.support is Support.POSSIBLE and variant.sort == "option" and self.agreed:
+            unused = any(self.is_rule_only_epsilon(trial, name) for name in variant.changed)
+            # An iterative forward is right only on the options that it converges for.
+            if unused or any(one.outcome.by_differences for one in self.agreed):
+                self.result.assume(f"it is not used when {variant.condition}")
+                return False
+        return True
+
+    def is_rule_only_epsilon(self, trial: Trial, name: str) -> bool:
+        """An epsilon that the forward does not feel regularises the rule, so it is meant to be small."""
+        if not clues.EPSILON.search(name):
+            return False
+        problem = trial.outcome.problem
+        usual = problem.probe.case.changed({name: self.trials.done[0].variant.case.inputs[name]})
+        if len(usual.slots) != len(problem.probe.values):
+            return True
+        other = examine(
+            FirstOrder(self.operator, replace(problem.probe, case=usual), self.mode), confirm=False
+        )
+        return close(flatten(other.outputs), flatten(trial.outcome.outputs))
+
+    def weigh_intent(self, trial: Trial) -> bool:
+        """Decides whether the first disagreement is meant. True if it is a broken contract instead."""
+        outcome = trial.outcome
+        problem = outcome.problem
+        assert isinstance(problem, FirstOrder)
+        reaction: Response = "unknown"
+        if outcome.form != "primal":
+            reaction = response(problem, outcome.cotangents, outcome.variable)
+        found = self.surrogate or intent(outcome, [one.outcome for one in self.compared], reaction)
+        if found is not None and found.verdict == "surrogate":
+            self.surrogate = found
+        elif found is not None:
+            self.doubt = found.why
+        # An identity whose backward makes up a gradient is how an extra loss is attached.
+        if reaction not in UPSTREAM_BREACHES or (found is not None and "identity" in found.why):
+            return False
+        fault = self.fault("backward-contract", trial)
+        fault.breach = UPSTREAM_BREACHES[reaction]
+        self.result.add(fault)
+        return True
+
+    def disagreement(self, trial: Trial) -> None:
+        fault = self.fault("wrong-gradient", trial)
+        fault.doubt = self.doubt
+        if (
+            self.doubt
+            or trial.outcome.form == "kink"
+            or (trial.variant.support <= Support.POSSIBLE and self.agreed)
+        ):
+            fault.severity = "warning"
+        self.result.add(fault)
+
+    def nonfinite(self, trial: Trial) -> None:
+        if trial.variant.support is Support.POSSIBLE and self.agreed:
+            return
+        fault = self.fault("nonfinite-gradient", trial)
+        fault.severity = "warning"
+        self.result.add(fault)
+
+    def is_guarded(self) -> bool:
+        """Whether the author trades accuracy at the extremes for safety, with an epsilon or a clamp."""
+        nodes = [node for function in run.entered for node in tree.walk(function)]
+        numbers = [
+            node.value for node in nodes if isinstance(node, tree.Constant) and isinstance(node.value, float)
+        ]
+        names = [node.name for node in nodes if isinstance(node, tree.Name | tree.Attribute)]
+        return any(0 < number < GUARD for number in numbers) or any(
+            clues.EPSILON.search(name) or name.startswith(("clamp", "clip")) for name in names
+        )
+
+    def overwrite(self, trial: Trial) -> None:
+        problem = trial.outcome.problem
+        if isinstance(problem, FirstOrder) and problem.overwritten and not self.asks_for_in_place(trial):
+            what, span = problem.overwritten
+            fault = self.fault("backward-contract", trial)
+            fault.severity, fault.breach, fault.span = "warning", f"overwrites {what}", span or fault.span
+            if not any(known.breach.startswith("overwrites") for known in self.result.faults):
+                self.result.add(fault)
+
+    def asks_for_in_place(self, trial: Trial) -> bool:
+        inputs = trial.variant.case.inputs
+        return any(
+            "inplace" in name.replace("_", "") and spec == Fixed(True) for name, spec in inputs.items()
+        )
+
+    def failure(self, trial: Trial) -> None:
+        outcome, variant = trial.outcome, trial.variant
+        stop = outcome.stop
+        if not isinstance(stop, Raised | Breach) or outcome.problem.probe.kind != "generic":
+            return
+        if isinstance(stop, Raised) and stop.deliberate:
+            if variant.condition and self.compared:
+                self.result.assume(f"it is not used when {variant.condition}: the rule declines")
+            return
+        shaped = depends_on_shapes(outcome)
+        if variant.support < Support.STATED and (self.compared or variant.condition):
+            if self.compared:
+                self.result.assume(f"it is not used when {trial.condition}: the rule raises")
+            return
+        if (
+            shaped
+            and not self.compared
+            and len(variant.case.slots) > MOST_ARRAYS_FOR_SHAPE_ERRORS
+            and not self.operator.public
+        ):
+            return
+        if any(
+            known.rule == "backward-contract" and known.severity == "error" for known in self.result.faults
+        ):
+            return
+        fault = self.fault("backward-contract", trial)
+        fault.span = stop.span or fault.span
+        fault.breach = stop.message if isinstance(stop, Breach) else f"raises {stop.message}"
+        fault.condition = trial.condition if self.compared else ""
+        if isinstance(stop, Breach) and not stop.certain:
+            fault.severity = "warning"
+        self.result.add(fault)
+
+    def note_assumptions(self) -> None:
+        base = self.trials.done[0].variant.case
+        for slot in base.slots:
+            if isinstance(slot.spec, Floats) and slot.parameter not in self.trials.evidence.hinted:
+                if isinstance(slot.spec.domain, str) and slot.spec.domain != "real":
+                    self.result.assume(
+                        f"`{slot.label}` {clues.DOMAIN_WORDS.get(slot.spec.domain, 'is ' + slot.spec.domain)}"
+                    )
+                if slot.parameter not in self.trials.differentiated and len(self.operator.modes) == 1:
+                    self.result.assume(f"`{slot.parameter}` needs no gradient")

@@ -1,0 +1,256 @@
+"""Finds inputs on which an operator works, by climbing from the best guess.
+
+A change counts as progress if more of the code runs. The search is charitable: it goes on past a
+disagreement, in case a side input has a precondition that nobody wrote down.
+"""
+
+from __future__ import annotations
+
+import heapq
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
+
+import numpy as np
+
+from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted
+from analyzers.dialects.operator import Breach, Operator, WrongShape
+from analyzers.interpreter.outcomes import OutOfReach, Raised, Unsupported
+from analyzers.interpreter.state import run
+from analyzers.syntax.tree import source_of
+from analyzers.verify.cases import Case, Probe
+from analyzers.verify.compare import Outcome, Status, examine
+from analyzers.verify.differences import flatten
+from analyzers.verify.evidence import Evidence
+from analyzers.verify.problems import FirstOrder
+from analyzers.verify.shapes import BROADCASTS, RELATIONS
+
+MOST_ATTEMPTS = 900
+MOST_STEPS = 120_000
+#: Attempts without progress after which the search stops, by how far it has got.
+PATIENCE = {Status.FORWARD_FAILS: 400, Status.FORWARD_NOT_FINITE: 120, Status.RULE_FAILS: 150}
+SHORT_PATIENCE = 60
+#: Where a forward that is not finite on all reals may be.
+NARROWER = (
+    "positive",
+    "unit",
+    "signed unit",
+    "above one",
+    "negative",
+    "positive definite",
+    "positive spectrum",
+)
+#: What a side input is often assumed to be.
+PRECONDITIONS = (
+    "binary",
+    "simplex",
+    "channel simplex",
+    "signs",
+    "positive",
+    "unit",
+    "palindromic",
+    "unit norm",
+    "tiny",
+)
+SHAPE_ERRORS = ("ValueError", "RuntimeError", "IndexError")
+
+
+@dataclass(eq=False)
+class Attempt:
+    case: Case
+    outcome: Outcome
+    #: Greater is better.
+    score: tuple[float, ...]
+    #: How many changes away from the best guess it is.
+    distance: int
+
+    def __lt__(self, other: Attempt) -> bool:
+        return (other.score, self.distance) < (self.score, other.distance)
+
+
+def depends_on_shapes(outcome: Outcome) -> bool:
+    stop = outcome.stop
+    return isinstance(stop, WrongShape) or (
+        isinstance(stop, Raised) and stop.kind in SHAPE_ERRORS and not stop.deliberate
+    )
+
+
+class Search:
+    def __init__(self, operator: Operator, evidence: Evidence, mode: str) -> None:
+        self.operator, self.evidence, self.mode = operator, evidence, mode
+        self.tried: set[str] = set()
+        self.attempts: list[Attempt] = []
+        self.differentiated: set[str] = set()
+
+    def first_guess(self) -> Case:
+        return Case(
+            self.evidence.shapes[0], {name: some[0].input for name, some in self.evidence.choices.items()}
+        )
+
+    def best(self, start: Case) -> Attempt | None:
+        """None if not even the arguments could be built."""
+        limit = run.steps + MOST_STEPS
+        starts = [start, *(replace(start, main=shape) for shape in self.evidence.shapes)]
+        best = next(filter(None, (self.attempt(case, 0) for case in starts)), None)
+        frontier, idle = [best] if best else [], 0
+        while frontier and best and best.outcome.status is not Status.AGREES:
+            current = heapq.heappop(frontier)
+            for case in self.neighbours(current):
+                if idle >= self.patience(best) or len(self.attempts) >= MOST_ATTEMPTS or run.steps > limit:
+                    return best
+                if (attempt := self.attempt(case, current.distance + 1)) is None:
+                    continue
+                idle += 1
+                heapq.heappush(frontier, attempt)
+                if attempt.score > best.score:
+                    best, idle = attempt, 0
+                    heapq.heappush(frontier, current)
+                    break
+            else:
+                # One change at a time is as far as charity goes for a rule that runs but disagrees.
+                if best.outcome.status > Status.RULE_FAILS and current is best:
+                    break
+        return best
+
+    def patience(self, best: Attempt) -> int:
+        stop = best.outcome.stop
+        if isinstance(stop, OutOfReach):
+            return 12
+        if isinstance(stop, Unsupported) or (isinstance(stop, Breach) and not isinstance(stop, WrongShape)):
+            return SHORT_PATIENCE
+        return PATIENCE.get(best.outcome.status, SHORT_PATIENCE)
+
+    def attempt(self, case: Case, distance: int) -> Attempt | None:
+        if case.key in self.tried:
+            return None
+        self.tried.add(case.key)
+        try:
+            probe = Probe.drawn(case, 0)
+        except (IndexError, ValueError):
+            return None
+        before, run.executed, calls = run.executed, set(), run.steps
+        try:
+            outcome = examine(FirstOrder(self.operator, probe, self.mode), self.differentiated, confirm=False)
+        finally:
+            reached, run.executed = len(run.executed), before | run.executed
+        status = outcome.status
+        if status is Status.FORWARD_NOT_FINITE:
+            progress = [float(np.isfinite(flatten(outcome.outputs)).mean() > 0.99)]
+        elif status in (Status.FORWARD_FAILS, Status.RULE_FAILS):
+            # A `raise` that is reached is one more statement, but no progress.
+            deliberate = isinstance(outcome.stop, Raised) and outcome.stop.deliberate
+            progress = [reached - 0.5 * deliberate, min(run.steps - calls, 10 * reached)]
+        else:
+            progress = []
+            if (
+                status is Status.AGREES
+                and distance
+                and not any(np.any(outcome.reference[at]) for at in outcome.compared)
+            ):
+                # Agreeing on zero is no evidence that these are the intended inputs.
+                status = Status.UNCLEAR
+                outcome.status = status
+        attempt = Attempt(
+            case,
+            outcome,
+            (min(status, Status.WRONG) if status is not Status.AGREES else status, *progress),
+            distance,
+        )
+        self.attempts.append(attempt)
+        return attempt
+
+    def neighbours(self, attempt: Attempt) -> Iterator[Case]:
+        case, outcome = attempt.case, attempt.outcome
+        if outcome.status is Status.FORWARD_NOT_FINITE:
+            yield from self.narrowed(case)
+        names = self.suspects_first(case, outcome)
+        runs = outcome.status > Status.RULE_FAILS
+        lists = [self.changes(case, name, outcome) for name in names]
+        shapes = (replace(case, main=shape) for shape in self.evidence.shapes if shape or not runs)
+        if not isinstance(outcome.stop, OutOfReach):
+            lists.insert(min(1, len(lists)), shapes)
+        yield from filter(None, chain.from_iterable(zip_longest(*lists)))
+        if (
+            outcome.status is Status.RULE_FAILS
+            and isinstance(outcome.stop, Raised)
+            and outcome.stop.deliberate
+        ):
+            yield from (
+                replace(case, constant=case.constant | {name})
+                for name in names
+                if name != self.evidence.primary
+            )
+
+    def suspects_first(self, case: Case, outcome: Outcome) -> list[str]:
+        span = outcome.stop.span if outcome.stop else None
+        text = source_of(span, self.operator.project.text(span.path)) if span else ""
+        mentioned = set(re.findall(r"\w+", text))
+        return sorted(case.inputs, key=lambda name: (name == self.evidence.primary, name not in mentioned))
+
+    def narrowed(self, case: Case) -> Iterator[Case]:
+        free = {
+            name: spec
+            for name, spec in case.inputs.items()
+            if isinstance(spec, Floats)
+            and spec.domain in ("real", "symmetric", *NARROWER)
+            and name not in self.evidence.hinted
+        }
+        # Narrowing one argument leaves the others more room than narrowing all.
+        for names in [*([name] for name in free), list(free)]:
+            for domain in NARROWER:
+                if all(
+                    (free[name].domain == "symmetric") <= (domain == "positive definite") for name in names
+                ):
+                    yield case.changed({name: replace(free[name], domain=domain) for name in names})
+
+    def changes(self, case: Case, name: str, outcome: Outcome) -> Iterator[Case]:
+        """Other values for one argument, and for it together with its siblings (`h0` with `h1`)."""
+        current = case.inputs[name]
+        stem = re.sub(r"\d.*|_.*", "", name)
+        siblings = [
+            other
+            for other, spec in case.inputs.items()
+            if spec == current and re.sub(r"\d.*|_.*", "", other) == stem
+        ]
+        for spec in self.alternatives(name, current, outcome):
+            if len(siblings) > 1 and self.evidence.primary not in siblings:
+                yield case.changed(dict.fromkeys(siblings, spec))
+            yield case.changed({name: spec})
+
+    def alternatives(self, name: str, current: Input, outcome: Outcome) -> Iterator[Input]:
+        choices = [choice.input for choice in self.evidence.choices[name]]
+        if name in self.evidence.settled or isinstance(outcome.stop, OutOfReach):
+            yield from (
+                one for one in choices if name in self.evidence.settled or isinstance(one, Fixed | Omitted)
+            )
+            return
+        primary, runs = name == self.evidence.primary, outcome.status > Status.RULE_FAILS
+        reshaped: list[Input] = []
+        if isinstance(current, Floats | Integers | Mask) and not primary:
+            relations = [
+                one for one in RELATIONS if one not in BROADCASTS[3:] and not (runs and one == "one")
+            ]
+            reshaped = [replace(current, shape=relation) for relation in relations]
+        if isinstance(current, Floats):
+            if runs and not primary:
+                yield from (replace(current, domain=domain) for domain in PRECONDITIONS)
+            elif isinstance(outcome.stop, Raised) and (
+                outcome.stop.deliberate or outcome.stop.kind == "ValueError"
+            ):
+                domains = (
+                    (*NARROWER, "symmetric", "lower triangular", "simplex", "binary")
+                    if outcome.stop.deliberate
+                    else ("positive definite",)
+                )
+                reshaped += [
+                    replace(current, dtype="float32"),
+                    *(replace(current, domain=domain) for domain in domains),
+                ]
+                reshaped += [replace(current, complex=True)] * outcome.stop.deliberate
+        if isinstance(current, Integers) and not runs:
+            reshaped.append(replace(current, low=1, high=3))
+        if runs and primary:
+            choices = []
+        yield from filter(None, chain.from_iterable(zip_longest(reshaped[:4], choices[:2])))
+        yield from filter(None, chain.from_iterable(zip_longest(reshaped[4:], choices[2:])))

@@ -1,0 +1,126 @@
+"""Runs the probes of one kind of rule, at first order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from analyzers.dialects.inputs import Floats
+from analyzers.dialects.operator import Operator
+from analyzers.interpreter.outcomes import OutOfTime, OverBudget
+from analyzers.interpreter.state import run
+from analyzers.verify import variants
+from analyzers.verify.cases import Case, Probe
+from analyzers.verify.compare import Outcome, Status, examine
+from analyzers.verify.evidence import Evidence, Support
+from analyzers.verify.probing import Prober, is_elementwise
+from analyzers.verify.problems import FirstOrder
+from analyzers.verify.variants import Variant
+
+#: Steps after which each further variant gets one random probe and no targeted ones. Counting steps,
+#: not seconds, keeps the result the same on every machine.
+TARGETED_STEPS = 50_000
+#: Steps after which no further variant is tried.
+VARIANT_STEPS = 150_000
+TARGETED_VARIANTS = 8
+DEEP_FACTOR = 3
+MOST_RUNAWAYS = 5
+
+
+@dataclass(eq=False)
+class Trial:
+    variant: Variant
+    outcome: Outcome
+
+    @property
+    def condition(self) -> str:
+        return " and ".join(filter(None, [self.variant.condition, self.outcome.problem.probe.condition]))
+
+
+class Trials:
+    def __init__(self, operator: Operator, evidence: Evidence, mode: str, seed: int, deep: bool) -> None:
+        self.operator, self.evidence, self.mode = operator, evidence, mode
+        self.seed = seed * 100_000
+        self.effort = DEEP_FACTOR if deep else 1
+        self.done: list[Trial] = []
+        self.differentiated: set[str] = set()
+        self.seen: set[str] = set()
+        self.start = run.steps
+        self.runaways = 0
+
+    def spent(self, budget: int) -> bool:
+        return run.steps - self.start > budget * self.effort
+
+    def probe(self, variant: Variant, probe: Probe, confirm: bool = False) -> Outcome:
+        problem = FirstOrder(self.operator, probe, self.mode)
+        try:
+            outcome = examine(problem, self.differentiated, confirm)
+        except OverBudget as stop:
+            # A loop that runs until it converges may never end on an odd input.
+            self.runaways += 1
+            if isinstance(stop, OutOfTime) or self.runaways > MOST_RUNAWAYS:
+                raise
+            outcome = Outcome(problem, Status.FORWARD_FAILS, stop)
+        self.done.append(Trial(variant, outcome))
+        return outcome
+
+    def random(self, variant: Variant, confirm: bool = True) -> Outcome | None:
+        self.seed += 1000
+        try:
+            probe = Probe.drawn(variant.case, self.seed)
+        except (IndexError, ValueError):
+            return None
+        return self.probe(variant, probe, confirm)
+
+    def each(self, some: Iterable[Variant]) -> list[Variant]:
+        """Probes the variants that are new, and gives those whose rule ran."""
+        ran = []
+        for variant in some:
+            if variant.case.key not in self.seen and not self.spent(VARIANT_STEPS):
+                self.seen.add(variant.case.key)
+                outcome = self.random(variant)
+                if outcome is not None and outcome.status is Status.UNCLEAR:
+                    outcome = self.random(variant)
+                if outcome is not None and outcome.status > Status.RULE_FAILS:
+                    ran.append(variant)
+        return ran
+
+    def run(self, case: Case) -> None:
+        operator, evidence = self.operator, self.evidence
+        base = Variant(case, Support.STATED)
+        ran = self.each([base])
+        for _ in range(2 * self.effort):
+            self.random(base, confirm=False)
+        if ran and operator.elementwise is None:
+            operator.elementwise = is_elementwise(self.done[0].outcome)
+        options = self.each(variants.option_variants(case, evidence))
+        shapes = self.each(variants.shape_variants(operator, case, evidence, special=False))
+        # Wrong code can fit equal sizes or a size of 1 by accident, so those need a plain shape of that
+        # rank to work first. A matrix is suggested often enough to be an exception.
+        ranks = {len(variant.case.main) for variant in [*ran, *shapes]} | {2}
+        special = variants.shape_variants(operator, case, evidence, special=True)
+        self.each(one for one in special if len(one.case.main) in ranks)
+        examples = self.each(variants.signature_variants(operator, case))
+        fine = [one for one in options if self.agrees(one)]
+        plain = [one for one in shapes if self.agrees(one) and one.case.main and not operator.elementwise]
+        self.each(variants.combinations(case, fine, plain, variants.COMBINATIONS * self.effort))
+        # An input that is an array only in some variant gets its turn there.
+        arrays = [one for one in options if isinstance(one.case.inputs[one.changed[0]], Floats)]
+        for variant in [*ran, *arrays]:
+            self.each(variants.subset_variants(variant.case, self.differentiated))
+        for variant in ran:
+            self.targeted(variant, thorough=True)
+        for variant in [*fine, *examples][: TARGETED_VARIANTS * self.effort]:
+            if not self.spent(TARGETED_STEPS):
+                self.targeted(variant, thorough=False)
+
+    def agrees(self, variant: Variant) -> bool:
+        return any(trial.variant is variant and trial.outcome.status is Status.AGREES for trial in self.done)
+
+    def targeted(self, variant: Variant, thorough: bool) -> None:
+        self.seed += 1000
+        prober = Prober(self.operator, variant.case, self.seed, self.mode)
+        groups = [prober.ordinary, prober.integers, prober.special]
+        for group in [*groups, prober.upstreams, prober.extreme] if thorough else groups:
+            for probe in group():
+                self.probe(variant, probe)

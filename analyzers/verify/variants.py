@@ -1,0 +1,134 @@
+"""The cases around the one that works: other options, shapes and subsets of gradients."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from analyzers.dialects.inputs import Fixed, Floats, Input, Omitted
+from analyzers.dialects.operator import Operator
+from analyzers.interpreter.values import MISSING
+from analyzers.verify.cases import Case, describe
+from analyzers.verify.evidence import Evidence, Support
+from analyzers.verify.shapes import BROADCASTS, PLAIN_SHAPES, SPECIAL_SHAPES, Sizes
+
+#: How many random combinations of options are tried besides changing one at a time.
+COMBINATIONS = 10
+#: Calls that make sense only on more than one axis, and so suggest a matrix.
+MATRIX_CALLS = {"t", "mm", "matmul", "transpose", "dot", "softmax", "log_softmax", "unsqueeze", "linear"}
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    case: Case
+    support: Support
+    #: How it differs from the base, worded to follow "when"; empty for the base.
+    condition: str = ""
+    #: `option`, `shape`, `subset` or `example`.
+    sort: str = "option"
+    #: The parameters that differ.
+    changed: tuple[str, ...] = ()
+
+
+def option_variants(base: Case, evidence: Evidence) -> Iterator[Variant]:
+    for name, choices in evidence.choices.items():
+        for choice in choices:
+            spec = carried_over(base.inputs[name], choice.input, name in evidence.settled)
+            if choice.support is not Support.FALLBACK and spec is not None:
+                case = base.changed({name: spec})
+                yield Variant(
+                    case, choice.support, f"`{name}` is {describe(spec, base.main)}", changed=(name,)
+                )
+
+
+def carried_over(found: Input, guessed: Input, settled: bool) -> Input | None:
+    """A guess that the search has already corrected is not tried again, but keeps what the search learned."""
+    if settled or type(found) is not type(guessed) or isinstance(guessed, Fixed | Omitted):
+        return guessed
+    if isinstance(found, Floats) and isinstance(guessed, Floats) and (guessed.complex or guessed.layout):
+        return replace(found, complex=guessed.complex, layout=guessed.layout)
+    return None
+
+
+def combinations(base: Case, working: list[Variant], shapes: list[Variant], count: int) -> Iterator[Variant]:
+    """Several changes at once, each of which is fine alone. They do not depend on the seed."""
+    by_name: dict[str, list[Variant]] = {}
+    for variant in working:
+        by_name.setdefault(variant.changed[0], []).append(variant)
+    random = np.random.default_rng(0)
+    for _ in range(count if by_name and len(by_name) + bool(shapes) > 1 else 0):
+        parts = [some[random.integers(len(some))] for some in by_name.values() if random.uniform() < 0.75]
+        case = base.changed({part.changed[0]: part.case.inputs[part.changed[0]] for part in parts})
+        if shapes and (len(by_name) == 1 or random.uniform() < 0.5):
+            parts.append(shapes[random.integers(len(shapes))])
+            case = replace(case, main=parts[-1].case.main)
+        if len(parts) > 1:
+            support = min(Support.LIKELY, *(part.support for part in parts))
+            condition = " and ".join(part.condition for part in parts)
+            yield Variant(
+                case, support, condition, changed=tuple(name for part in parts for name in part.changed)
+            )
+
+
+def shape_variants(operator: Operator, base: Case, evidence: Evidence, special: bool) -> Iterator[Variant]:
+    if not any(isinstance(slot.spec.shape, str) for slot in base.slots):
+        return
+    shapes: list[Sizes] = SPECIAL_SHAPES if special else PLAIN_SHAPES
+    if operator.shapes:
+        shapes = [] if special else operator.shapes
+    elif special and len(base.main) > 3:
+        shapes = [(1, *base.main[1:]), (2, *base.main[1:]), (*base.main[:-1], base.main[-1] + 1)]
+    for shape in shapes:
+        if evidence.ranks and len(shape) not in evidence.ranks:
+            continue
+        suggested = len(shape) == 2 and bool(evidence.axes or evidence.called & MATRIX_CALLS)
+        if (
+            operator.shapes
+            or (operator.public and (shape or operator.elementwise))
+            or (suggested and not special and len(base.main) < 2)
+        ):
+            support = Support.STATED
+        elif len(shape) == len(base.main) or evidence.axes or len(shape) == 2:
+            support = Support.LIKELY
+        else:
+            support = Support.POSSIBLE
+        yield Variant(replace(base, main=shape), support, f"`{evidence.primary}` has shape {shape}", "shape")
+
+
+def signature_variants(operator: Operator, base: Case) -> Iterator[Variant]:
+    """What a public signature promises."""
+    defaults = {one.name: Omitted() for one in operator.parameters if one.default is not MISSING}
+    for example in operator.examples:
+        case = base.changed({**defaults, **example})
+        yield Variant(case, Support.STATED, f"called with {case.describe()}", "example")
+    arrays = {name: spec for name, spec in base.inputs.items() if isinstance(spec, Floats)}
+    if operator.broadcasts and len(arrays) > 1:
+        for name, spec in arrays.items():
+            for relation in BROADCASTS:
+                case = base.changed({name: replace(spec, shape=relation)})
+                yield Variant(case, Support.STATED, f"`{name}` is broadcast against the others", "example")
+    if operator.takes_complex:
+        groups = [list(arrays), *([name] for name in arrays if len(arrays) > 1)]
+        for names in groups:
+            free = {
+                name: "real"
+                if arrays[name].domain in ("positive", "unit", "signed unit", "above one")
+                else arrays[name].domain
+                for name in names
+            }
+            case = base.changed(
+                {name: replace(arrays[name], complex=True, domain=free[name]) for name in names}
+            )
+            yield Variant(
+                case, Support.STATED, f"{' and '.join(f'`{name}`' for name in names)} is complex", "example"
+            )
+
+
+def subset_variants(base: Case, differentiated: set[str]) -> Iterator[Variant]:
+    """Only one of the inputs requires a gradient."""
+    floats = {slot.parameter for slot in base.slots if isinstance(slot.spec, Floats)} - base.constant
+    for name in sorted(floats & differentiated) if len(floats) > 1 else []:
+        case = replace(base, constant=base.constant | floats - {name})
+        yield Variant(case, Support.STATED, f"only `{name}` requires a gradient", "subset")

@@ -1,0 +1,173 @@
+"""From an operator to a verdict: find inputs, probe, judge, and go on to higher order."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import numpy as np
+
+from analyzers.dialects.hints import comments_on
+from analyzers.dialects.inputs import Omitted
+from analyzers.dialects.operator import Breach, Operator
+from analyzers.interpreter.outcomes import OutOfReach, Raised, Stop, Unsupported
+from analyzers.interpreter.state import run
+from analyzers.interpreter.values import MISSING
+from analyzers.verify.blind import blind_faults
+from analyzers.verify.cases import Case
+from analyzers.verify.compare import Outcome, Status
+from analyzers.verify.coverage import unreached
+from analyzers.verify.evidence import Evidence, gather
+from analyzers.verify.faults import Fault, Verification
+from analyzers.verify.higher import check_order
+from analyzers.verify.intent import stated_intent
+from analyzers.verify.judgement import Judgement
+from analyzers.verify.search import Search
+from analyzers.verify.trials import Trials
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Reviewed code divides by zero and overflows as a matter of course."""
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+        yield
+
+
+def verify(operator: Operator, seed: int = 0, deep: bool = False) -> Verification:
+    run.reset()
+    run.project = operator.project
+    result = Verification(operator)
+    with quietly():
+        try:
+            operator.prepare()
+            decide(result, seed, deep)
+        except Breach as breach:
+            result.add(
+                Fault("backward-contract", "error", breach.span or operator.span, breach=breach.message)
+            )
+        except Stop as stop:
+            result.reason = located(stop, operator)
+    if result.is_wrong:
+        result.verdict, result.reason = "wrong", None
+    result.entered, result.executed = run.entered, run.executed
+    return result
+
+
+def located(stop: Stop, operator: Operator) -> str:
+    span = stop.span or operator.span
+    return f"{stop.message} (line {span.line}{'' if span.path == operator.span.path else ' of ' + span.path})"
+
+
+def decide(result: Verification, seed: int, deep: bool) -> None:
+    operator = result.operator
+    declared = bool(comments_on(operator.project, [operator.span, *operator.related], "surrogate"))
+    evidence = gather(operator)
+    # What reading the evidence ran is not the operator's code.
+    run.executed, run.entered, run.used, run.sides, run.thresholds = set(), set(), set(), {}, set()
+    judgements, reasons = [], []
+    for mode in operator.modes:
+        base = find_inputs(result, evidence, mode)
+        if isinstance(base, str):
+            reasons.append(base)
+            continue
+        result.base = result.base or base
+        trials = Trials(operator, evidence, mode, seed, deep)
+        trials.run(base)
+        result.outcomes += [trial.outcome for trial in trials.done]
+        result.differentiated[mode] = trials.differentiated
+        judgement = Judgement(result, trials, declared)
+        judgement.decide()
+        judgement.note_assumptions()
+        judgements.append(judgement)
+        if not judgement.agreed and not is_flat(trials):
+            reasons.append(
+                why_undecided(trials.done[0].outcome, operator) if trials.done else "no inputs were found"
+            )
+    surrogate = next(filter(None, (one.surrogate for one in judgements)), None)
+    if surrogate is not None or declared:
+        result.verdict, result.reason = "surrogate", surrogate.why if surrogate else "it is declared one"
+        return
+    if len(reasons) == len(operator.modes):
+        result.reason = reasons[0] if reasons else "it has no rule"
+        if (
+            not operator.public
+            and judgements
+            and (stated := stated_intent(operator))
+            and judgements[0].compared
+        ):
+            result.verdict, result.reason = "surrogate", stated.why
+        return
+    result.verdict, result.unreached = "verified", unreached(operator)
+    for reason in reasons:
+        result.assume(f"one of its two rules was not compared: {reason}")
+    if not any(
+        fault.rule != "nonfinite-gradient" and "overwrites" not in fault.breach for fault in result.faults
+    ):
+        result.orders = [1]
+        go_higher(result, [one for one in judgements if one.agreed], 3 if deep else operator.order)
+
+
+def is_flat(trials: Trials) -> bool:
+    """A rule that gives no gradient at all is right if the forward is constant."""
+    compared = [trial.outcome for trial in trials.done if trial.outcome.status > Status.RULE_FAILS]
+    generic = [outcome for outcome in compared if outcome.problem.probe.kind == "generic"]
+    flat = all(not np.any(slope) for outcome in generic for slope in outcome.reference)
+    return bool(generic) and flat and not trials.differentiated and trials.operator.public
+
+
+def go_higher(result: Verification, judgements: list[Judgement], highest: int) -> None:
+    if result.operator.higher_order == "none" or not judgements:
+        return
+    # A higher order that cannot be worked out takes nothing away from the first.
+    with suppress(Stop):
+        for order in range(2, highest + 1):
+            agreed = [check_order(result, one.trials, one.agreed, order) for one in judgements]
+            if not all(agreed):
+                return
+            result.orders.append(order)
+
+
+def find_inputs(result: Verification, evidence: Evidence, mode: str) -> Case | str:
+    """A case whose forward runs, or why there is none."""
+    operator = result.operator
+    search = Search(operator, evidence, mode)
+    start = result.base or search.first_guess()
+    if operator.examples and result.base is None:
+        defaults = {one.name: Omitted() for one in operator.parameters if one.default is not MISSING}
+        example = {**defaults, **operator.examples[0]}
+        start = start.changed({name: spec for name, spec in example.items() if name not in evidence.hinted})
+    best = search.best(start)
+    if best is None:
+        return f"no inputs were found; {hint_for(start)}"
+    outcome = best.outcome
+    unreadable = isinstance(outcome.stop, Unsupported)
+    if outcome.status > Status.FORWARD_NOT_FINITE and not unreadable:
+        return best.case
+    if mode == "vjp":
+        for fault in blind_faults(operator, best.case if unreadable else None):
+            result.add(fault)
+    return why_undecided(outcome, operator)
+
+
+def why_undecided(outcome: Outcome, operator: Operator) -> str:
+    stop, case = outcome.stop, outcome.problem.probe.case
+    if isinstance(stop, Unsupported):
+        guessed = not isinstance(stop, OutOfReach) and not operator.public and len(case.inputs) > 1
+        return located(stop, operator) + (
+            f"; if the inputs are to blame, {hint_for(case)}" if guessed else ""
+        )
+    if isinstance(stop, Raised) and outcome.status is Status.RULE_FAILS and stop.deliberate:
+        return f"its rule declines with {located(stop, operator)}"
+    if stop is not None:
+        part = "forward" if outcome.status is Status.FORWARD_FAILS else "rule"
+        return f"no inputs were found that its {part} takes: {located(stop, operator)}; {hint_for(case)}"
+    if outcome.status is Status.FORWARD_NOT_FINITE:
+        return f"no inputs were found on which its forward is finite (line {operator.span.line}); {hint_for(case)}"
+    if not outcome.compared:
+        return f"its rule gives no input a gradient (line {operator.span.line})"
+    return f"its forward jumps or is badly conditioned at every probe (line {operator.span.line}); {hint_for(case)}"
+
+
+def hint_for(case: Case) -> str:
+    return f"say what it takes with a comment like `# gradvet: inputs {case.describe().replace('<value>', 'None')}`"
