@@ -1,0 +1,148 @@
+"""Replays the corpus: recall on real bugs, false alarms on clean commits, and coverage of the census.
+
+    python -m benchmarks.replay --clones FOLDER [bugs] [clean] [census] [--only TEXT] [--verbose]
+"""
+
+import argparse
+import re
+from collections import Counter, defaultdict
+
+from analyzers import api
+from analyzers.errors import GradvetError
+from analyzers.options import Options
+from analyzers.results import GRADIENT_RULES, VERDICTS
+from analyzers.source.diffing import open_change
+from analyzers.source.opening import open_paths, open_repository
+from benchmarks.clones import accusations, clone_of, share, table
+
+
+def check(arguments, repo, commit, paths, seed=0):
+    snapshot, paths = open_paths(paths, clone_of(arguments.clones, repo), commit)
+    return api.check(snapshot, paths, Options(seed=seed, select=list(GRADIENT_RULES)))
+
+
+def rows(arguments, name):
+    return [row for row in table(name) if re.search(arguments.only, "\t".join(row.values()))]
+
+
+def describe(finding):
+    return f"{finding.path}:{finding.line} {finding.severity} {finding.rule}: {finding.message.splitlines()[0]}"
+
+
+def names(operator, row):
+    """Whether `operator` is one of those that the row's free-text `op` column names."""
+    words = {word.lower().strip("_") for word in re.findall(r"\w+", row["op"])}
+    return bool(operator) and re.sub(r"\(.*|.*\.", "", operator).lower().strip("_") in words
+
+
+def catches(arguments, row):
+    """The finding that catches the row's bug, or None, and the report."""
+    report = check(arguments, row["repo"], row["commit"], [row["path"]])
+    found, line = accusations(report), int(row["line"])
+    for finding in found:
+        near = finding.path == row["path"] and finding.line - 3 <= line <= finding.end_line + 3
+        if near or names(finding.operator, row):
+            return finding, report
+    if found and row["fixed_in"]:
+        try:
+            later = check(arguments, row["repo"], row["fixed_in"], [row["path"]])
+        except GradvetError:
+            return None, report
+        remaining = {(one.rule, one.operator) for one in accusations(later)}
+        # Gone because the operator is now right, not because it can no longer be read.
+        decided = {one.name for one in later.operators if one.verdict != "unchecked"}
+        gone = (one for one in found if (one.rule, one.operator) not in remaining and one.operator in decided)
+        return next(gone, None), report
+    return None, report
+
+
+def bugs(arguments):
+    totals, caught = Counter(), Counter()
+    for row in rows(arguments, "bugs"):
+        finding, report = catches(arguments, row)
+        for group in (("all", "all"), ("dialect", row["dialect"].split(" ")[0]), ("kind", row["kind"])):
+            totals[group] += 1
+            caught[group] += finding is not None
+        if finding is None:
+            own = [one for one in report.operators if names(one.name, row)]
+            why = f"{own[0].verdict}: {own[0].reason or ''}" if own else "no operator of that name is found"
+            print(f"missed {row['repo']} {row['commit'][:10]} {row['op']}: {why}")
+        elif arguments.verbose:
+            print(f"caught {row['repo']} {row['op']}: {describe(finding)}")
+    for group in sorted(totals):
+        print(f"recall by {group[0]:8}{group[1]:30}{share(caught[group], totals[group])}")
+
+
+def clean(arguments):
+    alarms, chosen = 0, rows(arguments, "clean")
+    for row in chosen:
+        repository = open_repository(clone_of(arguments.clones, row["repo"]))
+        report = api.review(open_change(repository, row["commit"] + "^", row["commit"], False), Options())
+        new = [one for one in accusations(report) if one.status == "new"]
+        alarms += any(one.severity == "error" and one.status == "new" for one in report.findings)
+        verdicts = ", ".join(f"{one.name} {one.verdict}" for one in report.operators[:6])
+        print(f"clean {row['repo']} {row['op']}: {verdicts or 'no operator'}")
+        for finding in new:
+            print(f"    {describe(finding)}")
+    print(f"clean commits with an error: {share(alarms, len(chosen))}")
+
+
+def census_results(arguments, seed=0):
+    """Yields each row with its operator's result (None if it is not found) and accusations."""
+    groups = defaultdict(list)
+    for row in rows(arguments, "census"):
+        groups[row["repo"], row["commit"]].append(row)
+    for (repo, commit), group in groups.items():
+        report = check(arguments, repo, commit, sorted({row["path"] for row in group}), seed)
+        for row in group:
+            place = row["path"], row["op"]
+            alike = [one for one in report.operators if (one.path, one.name) == place]
+            result = min(alike, key=lambda one: abs(one.line - int(row["line"])), default=None)
+            yield row, result, [one for one in accusations(report) if (one.operator_path, one.operator) == place]
+
+
+def census(arguments):
+    counts = defaultdict(Counter)
+    for row, result, found in census_results(arguments):
+        verdict = result.verdict if result else "not found"
+        counts[row["category"]][verdict] += 1
+        usual = {"plain": "verified", "surrogate": "surrogate"}.get(row["category"], "unchecked")
+        if verdict != usual or arguments.verbose:
+            detail = result and (result.reason or "; ".join(result.assumes))
+            print(f"{row['category']} {row['repo']} {row['path']}::{row['op']}: {verdict}: {detail}")
+            for finding in found:
+                print(f"    {describe(finding)}")
+    for category, verdicts in sorted(counts.items()):
+        listed = ", ".join(f"{verdicts[one]} {one}" for one in (*VERDICTS, "not found") if verdicts[one])
+        decided = share(verdicts["verified"] + verdicts["wrong"], verdicts.total())
+        print(f"census {category:11}verified or wrong: {decided:14}{listed}")
+
+
+def seeds(arguments):
+    verdicts = defaultdict(set)
+    for seed in range(arguments.seeds):
+        for row, result, _ in census_results(arguments, seed):
+            verdicts[row["path"], row["op"]].add(result and result.verdict)
+    varying = {place: seen for place, seen in verdicts.items() if len(seen) > 1}
+    for (path, name), seen in varying.items():
+        print(f"varies {path}::{name}: {', '.join(sorted(map(str, seen)))}")
+    print(f"same verdict on {arguments.seeds} seeds: {share(len(verdicts) - len(varying), len(verdicts))}")
+
+
+def main():
+    parts = {"bugs": bugs, "clean": clean, "census": census, "seeds": seeds}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", metavar="|".join(parts), help="default: all but seeds")
+    parser.add_argument("--clones", required=True, help="a folder of clones named OWNER+NAME; missing ones are made")
+    parser.add_argument("--only", default="", help="a regular expression that rows must match")
+    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--verbose", action="store_true")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - parts.keys():
+        parser.error(f"{unknown.pop()} is not one of {', '.join(parts)}")
+    for part in arguments.parts or ["bugs", "clean", "census"]:
+        parts[part](arguments)
+
+
+if __name__ == "__main__":
+    main()
