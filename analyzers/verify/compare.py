@@ -209,7 +209,10 @@ class Comparison:
         ranked = suspects[np.argsort(-np.nan_to_num(error[suspects], nan=0, posinf=0), kind="stable")]
         ranked = ranked[np.isfinite(self.written[ranked])]
         limit = SUSPECTS if self.kind == "generic" else 3 * SUSPECTS
-        return np.array(list(dict.fromkeys([*ranked[:limit], *ranked[-1:], *broken[:limit]])))
+        # A zero upstream gradient is there to show 0/0, which a wrong value elsewhere must not hide.
+        upstream = self.outcome.problem.probe.upstream
+        first = broken[:limit] if isinstance(upstream, str) and upstream == "partly zero" else []
+        return np.array(list(dict.fromkeys([*first, *ranked[:limit], *ranked[-1:], *broken[:limit]])))
 
     def along(self, direction: Data) -> tuple[bool, bool]:
         """Whether the slope in this direction is the one that the rule gives, and the one that the core gives."""

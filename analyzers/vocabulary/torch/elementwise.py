@@ -85,7 +85,9 @@ _DIVISIONS: dict[str | None, HostFunction] = {
 
 def _pow(input: Any, exponent: Any) -> Tensor:
     if isinstance(exponent, Tensor) and _are_integers(input, exponent):
-        modelled((exponent.data >= 0).all(), "an integer to a tensor of negative integer powers")
+        # A negative power of an integer is truncated: only those of 1 and -1 are not zero.
+        base, power = as_tensor(input).data.astype(int), exponent.data.astype(int)
+        return Tensor(np.where((power >= 0) | (abs(base) == 1), base ** abs(power), 0))
     return ops.power(input, exponent)
 
 
