@@ -1,0 +1,130 @@
+"""How an `Op` is applied: `make_node` checks the inputs, and `impl` or `perform` computes the outputs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from analyzers.dialects.classes import method, send
+from analyzers.interpreter.arrays import Array, result_dtype, tensor_of
+from analyzers.interpreter.attributes import find_attribute
+from analyzers.interpreter.calls import call
+from analyzers.interpreter.library import Library
+from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.values import MISSING, Builtin, Instance, Module, Namespace, Opaque
+from analyzers.vocabulary.lifting import known
+from analyzers.vocabulary.numpy import NUMPY
+from analyzers.vocabulary.pytensor import SCALAR, TENSOR
+from analyzers.vocabulary.pytensor.variables import (
+    DENSE,
+    FLOAT,
+    SYMBOLIC,
+    VariableType,
+    as_variable,
+    value_of,
+)
+from autograd_core import ops
+
+OP, SCALAR_OP = "pytensor.Op", "pytensor.ScalarOp"
+#: The methods that may hold a forward.
+FORWARDS = ("impl", "perform", "build_inner_graph")
+
+
+def declared_types(op: Any, name: str) -> list[VariableType]:
+    types = find_attribute(op, name)
+    return [one for one in types if isinstance(one, VariableType)] if isinstance(types, list | tuple) else []
+
+
+def make_node(op: Instance, inputs: list[Any]) -> Namespace:
+    """The node that holds the inputs as the op takes them, and stand-ins for its outputs."""
+    outputs: Any = [one.call([], {}) for one in declared_types(op, "otypes")]
+    for x, expected in zip(inputs, declared_types(op, "itypes"), strict=False):
+        if as_variable(x).ndim != len(expected.shape or ()):
+            raise Raised("TypeError", "an input does not have the rank in `itypes`", deliberate=True)
+    if method(op.of, "make_node") and not op.of.inherits(SCALAR_OP):
+        try:
+            node = known(send(op, "make_node", *inputs))
+        except Unsupported as error:
+            # It works out only types, which `perform` seldom needs.
+            outputs = Opaque(str(error))
+        else:
+            if isinstance(node, Namespace):
+                return node
+    return Namespace({"op": op, "inputs": [as_variable(x) for x in inputs], "outputs": outputs})
+
+
+def by_element(function: Any, inputs: list[Array]) -> list[Array]:
+    """`impl` takes numbers, and may branch on them."""
+    columns = [ops.ravel(x.tensor) for x in DENSE["broadcast_arrays"](*inputs)]
+    shape = np.broadcast_shapes(*(x.shape for x in inputs))
+    results = [
+        call(
+            function,
+            *(Array(column[place], NUMPY, x.dtype) for column, x in zip(columns, inputs, strict=True)),
+        )
+        for place in range(columns[0].size)
+    ]
+    rows = [result if isinstance(result, tuple | list) else [result] for result in results]
+    stacked = [ops.reshape(tensor_of(list(column)), shape) for column in zip(*rows, strict=True)]
+    return [Array(one, SYMBOLIC, result_dtype(one.data.dtype.kind, inputs)) for one in stacked]
+
+
+def perform(op: Instance, node: Namespace) -> list[Array]:
+    inputs, outputs = node.values["inputs"], node.values["outputs"]
+    if method(op.of, "impl"):
+        return by_element(find_attribute(op, "impl"), [as_variable(x) for x in inputs])
+    if method(op.of, "build_inner_graph"):
+        return list(map(as_variable, send(op, "build_inner_graph", *inputs)))
+    if not method(op.of, "perform"):
+        raise Unsupported(f"`{op.of.name}` has no `perform` written in Python")
+    storage: list[list[Any]] = (
+        [[None] for _ in known(outputs) or [None]] if isinstance(outputs, list) else [[None]]
+    )
+    values = [value_of(x) if isinstance(x, Array) else x for x in inputs]
+    send(op, "perform", node, values, storage)
+    return [as_variable(cell[0]) for cell in storage]
+
+
+def apply(op: Instance, *inputs: Any, name: Any = None, return_list: bool = False) -> Any:
+    """An op inside a rule. Its own rule is checked apart, so the core differentiates its forward."""
+    outputs = perform(op, make_node(op, list(inputs)))
+    chosen = find_attribute(op, "default_output")
+    if isinstance(chosen, int) and not return_list:
+        return outputs[chosen]
+    return outputs[0] if len(outputs) == 1 and not return_list else outputs
+
+
+def properties(op: Instance) -> dict[str, Any]:
+    names = find_attribute(op, "__props__")
+    return {name: find_attribute(op, name) for name in (() if names is MISSING else names)}
+
+
+OP_MODULES = "graph graph.op gof gof.op link.c.op tensor.symbolic"
+METHODS: dict[str, Any] = {
+    "__call__": apply,
+    "__init__": lambda op, *arguments, **options: None,
+    "_props_dict": properties,
+    "output_types": lambda op, types: [VariableType(FLOAT)],
+    "__eq__": lambda op, other: (
+        isinstance(other, Instance) and (op.of, properties(op)) == (other.of, properties(other))
+    ),
+}
+
+LIBRARY = Library(
+    {
+        **{
+            f"pytensor.{module}.{name}": Module(OP)
+            for module in OP_MODULES.split()
+            for name in ("Op", "COp", "ExternalCOp", "OpenMPOp", "TensorSymbolicOp")
+        },
+        **{f"{SCALAR}.{arity}ScalarOp": Module(SCALAR_OP) for arity in ("", "Unary", "Binary")},
+        **{
+            f"{base}.{name}": Builtin(name, one, "instance")
+            for base in (OP, SCALAR_OP)
+            for name, one in METHODS.items()
+        },
+        OP: Module(OP),
+        f"{TENSOR}.Op": Module(OP),
+    }
+)

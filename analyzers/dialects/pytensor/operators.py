@@ -1,0 +1,243 @@
+"""`Op` classes as operators."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+from analyzers.dialects import signatures
+from analyzers.dialects.classes import (
+    ClassOperator,
+    Signature,
+    as_gradient,
+    item_names,
+    method,
+    one_for_each,
+    required,
+    send,
+)
+from analyzers.dialects.engine import is_inexact
+from analyzers.dialects.hints import FORWARD_HINT, declared_forward
+from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Several
+from analyzers.dialects.operator import Arguments, Conventions, Parameter, Pullback
+from analyzers.dialects.pytensor import nodes
+from analyzers.dialects.pytensor.promises import PROMISES
+from analyzers.dialects.signatures.calls import Call
+from analyzers.interpreter.arrays import DTYPES, Array, map_leaves
+from analyzers.interpreter.attributes import find_attribute
+from analyzers.interpreter.calls import invoke
+from analyzers.interpreter.evaluation import evaluate
+from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.values import Class, Function, Instance
+from analyzers.syntax import tree
+from analyzers.vocabulary.numpy import NUMPY
+from analyzers.vocabulary.pytensor.variables import (
+    DENSE,
+    DISCONNECTED,
+    SPARSE,
+    SYMBOLIC,
+    UNDEFINED,
+    as_variable,
+    value_of,
+)
+
+REVERSE, FORWARD_MODE = ("pullback", "L_op", "grad"), ("pushforward", "R_op")
+#: The option that names which inputs of a sparse op are sparse.
+WHICH_SPARSE = "sparse"
+
+
+def nearest(cls: Class, names: Sequence[str]) -> Function | None:
+    """Of several spellings of one rule, the one that the class or its closest ancestor writes."""
+    written = [function for name in names if (function := method(cls, name))]
+    return min(written, key=lambda one: cls.lineage.index(one.owner or cls), default=None)
+
+
+def is_pointwise(call: Call) -> bool:
+    return all(
+        (isinstance(one, Floats) and one.shape == "same" and not one.complex)
+        or (isinstance(one, Fixed) and isinstance(one.value, int | float))
+        for one in call.arguments
+    )
+
+
+class OpOperator(ClassOperator):
+    dialect = "pytensor"
+    flavor = NUMPY
+
+    def prepare(self) -> None:
+        self.reverse, self.forward_mode = nearest(self.cls, REVERSE), nearest(self.cls, FORWARD_MODE)
+        self.rules = [rule for rule in (self.reverse, self.forward_mode) if rule] or [
+            required(self.cls, *REVERSE)
+        ]
+        self.modes = (*["vjp"][: bool(self.reverse)], *["jvp"][: bool(self.forward_mode)])  # type: ignore[assignment]
+        self.declared = declared_forward(self.project, [self.span])
+        forward = method(self.cls, *nodes.FORWARDS)
+        if forward is None and self.declared is None:
+            raise Unsupported(f"its forward is not written in Python; {FORWARD_HINT}", self.span)
+        self.scalar = self.cls.inherits(nodes.SCALAR_OP)
+        self.conventions = Conventions(broadcasts_results=self.scalar)
+        self.public = self.package in ("pytensor", "aesara", "theano")
+        self.higher_order = "composed"
+        maker = None if self.scalar else method(self.cls, "make_node")
+        self.forwards = [function for function in (forward, maker) if function]
+        self.find_inputs(maker or forward)
+        self.parameters = [*self.inputs]
+        if self.scalar:
+            self.elementwise, self.shapes = True, [(6,)]
+        else:
+            self.take_options()
+        self.offer(self.documented_calls())
+
+    def find_inputs(self, function: Function | None) -> None:
+        """From the signature of `make_node` or `impl`, else from how `perform` or the rule unpacks them."""
+        self.rest = None
+        unpacked = item_names(self.rules[0], 1)
+        if function is None or function.node.name == "perform":
+            self.inputs = [
+                Parameter(name) for name in (function and item_names(function, 2)) or unpacked or ["x"]
+            ]
+        elif (signature := Signature(function, 1)).rest and not signature.ordered and len(unpacked) > 1:
+            self.inputs = [Parameter(name) for name in unpacked]
+        else:
+            self.inputs, self.rest = signature.parameters, signature.rest
+        types = nodes.declared_types(self.cls, "itypes")
+        self.inputs += [Parameter(f"x{place}") for place in range(len(self.inputs), len(types))]
+        for parameter, declared in zip(self.inputs, types, strict=False):
+            ranks = [(3,) * len(declared.shape or ()), (2, 3, 4, 2)[: len(declared.shape or ())]]
+            kind = Floats if DTYPES[declared.dtype].kind == "f" else Integers
+            parameter.choices = [kind(shape) for shape in dict.fromkeys(ranks)]
+
+    def documented_calls(self) -> list[Call]:
+        if self.public and self.name in PROMISES:
+            return PROMISES[self.name]
+        spec = find_attribute(self.cls, "nfunc_spec")
+        name = spec[0] if self.scalar and isinstance(spec, tuple) and isinstance(spec[0], str) else ""
+        promise = signatures.PROMISES.get(name) or signatures.PROMISES.get(f"numpy.{name}")
+        return list(filter(is_pointwise, promise.calls)) if promise and not self.rest else []
+
+    def offer(self, calls: list[Call]) -> None:
+        names, options = [one.name for one in self.inputs], {one.name for one in self.parameters}
+        examples: list[dict[str, Input]] = [
+            dict(zip(names, call.arguments, strict=True)) | call.options
+            for call in calls
+            if len(call.arguments) == len(names) and call.options.keys() <= options
+        ]
+        if re.search(r"\bsparse\b", self.project.module(self.span.path).name):
+            subsets = [subset for count in (1, 2) for subset in combinations(names, count)] + [()]
+            self.parameters.append(
+                Parameter(WHICH_SPARSE, choices=[*map(Fixed, subsets)], differentiable=False)
+            )
+            examples = [example | {WHICH_SPARSE: Fixed(subset)} for example in examples for subset in subsets]
+        if examples:
+            self.promise(examples)
+
+    def build(self, arguments: Arguments) -> Instance:
+        """A scalar op is configured where its file makes an instance of it."""
+        if self.scalar and method(self.cls, "__init__"):
+            module = self.project.module(self.span.path)
+            for unit in module.units:
+                if re.match(rf"\w+(: \w+)? = {self.name}\(", unit.code):
+                    made = module.lower(unit)[0]
+                    if isinstance(made, tree.Assign | tree.Declare) and made.value:
+                        op: Instance = evaluate(made.value, module)
+                        return op
+        op = self.instantiate(arguments)
+        return op
+
+    def variable(self, name: str, value: Any, arguments: Arguments) -> Any:
+        if name not in arguments.get(WHICH_SPARSE, ()):
+            return as_variable(value) if self.scalar else map_leaves(as_variable, value)
+        if not isinstance(value, Array) or value.ndim != 2:
+            raise Raised("TypeError", "a sparse variable is a matrix", deliberate=True)
+        return Array(value.tensor, SPARSE, value.dtype)
+
+    def apply(self, arguments: Arguments) -> tuple[Instance, Arguments, list[Any], list[Array]]:
+        """The op, each parameter's variables, and the inputs and outputs of its node."""
+        op = self.build(arguments)
+        variables: Arguments = {}
+        given: list[Any] = []
+        for name in (one.name for one in self.inputs if one.name in arguments):
+            if name == self.rest:
+                variables[name] = tuple(self.variable(name, x, arguments) for x in arguments[name])
+                given += variables[name]
+            else:
+                variables[name] = self.variable(name, arguments[name], arguments)
+                given.append(variables[name])
+        if self.scalar and len({x.shape for x in given if is_inexact(x)} - {()}) > 1:
+            raise Raised("TypeError", "broadcasting is not a scalar op's work", deliberate=True)
+        node = nodes.make_node(op, given)
+        inputs = node.values["inputs"]
+        if self.declared is None:
+            return op, variables, inputs, nodes.perform(op, node)
+        results = invoke(self.declared, list(map(value_of, inputs)), {})
+        return (
+            op,
+            variables,
+            inputs,
+            [as_variable(x) for x in (results if isinstance(results, tuple) else [results])],
+        )
+
+    def forward(self, arguments: Arguments) -> Any:
+        return plain(self.apply(arguments)[3])
+
+    def vjp(self, arguments: Arguments, needed: frozenset[str]) -> tuple[Any, Pullback]:
+        op, variables, inputs, outputs = self.apply(arguments)
+        assert self.reverse is not None
+        rule = self.reverse.node.name
+
+        def pull(cotangents: Sequence[Array | None]) -> Arguments:
+            upstream = [
+                DENSE["zeros_like"](output, "float64") if g is None else output.like(g.tensor)
+                for output, g in zip(outputs, cotangents, strict=True)
+            ]
+            results = offered(op, rule, inputs, *[outputs][: rule != "grad"], upstream)
+            found = {
+                x: None if result is DISCONNECTED else as_gradient(result, NUMPY)
+                for x, result in zip(inputs, one_for_each(results, len(inputs)), strict=True)
+                if isinstance(x, Array) and result is not UNDEFINED
+            }
+            return {
+                name: map_leaves(found.get, value)
+                for name, value in variables.items()
+                if all(isinstance(x, Array) and x in found for x in (value if name == self.rest else [value]))
+            }
+
+        return plain(outputs), pull
+
+    def jvp(self, arguments: Arguments, tangents: Arguments) -> tuple[Any, Any]:
+        op, variables, inputs, outputs = self.apply(arguments)
+        assert self.forward_mode is not None
+        rule, moving = self.forward_mode.node.name, {}
+        for name, tangent in tangents.items():
+            pairs = (
+                zip(variables[name], tangent, strict=True)
+                if name == self.rest
+                else [(variables[name], tangent)]
+            )
+            moving |= {x: x.like(t.tensor) for x, t in pairs if t is not None}
+        if not moving.keys() <= set(inputs):
+            raise Unsupported("`make_node` replaces an input", self.span)
+        points = [moving.get(x) or DENSE["zeros_like"](x) for x in inputs]
+        results = one_for_each(offered(op, rule, inputs, *[outputs][: rule != "R_op"], points), len(outputs))
+        if any(result is None or result is UNDEFINED for result in results):
+            raise Unsupported(f"`{rule}` is not offered for these inputs", self.rules[-1].node.span)
+        return plain(outputs), [None if one is DISCONNECTED else as_gradient(one, NUMPY) for one in results]
+
+    def rule_span(self, mode: str, parameter: str | None, order: int) -> tree.Span:
+        return self.rules[-1 if mode == "jvp" else 0].node.span
+
+
+def plain(outputs: list[Array]) -> list[Array]:
+    return [Array(output.tensor, NUMPY, output.dtype) for output in outputs]
+
+
+def offered(op: Instance, rule: str, *arguments: Any) -> Any:
+    """A rule's results. `NotImplementedError` is how it says that it does not cover these inputs."""
+    try:
+        return send(op, rule, *arguments)
+    except Raised as error:
+        if error.deliberate and error.kind in ("NotImplementedError", "MethodNotDefined"):
+            raise Unsupported(f"`{rule}` is not implemented for these inputs", error.span) from None
+        raise
