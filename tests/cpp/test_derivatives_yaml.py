@@ -29,6 +29,10 @@ ENTRIES = r"""
       self: "rounding_mode == \"floor\" || rounding_mode == \"trunc\"
         ? at::zeros(self.sizes(), grad.options()) : grad / other"
 
+- name: scatter.src(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
+  self: grad.scatter(dim, index, zeros_like(src))
+  src: at::gather(grad, dim, index)
+
 - name: argmax(Tensor self) -> Tensor
   self: non_differentiable
 
@@ -52,7 +56,7 @@ FILES = {YAML: ENTRIES, CPP: HELPERS}
 def test_right_formulas_are_verified_and_an_unknown_forward_is_not():
     report = check_source(FILES)
     assert verdicts(report) == {
-        **dict.fromkeys(["tan", "hypot", "ldexp", "cumsum", "div"], "verified"),
+        **dict.fromkeys(["tan", "hypot", "ldexp", "cumsum", "div", "scatter"], "verified"),
         "_private_kernel": "unchecked",
     }
     assert not [each for each in faults(report) if each.severity == "error"]

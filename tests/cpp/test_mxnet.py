@@ -77,6 +77,25 @@ def test_a_specialisation_for_one_precision_is_checked_too():
     assert rules(report) == {("cube", "wrong-gradient")}
 
 
+def test_the_guard_for_a_remainder_by_zero_is_no_fault():
+    files = swapped(TREE, "if (a > DType(0)) return a;", "if (b == 0) return 0;")
+    files = swapped(files, "b * math::sin(a)", "::fmod(a, b)")
+    files = swapped(files, "a > DType(0) ? DType(1) : b * math::cos(a)", "1")
+    files = swapped(files, "a > DType(0) ? DType(0) : math::sin(a)", "-::trunc(a / b)")
+    assert set(verdicts(review_sources(TREE, files)).values()) == {"verified"}
+
+
+def test_a_shared_backward_has_its_second_derivative_reported_once():
+    alias = """
+        MXNET_OPERATOR_REGISTER_UNARY_WITH_RSP(_npi_cube, cpu, mshadow_op::cube)
+        .set_attr<nnvm::FGradient>("FGradient", ElemwiseGradUseIn{"_backward_cube"});
+    """
+    files = swapped({**TREE, "src/operator/numpy/np_unary.cc": alias}, "op.mul(2.0, x)", "op.mul(3.0, x)")
+    report = check_source(files)
+    assert verdicts(report)["_npi_cube"] == "verified"
+    assert rules(report) == {("cube", "wrong-higher-order")}
+
+
 ON_GPU = """
 NNVM_REGISTER_OP(bend_scalar)
 .set_attr<FCompute>("FCompute<gpu>", BinaryScalarOp::Compute<gpu, mshadow_op::bend>);

@@ -109,7 +109,7 @@ class Kernel(Object):
         wiring = self.wiring
         if len(inputs) < wiring.inputs:
             raise Breach(f"gives `{self.name}` {len(inputs)} of the {wiring.inputs} inputs that it reads")
-        if not wiring.broadcasts:
+        if not wiring.broadcasts and len({blob.shape for blob in (*inputs, *outputs)}) > 1:
             if len({blob.data.size for blob in inputs[: wiring.inputs]}) > 1:
                 raise Breach(f"gives inputs of different sizes to `{self.name}`, which does not broadcast")
             inputs = [blob.reshaped((-1,)) for blob in inputs]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -24,8 +24,9 @@ from analyzers.interpreter.calls import call
 from analyzers.interpreter.outcomes import Stop, Unsupported
 from analyzers.interpreter.values import Function
 from analyzers.syntax.tree import Span
-from analyzers.vocabulary.cpp.numbers import SCALARS
+from analyzers.vocabulary.cpp.numbers import SCALARS, common_shape
 from analyzers.vocabulary.cpp.sources import Definition
+from autograd_core import ops
 
 if TYPE_CHECKING:
     from analyzers.interpreter.project import Project
@@ -98,11 +99,25 @@ class NnvmOperator(MXNetOperator):
     def backwards(self) -> list[Registration]:
         return self.named_by(self.registration)
 
+    def is_borrowed(self, backward: Registration) -> bool:
+        """Whether it is another operator's backward, whose second derivative is checked under that name."""
+        owner = backward.name.removeprefix("_backward_")
+        return (
+            CPU in backward.settings
+            and owner not in (self.registration.name, backward.name)
+            and any(
+                each.kind == "registration" and each.names[0] == owner for each in backward.file.declarations
+            )
+        )
+
     @cached_property
     def second_rules(self) -> list[Registration]:
         """The backward operators, if each has a gradient function of its own. The devices share those."""
         written = self.device == "cpu" and all(
-            GRADIENT in each.settings and NO_GRADIENT not in each.callee(GRADIENT) for each in self.backwards
+            GRADIENT in each.settings
+            and NO_GRADIENT not in each.callee(GRADIENT)
+            and not self.is_borrowed(each)
+            for each in self.backwards
         )
         return [each for each in self.backwards if written and each is not self.registration]
 
@@ -117,7 +132,8 @@ class NnvmOperator(MXNetOperator):
         further = [each for backward in self.second_rules for each in self.named_by(backward)]
         registrations = list(dict.fromkeys([own, *backwards, *further]))
         homes = [self.kernel(each)[0] for each in registrations]
-        self.related = list(dict.fromkeys(each.span for each in [own, *homes] if each.span != self.span))
+        spans = [setting_span(each, CPU) if self.is_borrowed(each) else each.span for each in homes]
+        self.related = [span for span in dict.fromkeys([own.span, *spans]) if span != self.span]
         self.macros = [span for each in homes for span in each.definition.macros]
         if not self.is_elementwise:
             return [
@@ -180,7 +196,7 @@ class NnvmOperator(MXNetOperator):
         is_generic = wiring is not None
         if not inputs:
             raise Unsupported(HAND_WRITTEN, setting_span(owner, key))
-        shape = np.broadcast_shapes(*(each.shape for each in inputs))
+        shape = common_shape(inputs)
         # A kernel of the operator's own is given vectors, for which its handling of shapes is simplest.
         blobs = [blob_of(each if is_generic else each.reshaped((-1,))) for each in inputs]
         outputs = [blank(inputs[0], shape if is_generic else blobs[0].shape) for _ in range(count)]
@@ -232,7 +248,21 @@ class NnvmOperator(MXNetOperator):
         return pull
 
     def forward(self, arguments: Arguments) -> Any:
-        return self.compute(self.registration, *self.unpack(arguments))[0]
+        inputs, settings = self.unpack(arguments)
+        (output,) = self.compute(self.registration, inputs, settings)
+        if not self.takes_remainder:
+            return output
+        # MXNet gives 0 for a remainder by zero. That is a guard, and no value to have a derivative.
+        operands = [*(each.data for each in inputs), settings.get("scalar", 1)]
+        return output.like(
+            ops.where(reduce(np.logical_or, [each == 0 for each in operands]), np.nan, output.tensor)
+        )
+
+    @cached_property
+    def takes_remainder(self) -> bool:
+        return any(
+            token.text == "fmod" for each in self.used_by(self.registration, CPU) for token in each.tokens
+        )
 
     def vjp(self, arguments: Arguments, needed: frozenset[str]) -> tuple[Any, Pullback]:
         own, (inputs, settings) = self.registration, self.unpack(arguments)

@@ -19,7 +19,7 @@ from analyzers.vocabulary.cpp.sources import Definition
 #: The attribute that makes one operator into several.
 CASE_FIELD = "act_type"
 #: Tried for a float attribute that may take them.
-SCALARS = (1.5, 0.4, -0.7, 2.0, -3.0, 0.0)
+SCALARS = (1.5, -0.7, 2.0, 0.0)
 
 
 @dataclass
@@ -59,7 +59,7 @@ class Field:
         low, high = [*bounds, math.inf][:2] if bounds else (-math.inf, math.inf)
         values = [self.default] if isinstance(self.default, int | float) else []
         if isinstance(low, int | float) and isinstance(high, int | float):
-            values += [value for value in SCALARS if low <= value <= high]
+            values += [value for value in (*SCALARS, 0.4) if low <= value <= high]
         return scalar_parameter(self.name, values)
 
 

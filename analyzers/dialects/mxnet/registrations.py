@@ -124,19 +124,17 @@ def find_registration(near: Registration, name: str, device: str) -> Registratio
     file, key = near.file, f"FCompute<{device}>"
     cache, snapshot = file.project.cache, file.project.snapshot
     folder, suffix = posixpath.dirname(file.path), ".cu" if device == "gpu" else ".cc"
+    above = posixpath.dirname(folder)
 
     def paths() -> Iterator[str]:
         yield posixpath.splitext(file.path)[0] + suffix
-        if (folder, suffix) not in cache:
-            below = snapshot.files(folder)
-            cache[folder, suffix] = [
-                p for p in below if p.endswith(suffix) and posixpath.dirname(p) == folder
-            ]
-        # A family of operators is spread over files whose names begin alike.
-        family = posixpath.join(folder, "_".join(posixpath.basename(file.path).split("_")[:2]))
-        yield from (path for path in cache[folder, suffix] if path.startswith(family))
+        if (above, suffix) not in cache:
+            cache[above, suffix] = [path for path in snapshot.files(above) if path.endswith(suffix)]
+        # A family of operators is spread over files with like names, here and in the next folder.
+        family = "_".join(posixpath.basename(file.path).removeprefix("np_").split("_")[:2])
+        relatives = [path for path in cache[above, suffix] if family in posixpath.basename(path)]
+        yield from sorted(relatives, key=lambda path: posixpath.dirname(path) != folder)
         if device == "cpu":
-            yield from cache[folder, suffix]
             yield from snapshot.search([name], [suffix], words=True)
 
     if (file.path, name, key) not in cache:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from analyzers.dialects.mxnet.framework import SPECIAL_FUNCTIONS
 from analyzers.dialects.mxnet.kernels import Kernel, Wiring
 from analyzers.dialects.mxnet.registrations import Registration
@@ -51,6 +53,7 @@ def _named(registration: Registration, key: str) -> list[Tokens]:
     return [tokens_of(f"op::{token.string}", token.span) for token in strings]
 
 
+@lru_cache(maxsize=8)
 def runtime_kernel(registration: Registration, key: str, wiring: Wiring) -> Kernel:
     functions = [value_in(_library(registration), (), name) for name in _named(registration, key)]
     if len(functions) != wiring.functors:

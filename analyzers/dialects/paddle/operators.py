@@ -228,7 +228,7 @@ class PaddleOperator(FunctorOperator):
             raise Unsupported(
                 f"only the forward has the attribute `{name}`, whose value is set elsewhere", self.span
             )
-        values = values_for(name, names)
+        values = values_for(name, names, spell(self.functors[0].method.tokens))
         if f"Negative{name.title()}" in self.family.negative_variants:
             is_negative = self.family.variant in self.family.negative_variants
             return [value for value in values if value and (value < 0) == is_negative]

@@ -69,14 +69,23 @@ def _tensor(argument: Argument, shape: Shape | str, entry: Entry) -> Input:
     if argument.name in ("mask", "condition"):
         return Mask(shape)
     is_differentiated = any(argument.name in names for names in entry.backward)
-    return (
-        Integers(shape) if argument.name in ("index", "indices") and not is_differentiated else Floats(shape)
-    )
+    if argument.name in ("index", "indices") and not is_differentiated:
+        return Integers(shape, distinct=_overwrites(entry))
+    return Floats(shape)
+
+
+def _overwrites(entry: Entry) -> bool:
+    """Whether it writes a source to indices. PyTorch leaves the result undefined if one of them repeats."""
+    names = {argument.name for argument in entry.arguments}
+    return "index" in names and bool(names & {"src", "source"}) and not re.search("add|reduce", entry.name)
 
 
 def layouts(entry: Entry) -> Iterator[tuple[Shape, dict[str, Input]]]:
     """Guesses at a main shape and the tensors that go with it. The forward decides which are valid."""
     tensors = [argument for argument in entry.arguments if is_tensor(argument)]
+    if _overwrites(entry) and any(each.name == "index" for each in tensors):
+        yield (3,), {each.name: _tensor(each, "same", entry) for each in tensors}
+        return
     for main in _MAIN_SHAPES:
         same = {each.name: _tensor(each, _RANKED.get(each.name, "same"), entry) for each in tensors}
         yield main, same

@@ -47,6 +47,7 @@ _HELPERS = ("../../torch/csrc/autograd/FunctionsManual.cpp", "FunctionsManual.cp
 _GENERATOR = "gen_variable_type.py"
 _NAMESPACE = ("torch", "autograd", "generated", "details")
 _REDUCTIONS = ("none", "mean", "sum")
+_BELOW_PRECISION = ("nextafter",)
 _MOST_GUESSES = 12
 
 
@@ -105,6 +106,8 @@ class YamlOperator(Operator):
         entry = self.entry
         if aten_function(entry.name) is MISSING:
             raise Unsupported(f"the forward `{entry.name}` is outside gradvet's vocabulary", self.span)
+        if entry.name in _BELOW_PRECISION:
+            raise Unsupported("it moves its input by less than differences can see", self.span)
         options = {each.name: values_for(each) for each in entry.arguments if not is_tensor(each)}
         for each in entry.arguments:
             if each.type.startswith("Generator"):
@@ -120,10 +123,17 @@ class YamlOperator(Operator):
             *(each for each in self.formulas.values() if not _automatic(each)),
             *(Function(each.node, scope_of(each.file, _NAMESPACE), {}) for each in helpers),
         ]
+        # A forward-mode formula alone does not make an entry verified.
+        given = self.sampled(self.shapes[0], {each.name: each.choices[0] for each in self.parameters})
+        outputs, pull = self.vjp(given, frozenset(given))
+        pull([each if _is_inexact(each) else None for each in leaves(outputs)])
+
+    def sampled(self, main: Shape, inputs: dict[str, Input]) -> Arguments:
+        return {name: sample(kind, main) for name, kind in inputs.items()}
 
     def accepts(self, main: Shape, inputs: dict[str, Input]) -> bool:
         try:
-            return bool(leaves(self.forward({name: sample(kind, main) for name, kind in inputs.items()})))
+            return bool(leaves(self.forward(self.sampled(main, inputs))))
         except (Raised, Unsupported):
             return False
 
@@ -156,7 +166,10 @@ class YamlOperator(Operator):
             )
         floats = {name: kind for name, kind in tensors.items() if isinstance(kind, Floats)}
         as_complex = {name: Floats(kind.shape, complex=True) for name, kind in floats.items()}
-        self.takes_complex = self.promises_complex() and self.accepts(main, {**base, **as_complex})
+        # An operator that makes complex numbers is listed as complex, but takes their real parts.
+        makes_complex = leaves(self.forward(self.sampled(main, base)))[0].dtype.kind == "c"
+        if self.promises_complex() and not makes_complex:
+            self.takes_complex = self.accepts(main, {**base, **as_complex})
         if floats.get("other") == Floats() and self.accepts(main, {**base, "other": Floats((1,))}):
             # A binary operator promotes its operands, in shape and in dtype.
             self.broadcasts = True

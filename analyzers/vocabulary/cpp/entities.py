@@ -82,7 +82,7 @@ class Overloads(Object):
         return self._instances[_identity(key)]
 
     def call(self, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-        kinds = tuple(map(overloading.kind_of, arguments))
+        kinds = overloading.kinds_of(arguments)
         if kinds not in self._chosen:
             definition, scope, types = overloading.choose(self.definitions, self.scope, self.given, kinds)
             self._chosen[kinds] = evaluation.function(definition.node, scope), types

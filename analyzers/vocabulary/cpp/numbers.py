@@ -23,11 +23,10 @@ class Diverged(BaseException):
 
 
 def _truth(array: Array) -> bool:
-    if array.data.all():
-        return True
-    if array.data.any():
+    count = np.count_nonzero(array.data)
+    if 0 < count < array.data.size:
         raise Diverged(array.data != 0)
-    return False
+    return bool(count)
 
 
 def _ordering(compare: Callable[[Tensor, Tensor], Tensor]) -> Callable[[Array, Any], Array]:
@@ -134,14 +133,14 @@ def over_elements(function: Callable[..., Sequence[Any]], operands: Sequence[Any
     A result that is None for every element stays None.
     """
     operands = [Array(x.tensor, SCALARS, x.dtype) if isinstance(x, Array) else x for x in operands]
-    shape = np.broadcast_shapes(*(x.shape for x in operands if isinstance(x, Array)))
+    shape = common_shape(operands)
     try:
         return [
             None if y is None else Array(_spread(y, shape), SCALARS, _dtype(y)) for y in function(*operands)
         ]
     except Diverged as diverged:
         holds = np.broadcast_to(diverged.holds, shape).ravel()
-    flat = [x.like(ops.ravel(_spread(x, shape))) if isinstance(x, Array) else x for x in operands]
+    flat = [x.like(_flattened(_spread(x, shape))) if isinstance(x, Array) else x for x in operands]
     groups = [np.flatnonzero(holds), np.flatnonzero(~holds)]
     sides = [
         over_elements(function, [x.like(x.tensor[group]) if isinstance(x, Array) else x for x in flat])
@@ -158,11 +157,20 @@ def over_elements(function: Callable[..., Sequence[Any]], operands: Sequence[Any
     return results
 
 
+def common_shape(values: Sequence[Any]) -> tuple[int, ...]:
+    shapes = {value.shape for value in values if isinstance(value, Array)}
+    return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+
+
 def _spread(value: Any, shape: tuple[int, ...]) -> Tensor:
     tensor = tensor_of(value)
     if tensor.data.dtype.kind in "bi":
         tensor = ops.astype(tensor, float)
     return tensor if tensor.shape == shape else ops.broadcast_to(tensor, shape)
+
+
+def _flattened(tensor: Tensor) -> Tensor:
+    return tensor if tensor.ndim == 1 else ops.ravel(tensor)
 
 
 def _dtype(value: Any) -> DType | None:

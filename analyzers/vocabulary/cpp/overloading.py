@@ -12,7 +12,7 @@ from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.values import Opaque, Scope
 from analyzers.syntax.cpp.headers import Slot, bare
 from analyzers.syntax.cpp.tokens import Tokens, spell
-from analyzers.vocabulary.cpp.numbers import DOUBLE, NumberType, type_of
+from analyzers.vocabulary.cpp.numbers import DOUBLE, FLOAT, NumberType, type_of
 from analyzers.vocabulary.cpp.sources import Definition
 
 #: What overloading can tell about an argument: a number's type, or else the sort of value.
@@ -25,12 +25,18 @@ _SORTS = {
     "list": r"(vector|ArrayRef|List)\b",
     "none": r"^(\w+::)?optional",
 }
+_SORT_OF: dict[type, str] = {Array: "array", list: "list", tuple: "list", type(None): "none"}
 _EXACT, _DEDUCED, _PROMOTED, _CONVERTED, _UNLIKELY = 8, 7, 4, 2, 0
 
 
-def kind_of(value: Any) -> Kind:
-    sorts: dict[type, str] = {Array: "array", list: "list", tuple: "list", type(None): "none"}
-    return type_of(value) or sorts.get(type(value), "other")
+def kinds_of(arguments: Sequence[Any]) -> tuple[Kind, ...]:
+    """A constant does not remember its precision, and is taken to have that of the other arguments."""
+    kinds = [type_of(each) or _SORT_OF.get(type(each), "other") for each in arguments]
+    if FLOAT in kinds:
+        return tuple(
+            FLOAT if type(each) is float else kind for each, kind in zip(arguments, kinds, strict=True)
+        )
+    return tuple(kinds)
 
 
 def type_in(definition: Definition, tokens: Tokens, scope: Scope) -> Any:
