@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from analyzers.options import Options, PullRequest
@@ -60,6 +60,20 @@ class VerdictEvent(OperatorEvent):
     result: OperatorResult
 
 
+@dataclass(frozen=True)
+class Example:
+    """A small change, and what a rule says about it. A lone text is the file `ops.py`; texts are dedented."""
+
+    head: str | Mapping[str, str]
+    #: The files before the change; by default there were none.
+    base: str | Mapping[str, str] = field(default_factory=dict)
+    #: For a failing example: a text that the message holds.
+    says: str = ""
+    #: For a failing example: a text that the finding's lines hold.
+    at: str = ""
+    pull_request: PullRequest | None = None
+
+
 class Rule:
     """An event handler. Only the hooks that a subclass overrides are called.
 
@@ -69,6 +83,10 @@ class Rule:
 
     name: ClassVar[str]
     severity: ClassVar[Severity]
+    #: Changes that get a finding from this rule, and changes that get none. They are its tests, and the
+    #: first of each is shown in the manual.
+    failing: ClassVar[Sequence[Example]] = ()
+    passing: ClassVar[Sequence[Example]] = ()
 
     def review_begin(self, event: ReviewEvent) -> Iterable[Finding]:
         return ()
