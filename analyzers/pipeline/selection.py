@@ -18,6 +18,7 @@ WHOLE_FILE: Ranges = [(1, 10**9)]
 #: How many files a helper may lie away from the operator that uses it.
 HOPS = 4
 MOST_USERS = 150
+MOST_NEEDLES = 12
 
 
 def code_suffixes() -> tuple[str, ...]:
@@ -98,22 +99,43 @@ class Spread:
     def next_hop(self, sources: dict[str, set[str]]) -> dict[str, set[str]]:
         fresh: dict[str, set[str]] = {}
         for suffixes in ((".py",), (*CPP, ".yaml")):
-            own = {path: names for path, names in sources.items() if path.endswith(suffixes)}
+            own = {
+                path: self.exported(path, names) for path, names in sources.items() if path.endswith(suffixes)
+            }
+            own = {path: names for path, names in own.items() if names}
             needles = sorted({name for names in own.values() for name in names} - {"*"})
             if not needles:
                 continue
             is_python = suffixes == (".py",)
             # A module's name is rarer than the names in it.
             stems = sorted({module_stem(path) for path in own})
-            users = self.snapshot.search(stems if is_python else needles, suffixes, words=True)
+            if is_python or len(needles) <= MOST_NEEDLES:
+                users = self.snapshot.search(stems if is_python else needles, suffixes, words=True)
+            else:
+                # A search costs time for each name, so take the includers and all that declare operators.
+                markers = [
+                    one for entry in all_dialects() if entry.suffixes != (".py",) for one in entry.markers
+                ]
+                users = self.snapshot.search([*stems[:MOST_NEEDLES], *markers], suffixes)
             if is_python and len(users) > MOST_USERS:
                 users = sorted(set(users).intersection(self.snapshot.search(needles, suffixes, words=True)))
             folders = [posixpath.dirname(path) for path in own]
             users.sort(key=lambda user: -max(len(posixpath.commonprefix([user, one])) for one in folders))
-            for user in users[:MOST_USERS]:
+            further = (
+                []
+                if is_python
+                else [one for one in users[MOST_USERS:] if declares_operators(one, self.text(one))]
+            )
+            for user in [*users[:MOST_USERS], *further]:
                 names = {name for path, some in own.items() if self.uses(user, path) for name in some}
                 fresh.setdefault(user, set()).update(self.infect(user, names))
         return fresh
+
+    def exported(self, path: str, names: set[str]) -> set[str]:
+        """Of a C++ source file's names, others can use only those that it registers."""
+        if not path.endswith((".cc", ".cu")):
+            return names
+        return names.intersection(re.findall(r"REGISTER\w*\(\s*(\w+)", self.text(path)))
 
     def uses(self, user: str, path: str) -> bool:
         if user == path or not path.endswith(".py"):
@@ -158,4 +180,4 @@ def names_changed_by(unit: Unit) -> set[str]:
 
 
 def module_stem(path: str) -> str:
-    return posixpath.basename(path.removesuffix(".py").removesuffix("/__init__"))
+    return posixpath.basename(posixpath.splitext(path)[0].removesuffix("/__init__"))
