@@ -176,6 +176,11 @@ class NnvmOperator(MXNetOperator):
         own = self.registration
         if not self.backwards:
             return setting_span(own, GRADIENT)
+        if self.device == "gpu":
+            wiring = (kernel := self.kernel(self.backwards[0]))[0].wiring(GPU)
+            written = self.used_by(self.backwards[0], CPU) if wiring and wiring.at_run_time else []
+            # The CPU shares every functor but those that are compiled at run time.
+            return written[0].span if written and wiring and wiring.functors == 1 else setting_span(*kernel)
         # Functors that are named after the forward's are meant for it; with others, the wiring is in doubt.
         stems = [each.name for each in self.used_by(own, CPU) if is_functor(each)]
         functors = [each for each in self.used_by(self.backwards[0], CPU) if is_functor(each)]
