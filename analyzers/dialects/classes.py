@@ -136,6 +136,12 @@ class Signature:
                 Parameter(self.rest, choices=[Several((Floats(),) * n) for n in (2, 3, 1)])
             )
 
+    def drop_required(self, name: str) -> bool:
+        """Takes out a parameter that the engine supplies, and says whether it was there."""
+        count = len(self.parameters)
+        self.parameters = [one for one in self.parameters if one.name != name or one.default is not MISSING]
+        return len(self.parameters) < count
+
     def split(self, arguments: Arguments) -> tuple[list[Any], Arguments]:
         """The positional arguments and the keywords."""
         keywords = {one.name: arguments[one.name] for one in self.parameters if one.name in arguments}

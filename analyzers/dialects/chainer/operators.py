@@ -157,6 +157,8 @@ class ChainerOperator(ClassOperator):
                 failure = error
         else:
             raise failure
+        # A constructor's signature promises nothing: only the public function is documented.
+        self.public &= self.route.entry is not None or self.start.options is None
         self.forwards = list(dict.fromkeys([forward, *self.forwards]))
         self.related = [node.node.span for node in self.route.nodes[:-1]]
         # The rule of a `*Grad` node is already a second derivative.

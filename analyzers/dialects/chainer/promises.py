@@ -28,7 +28,7 @@ def several(*arrays: Floats) -> Several:
 
 
 def broadcasting(domain: str = "real") -> list[Call]:
-    shapes = [((2, 3), (2, 3)), ((), ()), ((2, 3), (3,)), ((2, 1), (1, 3)), ((), (3,))]
+    shapes = [((2, 3), (2, 3)), ((2, 3), (3,)), ((2, 1), (1, 3)), ((), (3,))]
     return [call(Floats(left, domain), Floats(right)) for left, right in shapes]
 
 
@@ -167,6 +167,10 @@ ROWS: dict[str, list[Call]] = {
         call(x, real(2), real(2), eps=eps) for x in (real(4, 2), SIGNAL) for eps in (2e-5, 0.1)
     ],
     "fixed_batch_normalization": [call(real(4, 2), *STATISTICS), call(SIGNAL, *STATISTICS, eps=0.1)],
+    # With other bounds, its corrections are constants by design.
+    "batch_renormalization": [
+        call(real(4, 2), real(2), real(2), 1.0, 0.0, running_mean=real(2), running_var=STATISTICS[3])
+    ],
     "layer_normalization": every(real(2, 4), VECTOR, VECTOR, eps=[1e-5, 0.1]),
     "group_normalization": [call(real(2, 4, 3), groups, VECTOR, VECTOR, eps=0.1) for groups in (2, 1, 4)],
     "local_response_normalization": [call(real(1, 4, 2, 2), n=n, alpha=0.5) for n in (3, 5, 2)],

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from analyzers.dialects.classes import has_rule, is_only_a_base, subclasses
 from analyzers.dialects.operator import Operator, Wanted
-from analyzers.dialects.pytensor.nodes import LIBRARY, OP, SCALAR_OP
-from analyzers.dialects.pytensor.operators import FORWARD_MODE, REVERSE, OpOperator
+from analyzers.dialects.pytensor.nodes import FORWARD_MODE, LIBRARY, OP, REVERSE, SCALAR_OP
+from analyzers.dialects.pytensor.operators import OpOperator
 
 if TYPE_CHECKING:
     from analyzers.interpreter.project import Project

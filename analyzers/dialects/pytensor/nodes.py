@@ -2,24 +2,39 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from analyzers.dialects.classes import method, send
+from analyzers.dialects.classes import as_gradient, method, one_for_each, send
+from analyzers.dialects.engine import apply_custom
+from analyzers.dialects.operator import Conventions
 from analyzers.interpreter.arrays import Array, result_dtype, tensor_of
 from analyzers.interpreter.attributes import find_attribute
 from analyzers.interpreter.calls import call
 from analyzers.interpreter.library import Library
 from analyzers.interpreter.outcomes import Raised, Unsupported
-from analyzers.interpreter.values import MISSING, Builtin, Instance, Module, Namespace, Opaque
+from analyzers.interpreter.values import (
+    MISSING,
+    Builtin,
+    Class,
+    Function,
+    Instance,
+    Module,
+    Namespace,
+    Opaque,
+)
 from analyzers.vocabulary.lifting import known
 from analyzers.vocabulary.numpy import NUMPY
 from analyzers.vocabulary.pytensor import SCALAR, TENSOR
 from analyzers.vocabulary.pytensor.variables import (
     DENSE,
+    DISCONNECTED,
     FLOAT,
     SYMBOLIC,
+    UNDEFINED,
     VariableType,
     as_variable,
     value_of,
@@ -27,7 +42,8 @@ from analyzers.vocabulary.pytensor.variables import (
 from autograd_core import ops
 
 OP, SCALAR_OP = "pytensor.Op", "pytensor.ScalarOp"
-#: The methods that may hold a forward.
+#: The methods that may hold a rule, and a forward.
+REVERSE, FORWARD_MODE = ("pullback", "L_op", "grad"), ("pushforward", "R_op")
 FORWARDS = ("impl", "perform", "build_inner_graph")
 
 
@@ -86,9 +102,63 @@ def perform(op: Instance, node: Namespace) -> list[Array]:
     return [as_variable(cell[0]) for cell in storage]
 
 
+def nearest(cls: Class, names: Sequence[str]) -> Function | None:
+    """Of several spellings of one rule, the one that the class or its closest ancestor writes."""
+    written = [function for name in names if (function := method(cls, name))]
+    return min(written, key=lambda one: cls.lineage.index(one.owner or cls), default=None)
+
+
+def run_rule(op: Instance, names: Sequence[str], inputs: list[Any], outputs: list[Array], given: Any) -> Any:
+    """A rule's results. `NotImplementedError` is how it says that it does not cover these inputs."""
+    rule = nearest(op.of, names)
+    if rule is None:
+        raise Unsupported(f"`{op.of.name}` has no gradient")
+    name = next(name for name in names if method(op.of, name) is rule)
+    arguments = (inputs, given) if name in ("grad", "R_op") else (inputs, outputs, given)
+    try:
+        return send(op, name, *arguments)
+    except Raised as error:
+        if error.deliberate and error.kind in ("NotImplementedError", "MethodNotDefined"):
+            raise Unsupported(f"`{name}` is not implemented for these inputs", error.span) from None
+        raise
+
+
+def gradients(op: Instance, inputs: list[Any], outputs: list[Array], cotangents: Sequence[Any]) -> list[Any]:
+    """For each input an array, None for a zero, or `UNDEFINED`."""
+    upstream = [
+        DENSE["zeros_like"](output, FLOAT) if g is None else output.like(g.tensor)
+        for output, g in zip(outputs, cotangents, strict=True)
+    ]
+    results = one_for_each(run_rule(op, REVERSE, inputs, outputs, upstream), len(inputs))
+    return [
+        one if one is UNDEFINED else None if one is DISCONNECTED else as_gradient(one, NUMPY)
+        for one in results
+    ]
+
+
+def differentiable(op: Instance, inputs: list[Any], compute: Callable[[], list[Array]]) -> list[Array]:
+    """The outputs, which at higher order are differentiated by the op's own rule."""
+    arrays = [x for x in inputs if isinstance(x, Array)]
+
+    def pull(outputs: list[Array], cotangents: list[Array | None]) -> list[Any]:
+        pairs = zip(inputs, gradients(op, inputs, outputs, cotangents), strict=True)
+        found = [(x, gradient) for x, gradient in pairs if isinstance(x, Array)]
+        if any(gradient is UNDEFINED and x.tensor.requires_grad for x, gradient in found):
+            raise Unsupported(f"`{op.of.name}` does not offer every gradient")
+        return [None if gradient is UNDEFINED else gradient for _, gradient in found]
+
+    return list(apply_custom(arrays, compute, lambda outputs: partial(pull, outputs), conventions(op.of)))
+
+
+def conventions(cls: Class) -> Conventions:
+    return Conventions(broadcasts_results=cls.inherits(SCALAR_OP))
+
+
 def apply(op: Instance, *inputs: Any, name: Any = None, return_list: bool = False) -> Any:
-    """An op inside a rule. Its own rule is checked apart, so the core differentiates its forward."""
-    outputs = perform(op, make_node(op, list(inputs)))
+    node = make_node(op, list(inputs))
+    if op.of.inherits(SCALAR_OP):
+        node.values["inputs"] = list(DENSE["broadcast_arrays"](*node.values["inputs"]))
+    outputs = differentiable(op, node.values["inputs"], lambda: perform(op, node))
     chosen = find_attribute(op, "default_output")
     if isinstance(chosen, int) and not return_list:
         return outputs[chosen]

@@ -16,13 +16,13 @@ from analyzers.dialects.classes import (
     method,
     one_for_each,
     required,
-    send,
 )
 from analyzers.dialects.engine import is_inexact
 from analyzers.dialects.hints import FORWARD_HINT, declared_forward
-from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Several
-from analyzers.dialects.operator import Arguments, Conventions, Parameter, Pullback
+from analyzers.dialects.inputs import Fixed, Floats, Input, Integers
+from analyzers.dialects.operator import Arguments, Parameter, Pullback
 from analyzers.dialects.pytensor import nodes
+from analyzers.dialects.pytensor.nodes import FORWARD_MODE, REVERSE, nearest
 from analyzers.dialects.pytensor.promises import PROMISES
 from analyzers.dialects.signatures.calls import Call
 from analyzers.interpreter.arrays import DTYPES, Array, map_leaves
@@ -30,28 +30,20 @@ from analyzers.interpreter.attributes import find_attribute
 from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.evaluation import evaluate
 from analyzers.interpreter.outcomes import Raised, Unsupported
-from analyzers.interpreter.values import Class, Function, Instance
+from analyzers.interpreter.values import Function, Instance, Namespace
 from analyzers.syntax import tree
 from analyzers.vocabulary.numpy import NUMPY
 from analyzers.vocabulary.pytensor.variables import (
     DENSE,
     DISCONNECTED,
     SPARSE,
-    SYMBOLIC,
     UNDEFINED,
     as_variable,
     value_of,
 )
 
-REVERSE, FORWARD_MODE = ("pullback", "L_op", "grad"), ("pushforward", "R_op")
 #: The option that names which inputs of a sparse op are sparse.
 WHICH_SPARSE = "sparse"
-
-
-def nearest(cls: Class, names: Sequence[str]) -> Function | None:
-    """Of several spellings of one rule, the one that the class or its closest ancestor writes."""
-    written = [function for name in names if (function := method(cls, name))]
-    return min(written, key=lambda one: cls.lineage.index(one.owner or cls), default=None)
 
 
 def is_pointwise(call: Call) -> bool:
@@ -77,7 +69,7 @@ class OpOperator(ClassOperator):
         if forward is None and self.declared is None:
             raise Unsupported(f"its forward is not written in Python; {FORWARD_HINT}", self.span)
         self.scalar = self.cls.inherits(nodes.SCALAR_OP)
-        self.conventions = Conventions(broadcasts_results=self.scalar)
+        self.conventions = nodes.conventions(self.cls)
         self.public = self.package in ("pytensor", "aesara", "theano")
         self.higher_order = "composed"
         maker = None if self.scalar else method(self.cls, "make_node")
@@ -169,35 +161,23 @@ class OpOperator(ClassOperator):
             raise Raised("TypeError", "broadcasting is not a scalar op's work", deliberate=True)
         node = nodes.make_node(op, given)
         inputs = node.values["inputs"]
+        return op, variables, inputs, nodes.differentiable(op, inputs, lambda: self.compute(op, node))
+
+    def compute(self, op: Instance, node: Namespace) -> list[Array]:
         if self.declared is None:
-            return op, variables, inputs, nodes.perform(op, node)
-        results = invoke(self.declared, list(map(value_of, inputs)), {})
-        return (
-            op,
-            variables,
-            inputs,
-            [as_variable(x) for x in (results if isinstance(results, tuple) else [results])],
-        )
+            return nodes.perform(op, node)
+        results = invoke(self.declared, list(map(value_of, node.values["inputs"])), {})
+        return [as_variable(x) for x in (results if isinstance(results, tuple) else [results])]
 
     def forward(self, arguments: Arguments) -> Any:
         return plain(self.apply(arguments)[3])
 
     def vjp(self, arguments: Arguments, needed: frozenset[str]) -> tuple[Any, Pullback]:
         op, variables, inputs, outputs = self.apply(arguments)
-        assert self.reverse is not None
-        rule = self.reverse.node.name
 
         def pull(cotangents: Sequence[Array | None]) -> Arguments:
-            upstream = [
-                DENSE["zeros_like"](output, "float64") if g is None else output.like(g.tensor)
-                for output, g in zip(outputs, cotangents, strict=True)
-            ]
-            results = offered(op, rule, inputs, *[outputs][: rule != "grad"], upstream)
-            found = {
-                x: None if result is DISCONNECTED else as_gradient(result, NUMPY)
-                for x, result in zip(inputs, one_for_each(results, len(inputs)), strict=True)
-                if isinstance(x, Array) and result is not UNDEFINED
-            }
+            pairs = zip(inputs, nodes.gradients(op, inputs, outputs, cotangents), strict=True)
+            found = {x: result for x, result in pairs if isinstance(x, Array) and result is not UNDEFINED}
             return {
                 name: map_leaves(found.get, value)
                 for name, value in variables.items()
@@ -208,8 +188,7 @@ class OpOperator(ClassOperator):
 
     def jvp(self, arguments: Arguments, tangents: Arguments) -> tuple[Any, Any]:
         op, variables, inputs, outputs = self.apply(arguments)
-        assert self.forward_mode is not None
-        rule, moving = self.forward_mode.node.name, {}
+        moving: dict[Array, Array] = {}
         for name, tangent in tangents.items():
             pairs = (
                 zip(variables[name], tangent, strict=True)
@@ -220,9 +199,9 @@ class OpOperator(ClassOperator):
         if not moving.keys() <= set(inputs):
             raise Unsupported("`make_node` replaces an input", self.span)
         points = [moving.get(x) or DENSE["zeros_like"](x) for x in inputs]
-        results = one_for_each(offered(op, rule, inputs, *[outputs][: rule != "R_op"], points), len(outputs))
+        results = one_for_each(nodes.run_rule(op, FORWARD_MODE, inputs, outputs, points), len(outputs))
         if any(result is None or result is UNDEFINED for result in results):
-            raise Unsupported(f"`{rule}` is not offered for these inputs", self.rules[-1].node.span)
+            raise Unsupported("forward mode is not offered for these inputs", self.rules[-1].node.span)
         return plain(outputs), [None if one is DISCONNECTED else as_gradient(one, NUMPY) for one in results]
 
     def rule_span(self, mode: str, parameter: str | None, order: int) -> tree.Span:
@@ -231,13 +210,3 @@ class OpOperator(ClassOperator):
 
 def plain(outputs: list[Array]) -> list[Array]:
     return [Array(output.tensor, NUMPY, output.dtype) for output in outputs]
-
-
-def offered(op: Instance, rule: str, *arguments: Any) -> Any:
-    """A rule's results. `NotImplementedError` is how it says that it does not cover these inputs."""
-    try:
-        return send(op, rule, *arguments)
-    except Raised as error:
-        if error.deliberate and error.kind in ("NotImplementedError", "MethodNotDefined"):
-            raise Unsupported(f"`{rule}` is not implemented for these inputs", error.span) from None
-        raise

@@ -101,8 +101,36 @@ ELEMENTWISE: Table = {
         SYMBOLIC,
         " ".join(
             f"{name}=special.{name}"
-            for name in """erf erfc erfcx erfinv erfcinv gamma gammaln psi digamma polygamma gammainc gammaincc
-            gammaincinv gammainccinv betainc betaincinv betaln hyp2f1 owens_t j0 j1 jv i0 i1 iv ive kv kve""".split()
+            for name in [
+                "erf",
+                "erfc",
+                "erfcx",
+                "erfinv",
+                "erfcinv",
+                "gamma",
+                "gammaln",
+                "psi",
+                "digamma",
+                "polygamma",
+                "gammainc",
+                "gammaincc",
+                "gammaincinv",
+                "gammainccinv",
+                "betainc",
+                "betaincinv",
+                "betaln",
+                "hyp2f1",
+                "owens_t",
+                "j0",
+                "j1",
+                "jv",
+                "i0",
+                "i1",
+                "iv",
+                "ive",
+                "kv",
+                "kve",
+            ]
         ),
     ),
     **lift_all({"softplus": ops.softplus, "tri_gamma": lambda x: ops.polygamma(1, x)}, SYMBOLIC),
@@ -150,7 +178,10 @@ TENSOR: Table = {
     **dict.fromkeys(("Elemwise", "Blockwise"), identity),
 }
 #: These hide Python's own names, so they count only in the modules that really define them.
-SHADOWING_SCALAR: Table = borrow(SYMBOLIC, "abs pow=power")
+SHADOWING_SCALAR: Table = {
+    **borrow(SYMBOLIC, "abs pow=power"),
+    **lift_all({"complex": lambda real, imag: real + 1j * imag}, SYMBOLIC),
+}
 SHADOWING_TENSOR: Table = {
     **SHADOWING_SCALAR,
     **borrow(SYMBOLIC, "max min all any"),
