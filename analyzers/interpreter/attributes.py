@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,6 +11,7 @@ from analyzers.interpreter import calls, classes, natives
 from analyzers.interpreter.arrays import Array, DType, Record
 from analyzers.interpreter.library import external, lookup
 from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.state import run
 from analyzers.interpreter.values import (
     MISSING,
     Builtin,
@@ -21,7 +23,7 @@ from analyzers.interpreter.values import (
     Opaque,
     Partial,
 )
-from analyzers.syntax.tree import docstring
+from analyzers.syntax.tree import docstring, source_of
 
 NO_OPERATION = Builtin("object.__init__", lambda *arguments, **keywords: None)
 
@@ -56,9 +58,23 @@ def get_attribute(value: Any, name: str) -> Any:
         raise Unsupported(f"`.{name}` of a {value.flavor.name} array is outside gradvet's vocabulary")
     cls = value.of if isinstance(value, Instance) else value
     certain = natives.lacks(value, name) or (isinstance(cls, Class) and classes.is_understood(cls))
-    if certain and not name.startswith("__"):
+    if certain and not name.startswith("__") and not is_set_from_outside(value, name):
         raise Raised("AttributeError", f"{type_name(value)} has no attribute `{name}`")
     raise Unsupported(f"`.{name}` of {type_name(value)} is not understood")
+
+
+def is_set_from_outside(value: Any, name: str) -> bool:
+    """Whether the class never sets the attribute, but other code in the project does."""
+    if not isinstance(value, Instance) or run.project is None:
+        return False
+    span = value.of.node.span
+    if f".{name} = " in source_of(span, run.project.text(span.path)):
+        return False
+    key = "set from outside", name
+    if key not in run.project.cache:
+        own = re.search(rf"(?<!self)(?<!ctx)\.{re.escape(name)} = ", run.project.text(span.path))
+        run.project.cache[key] = bool(own or run.project.snapshot.search([f"grad_fn.{name} = "], [".py"]))
+    return bool(run.project.cache[key])
 
 
 def find_attribute(value: Any, name: str) -> Any:
@@ -188,6 +204,9 @@ def is_instance(value: Any, kind: Any) -> bool:
         return value is None
     if isinstance(kind, Builtin) and kind.accepts is not None and kind.accepts(value):
         return True
+    if isinstance(kind, Builtin) and kind.name.startswith("numbers.") and isinstance(value, Array):
+        # A NumPy scalar, such as an element of an array, is a number.
+        return value.ndim == 0 and value.flavor.name == "numpy" and is_instance(value.data.item(), kind)
     if isinstance(kind, DType):
         return isinstance(value, Array) and value.ndim == 0 and value.dtype == kind
     cls = value.of if isinstance(value, Instance) else value.owner if isinstance(value, Record) else None

@@ -117,8 +117,12 @@ def draw(spec: Floats | Integers | Mask, main: Sizes, random: Random) -> Data:
     values = np.asarray(domain_of(spec).shape(values))
     if values.shape != shape:
         raise ValueError("the domain has no member of this shape")
+    if spec.domain in ("simplex", "channel simplex", "unit norm") and np.all(np.abs(values) == 1):
+        raise ValueError("the axis is too short for this domain to say anything")
     if spec.layout is not None:
-        values = values * ((random.uniform(size=shape) < 0.7) | np.eye(*shape[-2:], dtype=bool))
+        if len(shape) < 2:
+            raise ValueError("a sparse array is a matrix")
+        values = values * ((random.uniform(size=shape) < 0.7) | np.eye(shape[-2], shape[-1], dtype=bool))
     return np.asarray(values, dtype=complex if spec.complex else float)
 
 
