@@ -12,10 +12,11 @@ from analyzers.interpreter.arrays import Array, map_leaves, tensor_of
 from analyzers.interpreter.attributes import get_attribute
 from analyzers.interpreter.calls import call, invoke
 from analyzers.interpreter.library import Library, lookup
+from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.values import Builtin, Function
 from analyzers.vocabulary import scipy
 from analyzers.vocabulary.lifting import to_axes, to_ints
-from analyzers.vocabulary.numpy import NUMPY
+from analyzers.vocabulary.numpy import NUMPY, functions
 from analyzers.vocabulary.numpy.binding import as_array
 from autograd_core import ops
 
@@ -26,6 +27,12 @@ def _getval(value: Any) -> Any:
 
 def _untraced(function: Any) -> Builtin:
     return Builtin("untraced", lambda *args, **kwargs: invoke(function, _getval(list(args)), kwargs))
+
+
+def _expand_dims(a: Any, axis: Any) -> Any:
+    if isinstance(axis, int) and axis > tensor_of(a).ndim:
+        raise Unsupported("whether `expand_dims` takes an axis beyond the last depends on NumPy's version")
+    return functions(NUMPY)["expand_dims"](a, axis)
 
 
 def _metadata(value: Any) -> tuple[Any, ...]:
@@ -57,9 +64,12 @@ _ENGINE = ("autograd.extend",)
 LIBRARY = Library(
     aliases={
         **dict.fromkeys(("autograd", "autograd.core", "autograd.tracer", "autograd.vspace"), _ENGINE),
-        **dict.fromkeys(("autograd.numpy", "autograd.numpy.numpy_wrapper"), ("numpy",)),
+        "autograd.numpy": ("numpy",),
+        "autograd.numpy.numpy_wrapper": ("autograd.numpy",),
         "autograd.scipy.linalg": ("scipy.linalg",),
         "autograd.builtins": ("builtins",),
+        # Older rules were written for Python 2 as well.
+        "future.utils": ("six",),
     }
 )
 LIBRARY.define(
@@ -75,8 +85,7 @@ LIBRARY.define(
     },
 )
 LIBRARY.define("autograd.util", {"func": lambda method: method})
-# Older rules were written for Python 2 as well.
-LIBRARY.names["future.utils.string_types"] = (lookup("builtins.str"),)
+LIBRARY.define("autograd.numpy", {"expand_dims": _expand_dims})
 
 _BORROWED = Library()
 _BORROWED.define(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -26,6 +27,7 @@ from autograd_core import ops
 if TYPE_CHECKING:
     from analyzers.interpreter.project import Project
 
+ENGINE = re.compile(r"autograd\.(core|tracer|vspace|builtins|container_types)")
 Spread = tuple[list[Any], dict[str, Any]]
 
 
@@ -79,8 +81,10 @@ class PrimitiveOperator(Operator):
         if source is None:
             promise = signatures.PROMISES.get(self.function.name)
         else:
-            own = self.project.module(source.node.span.path).name.startswith("autograd.")
-            promise = PROMISES.get(f"autograd.{source.node.name}") if own else None
+            home = self.project.module(source.node.span.path).name
+            if ENGINE.fullmatch(home):
+                raise Unsupported("it is part of autograd's engine, which acts on containers and spaces")
+            promise = PROMISES.get(f"autograd.{source.node.name}") if home.startswith("autograd.") else None
             self.forwards, self.prose = [source], tree.docstring(source.node.body)
             self.called_as = [self.name]
         self._read_signature(source, promise)

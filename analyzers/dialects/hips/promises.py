@@ -6,6 +6,7 @@ from analyzers.dialects.inputs import Integers, Mask
 from analyzers.dialects.signatures.calls import CUBE, MATRIX, SCALAR, VECTOR, call, every, real, table
 
 _MODES = ["full", "valid"]
+_CONTRACTED = [1, ([1], [0]), (-1, 0)]
 
 PROMISES = table(
     {
@@ -34,6 +35,10 @@ PROMISES = table(
             *every(real(3, 4), real(3, 2), mode=_MODES),
             *every(CUBE, real(3, 2), axes=[([2], [1])], dot_axes=[([1], [0])], mode=_MODES),
         ],
+        "array_from_args": [call((), {}, MATRIX, MATRIX), call((), {}, SCALAR, SCALAR, SCALAR)],
+        "_array_from_scalar_or_array": [call((), options, MATRIX) for options in ({}, {"ndmin": 4})],
+        "tensordot_adjoint_0": [call(real(3, 4), real(2, 4), axes, 2, 2) for axes in _CONTRACTED],
+        "tensordot_adjoint_1": [call(MATRIX, real(2, 4), axes, 2, 2) for axes in _CONTRACTED],
         "_astype": [call(MATRIX, "float32"), call(SCALAR, "complex128")],
     },
     "autograd",

@@ -42,8 +42,10 @@ def apply(operator: Operator, promise: Promise, parameters: Sequence[Parameter])
         for call in promise.calls
         if len(call.arguments) <= len(names) and call.options.keys() <= set(names)
     ]
+    if not examples:
+        return
     for parameter in parameters:
-        parameter.choices = [example[parameter.name] for example in examples[:1]]
+        parameter.choices = [examples[0][parameter.name]]
     operator.parameters, operator.examples, operator.public = list(parameters), examples, True
     operator.elementwise, operator.broadcasts = promise.elementwise, promise.broadcasts
     operator.takes_complex = promise.takes_complex

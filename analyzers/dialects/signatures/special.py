@@ -80,7 +80,7 @@ PROMISES = {
             ),
             "dirichlet.pdf dirichlet.logpdf": [call(real(3, domain="simplex"), real(3, domain="above one"))],
             "multivariate_normal.pdf multivariate_normal.logpdf": [
-                call(x, real(3), _DEFINITE) for x in (real(3), MATRIX, SQUARE)
+                call(x, real(3), _DEFINITE) for x in (MATRIX, real(3), SQUARE)
             ],
             "multivariate_normal.entropy": [call(real(3), _DEFINITE)],
         },

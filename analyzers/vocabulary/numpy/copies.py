@@ -14,7 +14,7 @@ from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.state import check_size
 from analyzers.interpreter.values import Stream
 from analyzers.vocabulary.lifting import HostFunction, to_int, to_ints, unwrap
-from analyzers.vocabulary.numpy.binding import Family, axes, constant, data, gathered, only, plain
+from analyzers.vocabulary.numpy.binding import Family, axes, constant, data, gathered, listed, only, plain
 from autograd_core import Tensor, ops
 
 
@@ -144,7 +144,7 @@ FAMILY = Family(
         "insert": lambda arr, obj, values, axis=None: _merged(
             lambda places: np.insert(places[0], plain(obj), places[1], axes(axis)), [arr, values]
         ),
-        "delete": lambda arr, obj, axis=None: gathered(np.delete, arr, obj, axis),
+        "delete": lambda arr, obj, axis=None: gathered(np.delete, arr, listed(obj), axis),
         "tile": tile,
         "repeat": repeat,
         "roll": lambda a, shift, axis=None: gathered(np.roll, a, shift, axis),
