@@ -50,7 +50,7 @@ def test_a_git_hook_sees_what_commit_dash_a_would_commit(project):
 
 @pytest.mark.parametrize("files", [{"README.md": "Words\n"}, {"tool.py": "print(1)\n"}])
 def test_a_change_with_no_gradient_code_imports_nothing_heavy(project, files):
-    project.commit({"gradvet.toml": "ignore = ['naming-consistency']"})
+    project.commit({"gradvet.toml": "ignore = ['nonfinite-gradient']"})
     project.write(files)
     command = [sys.executable, "-I", "-X", "importtime", "-m", "bot", "review"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -8,8 +8,8 @@ from analyzers.source.on_disk import Folder
 from bot.settings import Settings, load_settings
 from tests.source.repos import write_files
 
-TEXT = 'fail-on = "warning"\nignore = ["naming-consistency"]\nexclude = ["vendored/é/*"]\n'
-MEANING = Settings(fail_on="warning", ignore=["naming-consistency"], exclude=["vendored/é/*"])
+TEXT = 'fail-on = "warning"\nignore = ["nonfinite-gradient"]\nexclude = ["vendored/é/*"]\n'
+MEANING = Settings(fail_on="warning", ignore=["nonfinite-gradient"], exclude=["vendored/é/*"])
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def load(tmp_path):
         {"gradvet.toml": TEXT.encode("cp1252")},
         {"gradvet.toml": "[tool.gradvet]\n" + TEXT},
         {"gradvet.toml": "[gradvet]\n" + TEXT},
-        {"gradvet.toml": "fail_on='Warning'\nignore='naming_consistency'\nexclude='.\\vendored\\é\\*'"},
+        {"gradvet.toml": "fail_on='Warning'\nignore='nonfinite_gradient'\nexclude='.\\vendored\\é\\*'"},
         {"pyproject.toml": "[project]\nname = 'x'\n[tool.ruff]\nignore = ['E']\n[tool.gradvet]\n" + TEXT},
         {"gradvet.toml": TEXT, "pyproject.toml": "[tool.gradvet]\nseed = 3"},
     ],
