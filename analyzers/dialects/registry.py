@@ -54,6 +54,14 @@ DIALECTS = [
         r"^\s*(from|import)\s+autograd\b|\bnumpy_wrapper\b",
         ("autograd", "future"),
     ),
+    DialectEntry(
+        "jax",
+        "analyzers.dialects.jax",
+        PYTHON,
+        ("defjvp", "defvjp", "linear", "primitive_jvps", "primitive_transposes", "custom_gradient"),
+        r"custom_([jv][jv]p|transforms)|\bad\.(def|primitive_[jt])|\bjax\b.*custom_gradient",
+        ("jax",),
+    ),
     DialectEntry("mxnet", "analyzers.dialects.mxnet", CPP, ("FGradient", "MXNET_REGISTER_", "MXNET_OPERATOR_REG")),
     DialectEntry(
         "torch-yaml", "analyzers.dialects.torch_yaml", (".yaml",), ("- name: ",), r"^- name: [\w.]+\(.*\) -> "
@@ -66,7 +74,7 @@ DIALECTS = [
 
 STANDARD_PACKAGES = (
     "abc builtins cmath collections contextlib copy dataclasses enum functools itertools logging math "
-    "numbers operator string sys types typing typing_extensions warnings __future__"
+    "numbers operator os string sys types typing typing_extensions warnings __future__"
 )
 
 #: Top-level package, and the module whose `LIBRARY` gives its names a meaning.
@@ -76,6 +84,7 @@ VOCABULARIES = {
     **dict.fromkeys(THEANOS, "analyzers.vocabulary.pytensor"),
     "mygrad": "analyzers.vocabulary.mygrad",
     "six": "analyzers.vocabulary.six",
+    "jax": "analyzers.vocabulary.jax",
     "numpy": "analyzers.vocabulary.numpy",
     "scipy": "analyzers.vocabulary.scipy",
     "torch": "analyzers.vocabulary.torch",

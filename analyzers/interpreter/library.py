@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
@@ -23,6 +24,8 @@ class Library:
     aliases: dict[str, tuple[str, ...]] = field(default_factory=dict)
     #: Names that are used only when the library's source is not in the repository.
     stand_ins: dict[str, Any] = field(default_factory=dict)
+    #: Within its own module, a definition that matches this pattern is read even if `names` has it.
+    read_from_source: str = ""
 
     def define(self, prefix: str, functions: dict[str, Callable[..., Any]]) -> None:
         for short, function in functions.items():
@@ -52,6 +55,11 @@ def lookup(name: str, hops: int = 4) -> Any:
                     return value
         prefix = prefix.rpartition(".")[0]
     return MISSING
+
+
+def is_read_from_source(module: str, code: str) -> bool:
+    patterns = [table.read_from_source for table in libraries(module.partition(".")[0])]
+    return any(pattern and re.search(pattern, code) for pattern in patterns)
 
 
 def external(name: str) -> Any:

@@ -66,7 +66,7 @@ class Reach:
 
     def named(self, path: str, name: str, rest: list[str], hops: int) -> Iterator[Span]:
         module = self.project.module(path)
-        if not hops or lookup(f"{module.name}.{name}") is not MISSING:
+        if not hops or module.replacement(name) is not MISSING:
             return
         units = module.defining.get(name, [])
         for unit in units or module.defining.get("*", []):

@@ -8,9 +8,10 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from analyzers.dialects.registry import library_modules
 from analyzers.interpreter import evaluation, execution, operations
 from analyzers.interpreter.attributes import find_attribute
-from analyzers.interpreter.library import lookup
+from analyzers.interpreter.library import is_read_from_source, lookup
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING, Module, Opaque, Scope
@@ -30,6 +31,18 @@ class Guarded(NamedTuple):
 
     statement: tree.Stmt
     guards: tuple[tuple[tree.Expr, bool], ...] = ()
+    #: It stands in a `try`, whose handler may hold a fallback.
+    attempted: bool = False
+
+
+def usefulness(value: Any) -> int:
+    """Ranks the alternatives for a name: a placeholder, a name with no source, anything else."""
+    if value is None or value is False or isinstance(value, Opaque):
+        return 0
+    unknown = (
+        isinstance(value, Module) and value.path is None and not library_modules(value.name.split(".")[0])
+    )
+    return 1 if unknown else 2
 
 
 def flatten(
@@ -41,12 +54,10 @@ def flatten(
             yield from flatten(statement.otherwise, (*guards, (statement.test, False)))
         elif isinstance(statement, tree.Try):
             # Handlers hold fallbacks, so they come first and lose to what the body binds.
-            for block in [
-                *(handler.body for handler in statement.handlers),
-                statement.body,
-                statement.otherwise,
-            ]:
-                yield from flatten(block, guards)
+            for handler in statement.handlers:
+                yield from flatten(handler.body, guards)
+            for guarded in flatten([*statement.body, *statement.otherwise], guards):
+                yield guarded._replace(attempted=True)
         elif isinstance(statement, tree.With) and statement.target is None:
             yield from flatten(statement.body, guards)
         else:
@@ -116,22 +127,21 @@ class LazyScope(Scope):
         return value
 
     def latest(self, name: str, before: tree.Span | None) -> Any:
-        binders = [
-            one for one in self.binders(name) if before is None or one.statement.span[1:3] < before[1:3]
-        ]
-        for index, binder in reversed(list(enumerate(binders))):
+        """The last binding. Of several that may apply, any is a path that real code takes."""
+        possible: list[Any] = []
+        for binder in reversed(self.binders(name)):
+            if before is not None and binder.statement.span[1:3] >= before[1:3]:
+                continue
             taken = self.is_taken(binder)
-            # Where a test cannot be decided, a name with one definition or only imports is still clear.
-            if taken is None and not (index == 0 or isinstance(binder.statement, tree.Import)):
-                return Opaque(f"which `{name}` is meant depends on a test that is not understood")
-            if (
-                taken is not False
-                and (value := self.bound_by(binder.statement).get(name, MISSING)) is not MISSING
-            ):
-                if not isinstance(binder.statement, tree.Import):
-                    self.amend(name)
-                return value
-        return MISSING
+            value = MISSING if taken is False else self.bound_by(binder.statement).get(name, MISSING)
+            if value is MISSING:
+                continue
+            if not isinstance(binder.statement, tree.Import):
+                self.amend(name)
+            possible.append(value)
+            if taken and not (binder.attempted and usefulness(value) < 2):
+                break
+        return max(possible, key=usefulness, default=MISSING)
 
     def amend(self, name: str) -> None:
         for amender in self.amenders(name):
@@ -244,8 +254,20 @@ class ModuleScope(LazyScope):
                 found += flatten(self.lower(unit))
         return found
 
-    def latest(self, name: str, before: tree.Span | None) -> Any:
+    def replacement(self, name: str) -> Any:
+        """What the vocabulary puts in place of this module's own name, or MISSING."""
         known = lookup(f"{self.name}.{name}")
+        if known is MISSING:
+            return MISSING
+        units = self.defining.get(name, [])
+        # A library's `max` does not hide Python's in a module that never binds the name.
+        is_builtin = not units and "*" not in self.defining and lookup(f"builtins.{name}") is not MISSING
+        return (
+            MISSING if is_builtin or any(is_read_from_source(self.name, one.code) for one in units) else known
+        )
+
+    def latest(self, name: str, before: tree.Span | None) -> Any:
+        known = self.replacement(name)
         return super().latest(name, before) if known is MISSING else known
 
     def own(self, name: str) -> Any:

@@ -8,7 +8,7 @@ from functools import partial, reduce
 from typing import Any
 
 from analyzers.interpreter import attributes, containers, natives
-from analyzers.interpreter.arrays import Array, DType
+from analyzers.interpreter.arrays import Array, DType, Record
 from analyzers.interpreter.calls import call
 from analyzers.interpreter.containers import iterate, to_index
 from analyzers.interpreter.execution import EXCEPTIONS
@@ -25,6 +25,7 @@ from analyzers.interpreter.values import (
     Instance,
     Module,
     Namespace,
+    Object,
     Opaque,
     Partial,
     Stream,
@@ -60,6 +61,10 @@ def type_of(value: Any) -> Any:
         return Module(name) if lookup(name) is MISSING else lookup(name)
     if value is None:
         return NONE_TYPE
+    if isinstance(value, Record) and value.owner is not None:
+        return value.owner
+    if isinstance(value, Object) and value.types and lookup(value.types[0]) is not MISSING:
+        return lookup(value.types[0])
     return lookup("builtins." + next(name for name, (kind, _) in TYPES.items() if isinstance(value, kind)))
 
 

@@ -1,0 +1,36 @@
+"""The conventions that changed over JAX's history, told from the copy of JAX that is under review."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from analyzers.interpreter.project import Project
+
+
+@dataclass(frozen=True)
+class Era:
+    """The defaults are today's, and hold for every library that is built on JAX."""
+
+    #: A zero tangent carries an abstract value.
+    shaped_zeros: bool = True
+    #: What a transpose rule is given for a linear operand.
+    undefined: Literal["none", "sentinel", "shaped"] = "shaped"
+    #: `lu` also returns the permutation.
+    lu_permutes: bool = True
+
+
+def era_of(project: Project | None) -> Era:
+    if project is None:
+        return Era()
+    if Era not in project.cache:
+        ad = project.text("jax/interpreters/ad.py")
+        is_old = "def backward_pass" in ad and "class UndefinedPrimal" not in ad
+        project.cache[Era] = Era(
+            shaped_zeros="zero = Zero()" not in project.text("jax/ad_util.py"),
+            undefined="sentinel" if "undefined_primal = " in ad else "none" if is_old else "shaped",
+            lu_permutes="lu, pivots = lu_p.bind" not in project.text("jax/lax_linalg.py"),
+        )
+    era: Era = project.cache[Era]
+    return era

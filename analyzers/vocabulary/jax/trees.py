@@ -1,0 +1,97 @@
+"""Pytrees: tuples, lists, dictionaries and None around leaves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any
+
+from analyzers.interpreter.arrays import Record
+from analyzers.interpreter.calls import call
+from analyzers.interpreter.containers import iterate
+from analyzers.interpreter.operations import truth
+from analyzers.interpreter.outcomes import Unsupported
+from analyzers.interpreter.state import run
+from analyzers.interpreter.values import MISSING, Builtin, Instance, Object, Partial
+from analyzers.vocabulary.lifting import known
+from analyzers.vocabulary.numpy.binding import Table
+
+LEAF = "*"
+
+
+def children(node: Any) -> list[Any] | None:
+    """None for a leaf."""
+    if isinstance(known(node), Instance):
+        raise Unsupported(f"how a {node.of.name} is flattened as a pytree is not understood")
+    run.spend()
+    if isinstance(node, dict):
+        return [node[key] for key in sorted(node)]
+    return [] if node is None else list(node) if isinstance(node, list | tuple) else None
+
+
+def rebuilt(node: Any, items: list[Any]) -> Any:
+    if isinstance(node, dict):
+        return dict(zip(sorted(node), items, strict=True))
+    if isinstance(node, Record):
+        return Record(items, node.names, node.owner)
+    return None if node is None else type(node)(items)
+
+
+def map_tree(function: Any, tree: Any, *rest: Any, is_leaf: Any = None) -> Any:
+    """`function` is a host function."""
+    items = None if is_leaf is not None and truth(call(is_leaf, tree)) else children(tree)
+    if items is None:
+        return function(tree, *rest)
+    others = [children(other) for other in rest]
+    if any(other is None or len(other) != len(items) for other in others):
+        raise ValueError("the pytrees differ in structure")
+    rows = zip(items, *(other or [] for other in others), strict=True)
+    return rebuilt(tree, [map_tree(function, *row, is_leaf=is_leaf) for row in rows])
+
+
+def tree_leaves(tree: Any, is_leaf: Any = None) -> list[Any]:
+    found: list[Any] = []
+    map_tree(found.append, tree, is_leaf=is_leaf)
+    return found
+
+
+@dataclass(eq=False)
+class Structure(Object):
+    #: The tree with `LEAF` for each leaf.
+    skeleton: Any
+
+    def unflatten(self, leaves: Any) -> Any:
+        items = list(iterate(leaves))
+        if len(items) != len(tree_leaves(self.skeleton)):
+            raise ValueError("the number of leaves does not fit the structure")
+        remaining: Iterator[Any] = iter(items)
+        return map_tree(lambda leaf: next(remaining), self.skeleton)
+
+    def attribute(self, name: str) -> Any:
+        if name == "num_leaves":
+            return len(tree_leaves(self.skeleton))
+        return Builtin("unflatten", self.unflatten) if name == "unflatten" else MISSING
+
+    def operate(self, operator: str, other: Any, reflected: bool) -> Any:
+        if operator not in ("==", "!=") or not isinstance(other, Structure):
+            return NotImplemented
+        return (self.skeleton == other.skeleton) == (operator == "==")
+
+
+def structure(tree: Any, is_leaf: Any = None) -> Structure:
+    return Structure(map_tree(lambda leaf: LEAF, tree, is_leaf=is_leaf))
+
+
+FUNCTIONS: Table = {
+    "flatten": lambda tree, is_leaf=None: (tree_leaves(tree, is_leaf), structure(tree, is_leaf)),
+    "leaves": tree_leaves,
+    "map": lambda f, tree, *rest, is_leaf=None: map_tree(partial(call, f), tree, *rest, is_leaf=is_leaf),
+    "reduce": lambda function, tree, *initial: reduce(partial(call, function), tree_leaves(tree), *initial),
+    "structure": structure,
+    "unflatten": lambda treedef, leaves: Structure.unflatten(treedef, leaves),
+}
+TREE_UTIL: Table = {
+    **{f"tree_{name}": function for name, function in FUNCTIONS.items()},
+    "Partial": lambda function, /, *arguments, **keywords: Partial(function, arguments, keywords),
+}
