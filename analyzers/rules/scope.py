@@ -2,9 +2,50 @@
 
 from __future__ import annotations
 
+import re
+
 from analyzers.dialects.registry import all_dialects
+
+TEST_FOLDER = re.compile(r"(?:^|/)(?:\w+_)?(?:tests?|testing|unittests?)/", re.IGNORECASE)
+TEST_NAME = r"(?:^|/)(?:tests?(?:_\w*)?|\w+_tests?|conftest|unit_?tests?)\.\w+$"
+SIDE_FOLDER = r"(?:^|/)(?:examples?|demos?|docs?|tutorials?|benchmarks?|notebooks?|third_?party|3rdparty)/"
+
+#: A test that looks at gradients. One that only trains, with `loss.backward()`, has none of these.
+CHECKS_GRADIENTS = (
+    r"gradcheck|(?:check|verify)_\w*(?:grad|backward|order|[jv][jv]p)|combo_check|\.grad\b|\b(?:e?grad|[jv][jv]p"
+    r"|value_and_grad|elementwise_grad|jacfwd|jacrev|jacobian|hessian|gradient)\("
+)
+#: A dialect's markers also match models and trainers, which write no rule.
+WRITES_RULE = (
+    r"\bctx\b|register_autograd|[jv][jv]p|def_?(?:grad|linear)|custom_gradient|RegisterGradient|\bad\.\w+"
+    r"|def (?:backward_\w+|grad|[LR]_op|pullback|pushforward)\b|(?:Function|Node|Op|Operation|Layer)\w*\):"
+)
+MACHINERY = r"(?:^|[/_])(?:autograd|autodiff|backprop)[/_.]|(?:^|/)(?:\w+_)?backward(?:_(?!compat)\w+)?\.\w+$"
+#: These names have other meanings too, so the text must speak of differentiation.
+MAYBE_MACHINERY = r"(?:^|/)(?:ad|tape|imperative|engine|grad(?:ients?)?(?:_\w+)?)\.\w+$"
+ENGINE_WORDS = r"\b(?:[jv][jv]p|cotangents?|grad_fn|FGradient|(?:def|void) _?[bB]ackward)\b|::Backward\("
+
+
+def is_test_file(path: str) -> bool:
+    return bool(TEST_FOLDER.search(path) or re.search(TEST_NAME, path))
+
+
+def is_product(path: str) -> bool:
+    """Whether operators in this file are ones that the project ships, and so would test."""
+    return not is_test_file(path) and not re.search(SIDE_FOLDER, path)
 
 
 def is_gradient_code(path: str, text: str) -> bool:
-    """Whether the `file` hooks are called for it."""
-    return any(entry.matches(path, text) for entry in all_dialects())
+    """Whether the `file` hooks are called for it: it holds operators, their tests, or an autograd engine."""
+    is_python = path.endswith(".py")
+    if any(entry.matches(path, text) for entry in all_dialects()) and (
+        not is_python or re.search(WRITES_RULE, text)
+    ):
+        return True
+    if is_python and is_test_file(path) and re.search(CHECKS_GRADIENTS, text):
+        return True
+    if re.search(MACHINERY, path):
+        return re.search(r"grad|backward|train_mode|record", text, re.IGNORECASE) is not None
+    return bool(
+        re.search(MAYBE_MACHINERY, path) and re.search(ENGINE_WORDS, text) and "optimizer" not in text
+    )

@@ -1,0 +1,146 @@
+"""Follows an operator's name through wrappers, modules and tables to the tests that use it."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from analyzers.coverage.blocks import Block
+from analyzers.coverage.spellings import spellings_of
+from analyzers.coverage.suite import Suite
+from analyzers.rules.scope import is_test_file
+from analyzers.syntax.outline import outline
+
+if TYPE_CHECKING:
+    from analyzers.rules.base import OperatorEvent
+
+#: No rule asks for more.
+HIGHEST_ORDER = 2
+#: How many files may lie between an operator and its test.
+HOPS = 3
+MOST_FILES = 40
+MOST_NAMES = 100
+
+
+def tested_order(event: OperatorEvent) -> int:
+    """The highest order, up to 2, to which a test differentiates the operator; 0 for no test."""
+    operator, cache = event.operator, event.project.cache
+    home = operator.span.path if operator.span.path.endswith(".py") else ""
+    key = ("tested order", spellings_of(operator), home)
+    if key not in cache:
+        changed = [file.path for file in event.change.files if file.path] if event.change else []
+        cache[key] = Search(Suite.of(event.project), home).highest_order(set(key[1]), changed)
+    return int(cache[key])
+
+
+class Search:
+    def __init__(self, suite: Suite, home: str) -> None:
+        self.suite = suite
+        #: The operator's file, if Python code there can wrap it.
+        self.home = home
+        self.order = 0
+        self.names: set[str] = set()
+
+    def highest_order(self, names: set[str], changed: Iterable[str]) -> int:
+        fresh = names | (self.wrappers(self.home, names) if self.home else set())
+        self.names = set(fresh)
+        # The change's own tests usually settle it, with no search.
+        nearby = [path for path in changed if path.endswith(".py") and is_test_file(path)]
+        self.read_tests([*nearby, *filter(None, [self.home])])
+        for hop in range(HOPS + 1):
+            if self.order == HIGHEST_ORDER or not fresh:
+                break
+            needles = sorted(fresh)[:MOST_NAMES]
+            users = self.suite.snapshot.search(needles, [".py"], words=True) if self.home else []
+            tests = filter(is_test_file, users) if self.home else self.suite.mentioning(needles)
+            fresh = self.read_tests(self.nearest(tests))
+            if self.order < HIGHEST_ORDER and hop < HOPS:
+                for path in self.nearest(path for path in users if not is_test_file(path)):
+                    fresh |= self.wrappers(path, self.names)
+            fresh -= self.names
+            self.names |= fresh
+        return self.order
+
+    def nearest(self, paths: Iterable[str]) -> list[str]:
+        """The likeliest files: those named after it or after gradients, then those beside it."""
+        clues = [name.lower().strip("_") for name in self.names] + ["grad"]
+
+        def distance(path: str) -> tuple[bool, int]:
+            named = any(clue in posixpath.basename(path).lower() for clue in clues)
+            return not named, -len(posixpath.commonprefix([path, self.home]))
+
+        return sorted(paths, key=distance)[:MOST_FILES]
+
+    def wrappers(self, path: str, names: set[str]) -> set[str]:
+        """The top-level names of a source file that lead to `names`."""
+        units, found = outline(path, self.suite.text(path)), set(names)
+        if path != self.home:
+            # A function of the same name in another file is another function.
+            found -= {
+                name for unit in units if unit.code.startswith(("def ", "class ")) for name in unit.defines
+            }
+        count = 0
+        while count != len(found):
+            count = len(found)
+            for unit in units:
+                if found.isdisjoint(unit.mentions):
+                    continue
+                if unit.code.startswith(("import ", "from ")):
+                    found |= aliases(unit.code, found)
+                elif not unit.code.startswith(("if __name__", "for ", "with ")):
+                    found |= {name for name in unit.defines if name != "main" and not name.startswith("__")}
+        return found - {"*"}
+
+    def read_tests(self, paths: Iterable[str]) -> set[str]:
+        """Raises the order. Gives the helpers, fixtures and tables that other test files may use."""
+        shared: set[str] = set()
+        for path in paths:
+            if self.order == HIGHEST_ORDER:
+                break
+            is_suite = is_test_file(path)
+            for block in self.reached(path):
+                if is_suite or block.is_test or block.code.startswith("if __name__"):
+                    self.order = max(self.order, self.suite.order(path, block))
+                if is_suite and not re.search(r"(?:^|/)test_\w+\.py$|_test\.py$", path) and not block.owner:
+                    shared |= block.names
+        return shared
+
+    def reached(self, path: str) -> list[Block]:
+        """The blocks of a file that use the operator, directly or through others."""
+        text = self.suite.text(path)
+        names = {name for name in self.names if name in text}
+        pending = [block for block in self.suite.blocks(path) if not block.is_skipped] if names else []
+        found: list[Block] = []
+        fresh = set(names)
+        while fresh:
+            users = [one for one in pending if any(name in one.text for name in fresh) and fresh & one.words]
+            fresh = set()
+            for block in users:
+                pending.remove(block)
+                if block.is_import:
+                    fresh |= aliases(block.code, names)
+                    continue
+                found.append(block)
+                if block.owner and is_set_up(block):
+                    found.append(block.owner)
+                    fresh |= block.owner.names
+                elif not block.is_test:
+                    fresh |= block.names
+            fresh -= names
+            names |= fresh
+        return found
+
+
+def is_set_up(method: Block) -> bool:
+    """Whether a method supplies the operator to tests that never name the method."""
+    owner = method.owner
+    is_called = owner is not None and any(
+        method.name in other.words for other in owner.methods if other.is_test
+    )
+    return not method.is_test and not is_called
+
+
+def aliases(code: str, names: set[str]) -> set[str]:
+    return {alias for name, alias in re.findall(r"(\w+)\s+as\s+(\w+)", code) if name in names}

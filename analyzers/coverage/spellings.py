@@ -1,0 +1,46 @@
+"""The names by which Python tests know an operator."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from analyzers.dialects.operator import Operator
+
+
+def in_python(name: str, declaration: str) -> set[str]:
+    return set(re.findall(r"\w+", name.partition("(")[0])[-1:])
+
+
+def in_mxnet(name: str, declaration: str) -> set[str]:
+    """A case such as `Activation(tanh)` is known by the case's name."""
+    names = {re.findall(r"\w+", name)[-1], *re.findall(r'add_alias\("(\w+)"\)', declaration)}
+    public = r"^_?(?:np[ix]?|contrib|linalg|sparse|image|random)_|^_|_scalar$"
+    return names | {re.sub(public, "", one) for one in names}
+
+
+def in_paddle(name: str, declaration: str) -> set[str]:
+    stem = re.sub(r"^Cuda|(?:Double|Triple)?Grad.*|Functor.*|\(.*", "", name)
+    return {stem.lower(), re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", stem).lower()}
+
+
+def in_derivatives_yaml(name: str, declaration: str) -> set[str]:
+    stem = re.split(r"[.(]", name)[0]
+    return {stem, re.sub(r"^_*(?:special_|linalg_|fft_|native_)?|_(?:backward|forward).*|_$", "", stem)}
+
+
+SPELLINGS: dict[str, Callable[[str, str], set[str]]] = {
+    "mxnet": in_mxnet,
+    "paddle": in_paddle,
+    "torch-yaml": in_derivatives_yaml,
+}
+
+
+def spellings_of(operator: Operator) -> frozenset[str]:
+    span = operator.span
+    declaration = "\n".join(operator.project.text(span.path).split("\n")[span.line - 1 : span.end_line])
+    names = SPELLINGS.get(operator.dialect, in_python)(operator.name, declaration)
+    called = {spelling.removesuffix(".apply").rpartition(".")[2] for spelling in operator.called_as}
+    return frozenset(filter(None, names | called))

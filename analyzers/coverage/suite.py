@@ -1,0 +1,135 @@
+"""A repository's tests, with their helpers, fixtures and base classes."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from analyzers.coverage.blocks import Block, blocks_of
+from analyzers.coverage.orders import order_of
+from analyzers.limits import FILE_SIZE
+from analyzers.rules.scope import TEST_FOLDER, is_test_file
+
+if TYPE_CHECKING:
+    from analyzers.interpreter.project import Project
+
+#: How many helpers may lie between a test and the call that differentiates.
+HELPER_DEPTH = 5
+#: Searching more folders than this one by one is slower than searching everything.
+MOST_FOLDERS = 30
+Placed = tuple[str, Block]
+
+
+class Suite:
+    def __init__(self, project: Project) -> None:
+        self.snapshot = project.snapshot
+        self._texts: dict[str, str] = {}
+        self._definitions: dict[str, dict[str, list[Block]]] = {}
+        self._imported: dict[tuple[str, str], list[Placed]] = {}
+        self._orders: dict[tuple[Block, int], int] = {}
+
+    @classmethod
+    def of(cls, project: Project) -> Suite:
+        if cls not in project.cache:
+            project.cache[cls] = cls(project)
+        suite: Suite = project.cache[cls]
+        return suite
+
+    def text(self, path: str) -> str:
+        if path not in self._texts:
+            text = self.snapshot.read(path) or ""
+            self._texts[path] = text if len(text) <= FILE_SIZE else ""
+        return self._texts[path]
+
+    def blocks(self, path: str) -> list[Block]:
+        return blocks_of(path, self.text(path))
+
+    @cached_property
+    def files(self) -> list[str]:
+        return [path for path in self.snapshot.files() if path.endswith(".py") and is_test_file(path)]
+
+    @cached_property
+    def folders(self) -> list[str]:
+        """Where to search for tests; empty for everywhere."""
+        found = {path[: one.end() - 1] if (one := TEST_FOLDER.search(path)) else path for path in self.files}
+        return sorted(found) if len(found) <= MOST_FOLDERS else []
+
+    def mentioning(self, names: Iterable[str]) -> list[str]:
+        found = self.snapshot.search(sorted(names), [".py"], self.folders, words=True) if self.files else []
+        return [path for path in found if is_test_file(path)]
+
+    def definitions(self, path: str) -> dict[str, list[Block]]:
+        """The file's functions, classes and tables by name; its imports are under `import`."""
+        if path not in self._definitions:
+            table = self._definitions[path] = {}
+            for block in self.blocks(path):
+                if block.owner is None:
+                    for name in ["import"] if block.is_import else block.names:
+                        table.setdefault(name, []).append(block)
+        return self._definitions[path]
+
+    def lookup(self, path: str, name: str) -> list[Placed]:
+        """What a name means in a test file, if it is defined there or in a test file that it imports."""
+        if own := self.definitions(path).get(name):
+            return [(path, block) for block in own]
+        if (path, name) not in self._imported:
+            defines = re.compile(rf"^(?:(?:def|class) {name}\b|{name} = )", re.MULTILINE)
+            sources = [one for one in self.imports(path) if name in self.text(one)]
+            self._imported[path, name] = [
+                (one, block)
+                for one in sources
+                if defines.search(self.text(one))
+                for block in self.definitions(one).get(name, ())
+            ]
+        return self._imported[path, name]
+
+    @cached_property
+    def by_stem(self) -> dict[str, list[str]]:
+        table: dict[str, list[str]] = {}
+        for path in self.files:
+            stem = posixpath.basename(path.removesuffix(".py").removesuffix("/__init__"))
+            table.setdefault(stem, []).append(path)
+        return table
+
+    def imports(self, path: str) -> list[str]:
+        """The test files that this one imports; of several with one name, the nearest."""
+        words = {word for block in self.definitions(path).get("import", ()) for word in block.words}
+        nearest = [
+            max(self.by_stem[word], key=lambda one: len(posixpath.commonprefix([one, path])))
+            for word in sorted(words & self.by_stem.keys())
+        ]
+        return [one for one in nearest if one != path]
+
+    def lineage(self, path: str, owner: Block, depth: int = HELPER_DEPTH) -> Iterator[Placed]:
+        """A class and those of its ancestors that are in test files."""
+        yield path, owner
+        for base in owner.bases if depth else ():
+            for place, block in self.lookup(path, base.rpartition(".")[2]):
+                if block is not owner:
+                    yield from self.lineage(place, block, depth - 1)
+
+    def helpers(self, path: str, block: Block) -> list[Placed]:
+        """The functions, methods and classes of the suite that a block names."""
+        called = set(re.findall(r"(\w+)\(", block.code)) | (block.words & self.definitions(path).keys())
+        found = [one for name in sorted(called & block.words) for one in self.lookup(path, name)]
+        for place, ancestor in self.lineage(path, block.owner) if block.owner else ():
+            found += [(place, method) for method in ancestor.methods if method.name in block.words]
+        return [(place, helper) for place, helper in found if helper is not block]
+
+    def order(self, path: str, block: Block, depth: int = HELPER_DEPTH) -> int:
+        """The order to which a block differentiates, itself or through helpers."""
+        if (block, depth) not in self._orders:
+            helpers = self.helpers(path, block) if depth else []
+            known = frozenset(helper.name for _, helper in helpers if helper.is_function)
+            if block.methods or block.bases:
+                ancestors = list(self.lineage(path, block)) if depth else []
+                helpers += ancestors[1:] + [(at, method) for at, one in ancestors for method in one.methods]
+            order = order_of(block.code, known)
+            for place, helper in helpers:
+                if order < 2 and not helper.is_skipped:
+                    order = max(order, self.order(place, helper, depth - 1))
+            self._orders[block, depth] = order
+        return self._orders[block, depth]
