@@ -70,6 +70,18 @@ DIALECTS = [
     DialectEntry("chainer", "analyzers.dialects.chainer", PYTHON, ("chainer",), CLASS, ("chainer",)),
     DialectEntry("pytensor", "analyzers.dialects.pytensor", PYTHON, THEANOS, CLASS, THEANOS),
     DialectEntry("mygrad", "analyzers.dialects.mygrad", PYTHON, ("mygrad", "backward_var", "backward_a"), CLASS, ("mygrad",)),
+    DialectEntry(
+        "tinygrad",
+        "analyzers.dialects.tinygrad",
+        PYTHON,
+        ("tinygrad", "from .tensor import", "from ..tensor import"),
+        r"^\w*grad\w*\s*(:[^=]+)?= PatternMatcher\(|^class \w+\(Function\)",
+        ("tinygrad",),
+    ),
+    DialectEntry("paddle-pylayer", "analyzers.dialects.pylayer", PYTHON, ("PyLayer",), CLASS, ("paddle",)),
+    DialectEntry(
+        "mxnet-python", "analyzers.dialects.mxnet_python", PYTHON, ("mxnet",), r"def backward\b", ("mxnet",)
+    ),
 ]
 
 STANDARD_PACKAGES = (
@@ -83,6 +95,9 @@ VOCABULARIES = {
     **dict.fromkeys(("chainer", "chainerx"), "analyzers.vocabulary.chainer"),
     **dict.fromkeys(THEANOS, "analyzers.vocabulary.pytensor"),
     "mygrad": "analyzers.vocabulary.mygrad",
+    "mxnet": "analyzers.vocabulary.mxnet",
+    "paddle": "analyzers.vocabulary.paddle",
+    "tinygrad": "analyzers.vocabulary.tinygrad",
     "six": "analyzers.vocabulary.six",
     "jax": "analyzers.vocabulary.jax",
     "numpy": "analyzers.vocabulary.numpy",

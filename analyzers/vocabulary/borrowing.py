@@ -37,6 +37,19 @@ def recast(array: Array, flavor: Flavor) -> Array:
     return array.view(ops.identity, flavor)
 
 
+def in_place(function: HostFunction) -> HostFunction:
+    def write(array: Array, *arguments: Any, **keywords: Any) -> Array:
+        array.write(function(array, *arguments, **keywords).tensor)
+        return array
+
+    return write
+
+
+def transposed_product(a: Tensor, b: Tensor, transa: bool = False, transb: bool = False) -> Tensor:
+    a, b = (ops.matrix_transpose(x) if flip and x.ndim > 1 else x for x, flip in ((a, transa), (b, transb)))
+    return ops.matmul(a, b)
+
+
 def _relu(x: Tensor) -> Tensor:
     return ops.where(x.data > 0, x, 0.0)
 

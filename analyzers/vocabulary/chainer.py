@@ -16,7 +16,7 @@ from analyzers.interpreter.operations import BINARY, binary, truth
 from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING, Builtin, Module, Object
-from analyzers.vocabulary.borrowing import activations, borrow, recast
+from analyzers.vocabulary.borrowing import activations, borrow, recast, transposed_product
 from analyzers.vocabulary.lifting import lift, lift_all, to_ints, to_shape
 from analyzers.vocabulary.numpy import NUMPY, equip, functions
 from analyzers.vocabulary.numpy.binding import Table, as_array
@@ -38,14 +38,9 @@ def as_ndarray(value: Any) -> Any:
     return recast(value.detached(), NUMPY) if isinstance(value, Array) and value.flavor is VARIABLE else value
 
 
-def _matmul(a: Tensor, b: Tensor, transa: bool = False, transb: bool = False) -> Tensor:
-    a, b = (ops.matrix_transpose(x) if flip and x.ndim > 1 else x for x, flip in ((a, transa), (b, transb)))
-    return ops.matmul(a, b)
-
-
 def _batch_matmul(a: Tensor, b: Tensor, transa: bool = False, transb: bool = False) -> Tensor:
     a, b = (ops.reshape(x, (*x.shape[:2], -1)) for x in (a, b))
-    return _matmul(a, b, transa, transb)
+    return transposed_product(a, b, transa, transb)
 
 
 def _linear(x: Tensor, W: Tensor, b: Tensor | None = None, n_batch_axes: int = 1) -> Tensor:
@@ -93,7 +88,7 @@ FUNCTIONS: Table = {
             "softplus": lambda x, beta=1.0: ops.softplus(x * beta) / beta,
             "identity": ops.identity,
             "sum_to": _sum_to,
-            "matmul": _matmul,
+            "matmul": transposed_product,
             "batch_matmul": _batch_matmul,
             "linear": _linear,
         },

@@ -28,7 +28,7 @@ def as_tensor(value: Any, constant: bool | None = True, **options: Any) -> Any:
     if value is None or is_tensor(value):
         return value
     tensor = recast(as_array(NUMPY, value), TENSOR)
-    tensor.extra = {"constant": constant or tensor.dtype.kind != "f"}
+    tensor.extra = dict.fromkeys(("constant", "_constant"), constant or tensor.dtype.kind != "f")
     return tensor
 
 

@@ -149,7 +149,8 @@ class ChainerOperator(ClassOperator):
         self.rules = [required(self.cls, *RULES)]
         self.public = self.package == "chainer"
         failure = Unsupported("no call that reaches it is known", self.span)
-        for self.route in routes(self.project, [self.cls], self.public):
+        for route in routes(self.project, [self.cls], self.public):
+            self.route = route
             try:
                 self.follow()
                 break

@@ -134,8 +134,13 @@ ROWS: dict[str, list[Call]] = {
     "spatial_transformer_grid": [call(real(2, 2, 3), (2, 3))],
     "spatial_transformer_sampler": [call(SMALL_IMAGE, real(1, 2, 2, 2, domain="signed unit"))],
     # Activations and layers
-    "softmax log_softmax crelu normalize": [call(MATRIX), call(CUBE), *every(EVEN, axis=[0, -1])]
-    + [call(MATRIX, eps=0.1), call(CUBE, eps=0.1, axis=(0, 2))],
+    "softmax log_softmax crelu normalize": [
+        call(MATRIX),
+        call(CUBE),
+        *every(EVEN, axis=[0, -1]),
+        call(MATRIX, eps=0.1),
+        call(CUBE, eps=0.1, axis=(0, 2)),
+    ],
     "leaky_relu": every(MATRIX, slope=[0.2, 0.0, -0.5, 2.0]),
     "elu": every(MATRIX, alpha=[1.0, 0.5, 0.0, -1.5]),
     "softplus": every(MATRIX, beta=[1.0, 2.5]),
@@ -143,10 +148,15 @@ ROWS: dict[str, list[Call]] = {
     "prelu swish": [call(MATRIX, real(3)), call(CUBE, real(3)), call(CUBE, real(3, 4)), call(MATRIX, SCALAR)],
     "dropout": every(MATRIX, ratio=[0.5, 0.2, 0.0]),
     "zoneout": every(MATRIX, MATRIX, ratio=[0.5, 0.2]),
-    "linear simplified_dropconnect": [call(MATRIX, real(4, 3), VECTOR), call(SQUARE, SQUARE)]
-    + [call(CUBE, real(2, 12))],
-    "bilinear": [call(MATRIX, real(2, 4), real(3, 4, 2), real(3, 2), real(4, 2), real(2))]
-    + [call(SQUARE, SQUARE, EVEN)],
+    "linear simplified_dropconnect": [
+        call(MATRIX, real(4, 3), VECTOR),
+        call(SQUARE, SQUARE),
+        call(CUBE, real(2, 12)),
+    ],
+    "bilinear": [
+        call(MATRIX, real(2, 4), real(3, 4, 2), real(3, 2), real(4, 2), real(2)),
+        call(SQUARE, SQUARE, EVEN),
+    ],
     "embed_id": [call(Integers(shape, high=3), real(3, 2)) for shape in ((5,), (2, 3))]
     + [call(Integers((5,), low=-1, high=3), real(3, 2), ignore_label=-1)],
     "convolution_2d dilated_convolution_2d": filters(IMAGE, real(3, 2, 2, 2), real(3), real(2, 1, 2, 2)),
@@ -186,8 +196,10 @@ ROWS: dict[str, list[Call]] = {
     ],
     "hinge": [call(MATRIX, LABELS), call(MATRIX, LABELS, "L2"), *every(MATRIX, LABELS, "L2", reduce=REDUCE)],
     "huber_loss": [call(MATRIX, MATRIX, 1.0), call(MATRIX, MATRIX, 0.5, reduce="no")],
-    "contrastive": [call(SQUARE, SQUARE, Integers((3,), high=2), margin=3)]
-    + every(real(4, 2), real(4, 2), Integers((4,), high=2), margin=[1.5], reduce=REDUCE),
+    "contrastive": [
+        call(SQUARE, SQUARE, Integers((3,), high=2), margin=3),
+        *every(real(4, 2), real(4, 2), Integers((4,), high=2), margin=[1.5], reduce=REDUCE),
+    ],
     "triplet": [call(MATRIX, MATRIX, MATRIX), *every(SQUARE, SQUARE, SQUARE, margin=[1.5], reduce=REDUCE)],
     "decov": [call(real(4, 3)), call(real(4, 3), reduce="no")],
     "cross_covariance": [call(real(4, 3), real(4, 2)), call(real(4, 3), real(4, 2), reduce="no")],

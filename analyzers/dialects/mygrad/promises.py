@@ -67,7 +67,7 @@ def promise_for(cls: Class, entry: Function | None) -> Promise | None:
 
 
 def public_function(project: Project, cls: Class) -> Function | None:
-    """The documented function that applies the operation. It is in the same file, or in `funcs.py` beside it."""
+    """The documented function that applies the operation. It is in its file or in `funcs.py` beside it."""
     own = cls.node.span.path
     for path in (own, posixpath.join(posixpath.dirname(own), "funcs.py")):
         module = project.module(path)

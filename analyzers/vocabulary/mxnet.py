@@ -1,0 +1,168 @@
+"""MXNet's `NDArray` and the functions of `mxnet.ndarray`."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from analyzers.dialects.engine import without_gradient
+from analyzers.interpreter.arrays import Array, Flavor, tensor_of
+from analyzers.interpreter.containers import array_item
+from analyzers.interpreter.library import Library
+from analyzers.interpreter.operations import BINARY
+from analyzers.interpreter.outcomes import Unsupported
+from analyzers.interpreter.state import run
+from analyzers.interpreter.values import Builtin
+from analyzers.vocabulary.borrowing import activations, borrow, transposed_product
+from analyzers.vocabulary.lifting import lift_all, to_axes, to_ints, variadic
+from analyzers.vocabulary.numpy import NUMPY, functions
+from analyzers.vocabulary.numpy.binding import Table
+from analyzers.vocabulary.wrappers import SILENT, Setting, identity
+from autograd_core import Tensor, is_training, ops
+
+NDARRAY = Flavor("mxnet", mutable_scalars=True, rank=1)
+_NUMPY = functions(NDARRAY)
+_COMPARISONS = {
+    "==": "equal",
+    "!=": "not_equal",
+    "<": "lesser",
+    "<=": "lesser_equal",
+    ">": "greater",
+    ">=": "greater_equal",
+}
+
+
+def _at_least_one_axis(x: Tensor) -> Tensor:
+    """An `NDArray` has no rank 0."""
+    return x if x.ndim else ops.reshape(x, (1,))
+
+
+def _reduction(operation: Any) -> Any:
+    def reduced(data: Tensor, axis: Any = None, keepdims: bool = False, exclude: bool = False) -> Tensor:
+        axes = to_axes(None if axis == () else axis, data.ndim)
+        axes = tuple(one for one in range(data.ndim) if one not in axes) if exclude else axes
+        return _at_least_one_axis(operation(data, axes, keepdims=keepdims))
+
+    return reduced
+
+
+def _compare(symbol: str, left: Any, right: Any) -> Array:
+    """Its result is 0 or 1, as a float."""
+    a, b = tensor_of(left), tensor_of(right)
+    run.note_threshold(a, b)
+    return Array(ops.astype(BINARY[symbol][2](a, b), float), NDARRAY)
+
+
+def _reshape(data: Tensor, *sizes: Any, shape: Any = None) -> Tensor:
+    wanted = to_ints(variadic(sizes) if shape is None else shape)
+    if min(wanted, default=0) < -1:
+        raise Unsupported("the codes -2, -3 and -4 in a shape are not modelled")
+    return ops.reshape(data, tuple(size or data.shape[axis] for axis, size in enumerate(wanted)))
+
+
+def _dot(lhs: Tensor, rhs: Tensor, transpose_a: bool = False, transpose_b: bool = False) -> Tensor:
+    if max(lhs.ndim, rhs.ndim) > 2 and (transpose_a or transpose_b):
+        raise Unsupported("a transposed `dot` is modelled only for matrices")
+    a, b = (ops.transpose(x) if flip else x for x, flip in ((lhs, transpose_a), (rhs, transpose_b)))
+    return _at_least_one_axis(ops.tensordot(a, b, 1))
+
+
+def _item(x: Array, key: Any) -> Array:
+    item = array_item(x, key)
+    return item if item.ndim else item.view(_at_least_one_axis)
+
+
+def _training() -> bool:
+    run.reads_training = True
+    return is_training()
+
+
+#: Each is both `nd.f(x)` and `x.f()`.
+ON_ARRAYS: Table = {
+    **borrow(
+        NDARRAY,
+        """abs exp expm1 log log2 log10 log1p sqrt cbrt square reciprocal sin cos tan arcsin arccos arctan sinh
+        cosh tanh arcsinh arccosh arctanh floor ceil trunc rint fix sign negative clip expand_dims swapaxes
+        tile repeat flip squeeze broadcast_to zeros_like ones_like""",
+    ),
+    **activations(NDARRAY),
+    **lift_all(
+        {
+            **{name: _reduction(vars(ops)[name]) for name in ("sum", "mean", "prod", "max", "min")},
+            "softmax": lambda data, axis=-1: ops.softmax(data, axis),
+            "log_softmax": lambda data, axis=-1: ops.log_softmax(data, axis),
+            "flatten": lambda data: ops.reshape(data, (data.shape[0], -1)),
+            "reshape": _reshape,
+            "reshape_like": lambda lhs, rhs: ops.reshape(lhs, rhs.shape),
+            "broadcast_like": lambda lhs, rhs: ops.broadcast_to(lhs, rhs.shape),
+        },
+        NDARRAY,
+    ),
+    "transpose": lambda data, *order, axes=None: _NUMPY["transpose"](data, axes or variadic(order) or None),
+}
+FUNCTIONS: Table = {
+    **ON_ARRAYS,
+    **borrow(
+        NDARRAY,
+        """add subtract multiply divide power maximum minimum where zeros ones full empty array cast=astype
+        elemwise_add=add elemwise_sub=subtract elemwise_mul=multiply elemwise_div=divide broadcast_add=add
+        broadcast_sub=subtract broadcast_mul=multiply broadcast_div=divide broadcast_power=power
+        broadcast_maximum=maximum broadcast_minimum=minimum gammaln=special.gammaln""",
+        ctx=None,
+    ),
+    **{
+        prefix + name: partial(_compare, symbol)
+        for symbol, name in _COMPARISONS.items()
+        for prefix in ("", "broadcast_")
+    },
+    **lift_all(
+        {
+            "dot": _dot,
+            "batch_dot": lambda lhs, rhs, transpose_a=False, transpose_b=False: transposed_product(
+                lhs, rhs, transpose_a, transpose_b
+            ),
+            "concat": lambda *data, dim=1: ops.concatenate(data, dim),
+            "stack": lambda *data, axis=0: ops.stack(data, axis),
+        },
+        NDARRAY,
+    ),
+}
+
+NDARRAY.methods = {
+    **ON_ARRAYS,
+    **{f"__{BINARY[symbol][0]}__": partial(_compare, symbol) for symbol in _COMPARISONS},
+    **dict.fromkeys(("as_in_context", "as_in_ctx"), lambda x, context: x),
+    "__getitem__": _item,
+    "asnumpy": lambda x: Array(x.tensor, NUMPY, x.dtype),
+    "asscalar": lambda x: Array(ops.reshape(x.tensor, ()), NUMPY, x.dtype),
+    "astype": _NUMPY["astype"],
+    "copy": _NUMPY["copy"],
+    "detach": Array.detached,
+    "wait_to_read": lambda x: None,
+}
+NDARRAY.attributes = {
+    "shape": lambda x: x.shape,
+    "ndim": lambda x: x.ndim,
+    "size": lambda x: x.data.size,
+    "dtype": lambda x: x.dtype,
+    "T": _NUMPY["transpose"],
+    **dict.fromkeys(("context", "ctx"), lambda x: SILENT),
+}
+
+LIBRARY = Library(
+    {
+        "mxnet.ndarray.NDArray": Builtin(
+            "NDArray", identity, accepts=lambda x: isinstance(x, Array) and x.flavor is NDARRAY
+        )
+    },
+    aliases={"mxnet.nd": ("mxnet.ndarray",)},
+)
+LIBRARY.define("mxnet.ndarray", FUNCTIONS)
+LIBRARY.define(
+    "mxnet",
+    {
+        "autograd.is_training": _training,
+        "autograd.pause": lambda train_mode=False: Setting(without_gradient),
+        "cpu": lambda device_id=0: SILENT,
+    },
+)
