@@ -26,6 +26,8 @@ Wanted = Callable[[int, int], bool]
 #: Yields the operators declared in one file, always in the same order. It is cheap: it skips
 #: declarations that are not wanted before lowering them, and leaves work that can fail to `prepare`.
 Discover = Callable[["Project", str, Wanted], Iterable["Operator"]]
+#: The annotation of a parameter that stands for `*args`: a tuple of arrays.
+VARIADIC = "*"
 
 
 class Breach(Stop):

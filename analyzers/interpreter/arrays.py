@@ -210,6 +210,10 @@ def result_dtype(kind: str, operands: Iterable[Any]) -> DType:
             and (best is None or (operand.ndim > 0, operand.dtype.bits) > (best.ndim > 0, best.dtype.bits))
         ):
             best = operand
+    if best and kind == "c" and best.dtype.bits == 64:
+        doubles = [one for one in operands if isinstance(one, Array) and one.dtype == WIDEST["f"]]
+        if any(one.ndim or not best.ndim for one in doubles):
+            return WIDEST["c"]
     return best.dtype if best else WIDEST[kind]
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from analyzers.interpreter import attributes, classes, execution
@@ -29,6 +31,12 @@ from analyzers.limits import CALL_DEPTH
 SHARED_ERRORS = (IndexError, KeyError, ZeroDivisionError, OverflowError, ValueError)
 
 
+@cache
+def cost_of(name: str) -> int:
+    """In steps, beyond the call itself, so that a budget of steps bounds time too."""
+    return 40 if re.search(r"conv|pool|interpolate|fold|svd|eig|qr|sqrtm|expm\b|fft", name) else 0
+
+
 def call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
     return invoke(function, list(arguments), keywords)
 
@@ -36,6 +44,7 @@ def call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
 def invoke(function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
     if isinstance(function, Builtin):
         run.used.add(function.name)
+        run.steps += cost_of(function.name)
         try:
             return function.function(*arguments, **keywords)
         except Exception as error:

@@ -50,6 +50,9 @@ def execute(statements: Sequence[tree.Stmt], scope: Scope) -> Signal | None:
             if not (run.lenient and isinstance(stop, Unsupported)) or tree.blocks(statement):
                 raise
             signal = skip(statement, Opaque(str(stop)), scope)
+        except (TypeError, ValueError, LookupError, ArithmeticError) as error:
+            # The host objected to values that no case above foresaw.
+            raise Unsupported("this statement is not understood", statement.span) from error
         if signal is not None:
             return signal
     return None

@@ -260,6 +260,8 @@ class ModuleScope(LazyScope):
         if known is MISSING:
             return MISSING
         units = self.defining.get(name, [])
+        if units and all(one.code.startswith(("from functools ", "from operator ")) for one in units):
+            return MISSING
         # A library's `max` does not hide Python's in a module that never binds the name.
         is_builtin = not units and "*" not in self.defining and lookup(f"builtins.{name}") is not MISSING
         return (

@@ -1,7 +1,8 @@
-"""The checks that need no reference, for an operator whose forward cannot be read."""
+"""The checks that need no reference, for a surrogate or an operator whose forward cannot be read."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -11,10 +12,12 @@ from analyzers.dialects.inputs import Floats
 from analyzers.dialects.operator import Breach, Operator, WrongShape
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
+from analyzers.syntax import tree
 from analyzers.verify.cases import Case, Probe
 from analyzers.verify.faults import Fault
 from analyzers.verify.intent import classify
 from analyzers.verify.judgement import UPSTREAM_BREACHES
+from analyzers.verify.naming_clues import kind_by_name
 from analyzers.verify.problems import FirstOrder, draw_cotangents
 from analyzers.verify.sampling import Data
 from autograd_core import Tensor, pause
@@ -79,3 +82,24 @@ def observed(operator: Operator, case: Case) -> Iterator[Breach]:
             continue
         if once.get(name) is not None and alone.get(name) is None:
             yield Breach(f"gives `{name}` no gradient when it alone requires one")
+
+
+def unread_options(operator: Operator) -> Iterator[Fault]:
+    """A surrogate's shape is set by its options, so one that is kept for the rule and never read is a slip."""
+    nodes = [
+        node for function in [*operator.forwards, *operator.rules] for node in tree.walk(*function.node.body)
+    ]
+    assignments = [node for node in nodes if isinstance(node, tree.Assign)]
+    bound = [name for node in assignments for name in tree.target_names(node.targets[0])]
+    uses = Counter(node.name for node in nodes if isinstance(node, tree.Name)) - Counter(bound)
+    numbers = {one.name for one in operator.parameters if kind_by_name(one.name) == "number"}
+    for node in assignments if operator.rules else []:
+        target, name = node.targets[0], tree.dotted(node.value)
+        if isinstance(target, tree.Attribute) and name in numbers and uses[name] == 1:
+            mentions = [one for one in nodes if isinstance(one, tree.Attribute) and one.name == target.name]
+            arguments = [
+                argument for one in nodes if isinstance(one, tree.Call) for argument in one.arguments
+            ]
+            if len(mentions) == 1 and tree.dotted(target.owner) not in map(tree.dotted, arguments):
+                breach = f"never reads `{name}`, which the forward keeps for it, so `{name}` has no effect"
+                yield Fault("backward-contract", "warning", operator.rule_span("vjp", None, 1), breach=breach)

@@ -15,6 +15,7 @@ import numpy as np
 from analyzers.dialects.engine import pull_back
 from analyzers.dialects.operator import Breach
 from analyzers.interpreter.outcomes import Raised, Stop, Unsupported
+from analyzers.interpreter.state import run
 from analyzers.verify.differences import Differences, Slopes, flatten, width
 from analyzers.verify.problems import FirstOrder, Gradients, Problem
 from analyzers.verify.sampling import Data, signed
@@ -160,6 +161,9 @@ class Comparison:
         )
         self.owner = np.repeat(np.arange(len(problem.point)), [width(data) for data in problem.point])
         self.counts = np.isin(self.owner, outcome.compared)
+        if problem.probe.patterns and any("triangular" in name for name in run.used):
+            # A sparse triangular matrix stores nothing in the half that the forward does not read.
+            self.counts &= self.core != 0
         upstream = float(np.abs(self.differences.weights).max(initial=0))
         sizes = np.abs(self.core[self.counts & np.isfinite(self.core)])
         largest = float(sizes.max(initial=0)) if sizes.size else upstream

@@ -9,13 +9,15 @@ from typing import Any
 
 from analyzers.dialects.hints import declared_inputs
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted, Several
-from analyzers.dialects.operator import Operator, Parameter
+from analyzers.dialects.operator import VARIADIC, Operator, Parameter
 from analyzers.interpreter.arrays import DTYPES, Array
+from analyzers.interpreter.attributes import class_member
 from analyzers.interpreter.outcomes import Unsupported
-from analyzers.interpreter.values import MISSING, Opaque
+from analyzers.interpreter.values import MISSING, Class, Function, Opaque
 from analyzers.verify import naming_clues as clues
 from analyzers.verify.call_sites import call_sites
-from analyzers.verify.shapes import MAIN_SHAPES, Sizes
+from analyzers.verify.sampling import SQUARE_DOMAINS
+from analyzers.verify.shapes import IMAGE_SHAPES, LAYOUT_SIZES, MAIN_SHAPES, Sizes
 from analyzers.verify.usage import Reader, Usage
 
 
@@ -50,6 +52,10 @@ class Evidence:
     axes: set[str] = field(default_factory=set)
     #: The functions that the operator's source calls, by last name.
     called: set[str] = field(default_factory=set)
+    #: The code picks out literal places along the last axis, so that axis has one right size.
+    fixed_layout: bool = False
+    #: The ranks that the code tests for, and so promises to take.
+    ranks_tested: set[int] = field(default_factory=set)
 
 
 def gather(operator: Operator) -> Evidence:
@@ -72,7 +78,7 @@ def gather(operator: Operator) -> Evidence:
             ]
             evidence.settled.add(name)
         else:
-            evidence.called = reader.called
+            evidence.called, evidence.fixed_layout = reader.called, bool(reader.sizes) and not operator.public
             prose = operator.prose + "\n" + sites.prose
             guess = Guess(
                 operator, parameter, reader.usage[name], sites.values.get(name, []), prose, evidence
@@ -94,7 +100,11 @@ def note_shapes(evidence: Evidence, usage: Usage, values: list[Any], name: str, 
     stated = usage.rank or clues.documented_rank(name, prose)
     evidence.ranks = {stated} if stated else set()
     preferred = evidence.ranks or {len(shape) for shape in seen}
-    evidence.shapes = list(dict.fromkeys([*evidence.shapes, *seen]))
+    evidence.ranks_tested = usage.ranks_tested
+    preferred = preferred or usage.ranks_tested
+    layouts = [(2, size) for size in LAYOUT_SIZES[1:]] * evidence.fixed_layout
+    images = IMAGE_SHAPES * any(clues.CONVOLVES.search(name) for name in evidence.called)
+    evidence.shapes = list(dict.fromkeys([*images, *layouts, *evidence.shapes, *seen]))
     evidence.shapes.sort(key=lambda shape: len(shape) not in preferred)
 
 
@@ -175,6 +185,11 @@ class Guess:
             is_array = "array" in roles
         if "number or array" in roles and self.evidence.primary is not None and (plain or named == "number"):
             is_array = False
+        if parameter.annotation == VARIADIC:
+            return ["arrays"]
+        if self.evidence.primary is not None and not parameter.has_gradient and not seen and not plain:
+            if "callable" in roles or (self.usage.members - clues.CONTAINER_MEMBERS and "array" not in roles):
+                return ["class", "unknown", "number"]
         if "sparse" in roles:
             return ["sparse", "floats"]
         if is_array or (parameter.has_gradient and not plain):
@@ -189,7 +204,7 @@ class Guess:
         if named == "axis" or roles & {"axis"} or ("maybe axis" in roles and not plain):
             return ["axis"]
         if plain:
-            kind = clues.kind_of_value(plain[0], named, annotated, bool(self.usage.literals))
+            kind = clues.kind_of_value(plain[0], named, annotated, len(self.usage.literals) > 1)
             return [kind, "scalar array"] if kind == "number" else [kind]
         by_role = [kind for role, kind in clues.KIND_BY_ROLE.items() if role in roles]
         likely = [kind for kind in (annotated, *by_role, named) if kind]
@@ -202,7 +217,11 @@ class Guess:
         elif kind == "sparse":
             yield from (Choice(Floats(layout=layout), Support.POSSIBLE) for layout in ("coo", "csr"))
         elif kind == "arrays":
-            yield Choice(Several((Floats(), Floats())))
+            yield from (Choice(Several((Floats(),) * count)) for count in (2, 1, 3))
+        elif kind == "class":
+            yield from (Choice(Fixed(cls), Support.LIKELY) for cls in self.classes_that_fit())
+        elif kind == "unknown":
+            yield Choice(Fixed(Opaque(f"`{name}` is an object or function that no call site shows")))
         elif kind == "scalar array":
             numbers = [one for one in self.known if type(one) in (int, float) and one > 0]
             yield Choice(Floats("scalar", (0.9 * numbers[0], 1.1 * numbers[0]) if numbers else "positive"))
@@ -228,16 +247,38 @@ class Guess:
             support = Support.STATED if kind == "flag" else Support.FALLBACK
             yield from (Choice(Fixed(value), support) for value in clues.VALUES.get(kind, ()))
 
+    def classes_that_fit(self) -> Iterator[Class]:
+        """The classes of its file that have, as static or class methods, all that is used of it."""
+        span, members = self.operator.span, self.usage.members
+        if not members or not span.path.endswith(".py"):
+            return
+        module = self.operator.project.module(span.path)
+        if not all(f"def {member}(" in module.text for member in members):
+            return
+        for unit in module.units:
+            cls = module.find(next(iter(unit.defines))) if unit.code.startswith("class ") else None
+            if isinstance(cls, Class):
+                found = [class_member(cls, member) for member in members]
+                if all(isinstance(one, Function) and one.binds != "instance" for one in found):
+                    yield cls
+
     def floats(self) -> Iterator[Choice]:
         name, first = self.parameter.name, self.evidence.primary is None
         structure = next((domain for names, domain in clues.STRUCTURES if names & self.evidence.called), None)
-        domain = clues.domain_by_name(name)
+        if structure == "symmetric" and self.evidence.called & {"sqrt", "rsqrt", "log"}:
+            structure = "positive definite"
+        documented = clues.documented_domain(name, self.prose, first)
+        if first and documented in SQUARE_DOMAINS and (structure != "positive definite"):
+            structure, documented = documented, None
+        domain = documented or clues.domain_by_name(name)
         if first and structure:
             yield Choice(Floats(domain=structure), Support.LIKELY)
         shape = "same" if first else clues.shape_by_name(name)
         if shape == "scalar" and domain == "real":
             domain = "positive"
         yield Choice(Floats(shape, domain), Support.FALLBACK if first and structure else Support.LIKELY)
+        if domain in SQUARE_DOMAINS:
+            yield Choice(Floats(shape))
         if not first and shape == "last" and self.parameter.has_gradient:
             yield Choice(Floats("same", domain))
         if first and not structure and clues.COMPLEX_CALLS & self.evidence.called:

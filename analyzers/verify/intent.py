@@ -23,7 +23,7 @@ from autograd_core import Tensor, pause
 DECLARES_SURROGATE = re.compile(
     r"straight.?through|\bste\b|surrogate (grad|deriv|func)|pseudo.?(grad|deriv)|fake.?(grad|quant)"
     r"|grad\w* (revers|clip|scal|penalt)|(revers|clip|scal)\w* (the )?grad|guided.?(backprop|relu)"
-    r"|(approximate|biased|unbiased|synthetic|phantom) grad|gradient estimator",
+    r"|(approximate|biased|unbiased|synthetic|phantom) grad|gradient estimator|\bspik(es?|ing)\b",
     re.IGNORECASE,
 )
 OTHER_GEOMETRY = re.compile(
@@ -117,6 +117,8 @@ def intent(wrong: Outcome, every: Sequence[Outcome], reaction: Response) -> Inte
         )
     if reaction == "random":
         return Intent("surrogate", "its backward draws random numbers")
+    if all(is_identity(outcome) for outcome in every if outcome.problem.probe.case is problem.probe.case):
+        return Intent("surrogate", "its forward is the identity")
     label = problem.variables[wrong.variable].label
     slopes = [
         outcome.reference[place]
@@ -132,9 +134,6 @@ def intent(wrong: Outcome, every: Sequence[Outcome], reaction: Response) -> Inte
         and not wrong.expected
     ):
         return Intent("surrogate", f"its forward is constant in `{label}` almost everywhere")
-    if any(close(output, data) for output in wrong.outputs for data in problem.point):
-        if all(is_identity(outcome) for outcome in every if outcome.problem.probe.case is problem.probe.case):
-            return Intent("surrogate", "its forward is the identity")
     if reaction == "bent" and tests_upstream(problem, wrong):
         return Intent("surrogate", "its backward clips the upstream gradient or tests its sign")
     if stated := stated_intent(operator):

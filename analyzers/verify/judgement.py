@@ -18,19 +18,20 @@ from analyzers.verify.intent import Intent, Response, close, intent, response
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.search import depends_on_shapes
 from analyzers.verify.trials import Trial, Trials
+from analyzers.verify.variants import Variant
 
 UPSTREAM_BREACHES: dict[Response, str] = {
     "ignored": "ignores the upstream gradient",
     "squared": "uses the upstream gradient twice",
 }
-#: With more arrays than this, a shape error may only mean that the search missed the right shapes.
-MOST_ARRAYS_FOR_SHAPE_ERRORS = 3
 #: A literal below this is there to keep a denominator or a logarithm away from zero.
 GUARD = 2e-3
 
 
 class Judgement:
-    def __init__(self, result: Verification, trials: Trials, declared_surrogate: bool) -> None:
+    def __init__(
+        self, result: Verification, trials: Trials, declared_surrogate: bool, conclusive: bool
+    ) -> None:
         self.result, self.trials = result, trials
         self.operator, self.mode = result.operator, trials.mode
         self.compared = [trial for trial in trials.done if trial.outcome.status > Status.RULE_FAILS]
@@ -41,6 +42,11 @@ class Judgement:
         ]
         self.surrogate = Intent("surrogate", "it is declared one") if declared_surrogate else None
         self.doubt = ""
+        self.has_failed_shape = False
+        #: On inputs that are mostly guessed, only behaviour that shows intent counts.
+        self.blames = conclusive
+        if not conclusive:
+            self.agreed = []
 
     def decide(self) -> None:
         wrong = [
@@ -48,6 +54,8 @@ class Judgement:
         ]
         ordinary = [trial for trial in wrong if trial.outcome.problem.probe.kind != "extreme"]
         broken_contract = self.weigh_intent(ordinary[0]) if ordinary else False
+        if not self.blames:
+            return
         for trial in self.trials.done:
             status = trial.outcome.status
             if status is Status.RULE_FAILS:
@@ -163,6 +171,9 @@ class Judgement:
             "inplace" in name.replace("_", "") and spec == Fixed(True) for name, spec in inputs.items()
         )
 
+    def ran(self, variant: Variant) -> bool:
+        return any(trial.variant is variant for trial in self.compared)
+
     def failure(self, trial: Trial) -> None:
         outcome, variant = trial.outcome, trial.variant
         stop = outcome.stop
@@ -172,17 +183,16 @@ class Judgement:
             if variant.condition and self.compared:
                 self.result.assume(f"it is not used when {variant.condition}: the rule declines")
             return
-        shaped = depends_on_shapes(outcome)
-        if variant.support < Support.STATED and (self.compared or variant.condition):
-            if self.compared:
-                self.result.assume(f"it is not used when {trial.condition}: the rule raises")
+        probe = outcome.problem.probe
+        # Odd values can lead a rule to a wrong index or shape that the real ones never would.
+        odd_values = self.ran(variant) and depends_on_shapes(outcome) and "holds" not in probe.condition
+        if odd_values or probe.case is not variant.case:
             return
-        if (
-            shaped
-            and not self.compared
-            and len(variant.case.slots) > MOST_ARRAYS_FOR_SHAPE_ERRORS
-            and not self.operator.public
-        ):
+        if variant.support < Support.STATED and (self.compared or variant.condition):
+            if self.compared and (variant.sort != "shape" or not self.has_failed_shape):
+                self.has_failed_shape |= variant.sort == "shape"
+                such = "on some shapes, as " * (variant.sort == "shape")
+                self.result.assume(f"it is not used where its rule raises: {such}when {trial.condition}")
             return
         if any(
             known.rule == "backward-contract" and known.severity == "error" for known in self.result.faults
@@ -198,7 +208,7 @@ class Judgement:
 
     def note_assumptions(self) -> None:
         base = self.trials.done[0].variant.case
-        for slot in base.slots:
+        for slot in base.slots if self.agreed else []:
             if isinstance(slot.spec, Floats) and slot.parameter not in self.trials.evidence.hinted:
                 if isinstance(slot.spec.domain, str) and slot.spec.domain != "real":
                     self.result.assume(

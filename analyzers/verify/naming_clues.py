@@ -53,18 +53,19 @@ KINDS_BY_ANNOTATION = [
     (re.compile(r"\bdtype\b"), "dtype"),
 ]
 KIND_BY_ROLE = {
-    "callable": "none", "index": "index", "mask": "mask", "axes": "axes", "dtype": "dtype", "device": "device",
+    "callable": "unknown", "mapping": "mapping", "index": "index", "mask": "mask", "axes": "axes", "dtype": "dtype", "device": "device",
     "count": "count", "flag": "flag", "shape": "shape", "subscript": "index", "sequence": "shape",
 }  # fmt: skip
 #: The values of the kinds that need no more thought.
 VALUES: dict[str, tuple[Any, ...]] = {
     "flag": (False, True),
     "axes": ((-1,), (0,), (1, 0), (0, 1)),
-    "shape": ((4,), (3, 4), (2, 2), (4, 3), (12,)),
+    "shape": ((4,), (3, 4), (2, 2), (4, 3), (12,), ((0, 2), (3, 5))),
     "device": ("cpu",),
     "reduction": ("mean", "sum", "none"),
     "sentinel": (-100,),
     "none": (None,),
+    "mapping": ({},),
 }
 DOMAINS_BY_NAME = [
     (EPSILON, "tiny"),
@@ -73,6 +74,7 @@ DOMAINS_BY_NAME = [
 ]
 SHAPES_BY_NAME = [
     (words("bias"), "last"),
+    (re.compile(r"^[hg]\d|filt"), "odd filter"),
     (
         re.compile(f"{EPSILON.pattern}|{words('alpha|threshold|temperature|tau|lambd?a?').pattern}", re.I),
         "scalar",
@@ -96,6 +98,21 @@ DOMAIN_WORDS = {
     "palindromic": "reads the same backwards",
     "positive spectrum": "has positive eigenvalues",
 }
+DOCUMENTED_DOMAINS = [
+    (re.compile(pattern, re.IGNORECASE), domain)
+    for pattern, domain in [
+        (r"positive.(semi.?)?definite|\b[sh]pd\b|\bpsd\b", "positive definite"),
+        (r"(?<!non-)\b(symmetric|hermitian)( \w+)? matri", "symmetric"),
+        (r"sums? (up )?to (1|one)|(?<!log.)probability (distribution|vector)|one.hot|simplex", "simplex"),
+        (r"unit.(norm|length|vector|quaternion)|(?<!un)normali[sz]ed", "unit norm"),
+        (r"(?<!log.)probabilit|in \[0, ?1\]|between 0 and 1", "unit"),
+        (r"\bbinary\b|0/1|\b0 or 1", "binary"),
+        (r"(?<!un)sorted", "sorted"),
+        (r"non-?negative|\bpositive\b(?! or| and)", "positive"),
+    ]
+]
+CONVOLVES = re.compile(r"conv(_transpose)?[12]d|pool[12]d")
+CONTAINER_MEMBERS = {"get", "items", "keys", "append", "lower", "index"}
 COMPLEX_CALLS = {"is_complex", "iscomplexobj", "view_as_real"}
 
 
@@ -158,6 +175,13 @@ def documented_rank(name: str, prose: str) -> int | None:
         return listed[0].count(",") + 1
     crossed = re.search(r"\w+(?: x \w+)+", entry)
     return crossed[0].count(" x ") + 1 if crossed else None
+
+
+def documented_domain(name: str, prose: str, primary: bool) -> str | None:
+    """From its entry; for the main argument, a kind of matrix may be named anywhere."""
+    return first_match(DOCUMENTED_DOMAINS, about(name, prose)) or (
+        first_match(DOCUMENTED_DOMAINS[:2], prose) if primary else None
+    )
 
 
 def documented_bounds(name: str, prose: str) -> tuple[float, float]:

@@ -14,7 +14,7 @@ from itertools import chain, zip_longest
 
 import numpy as np
 
-from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted
+from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted, Several
 from analyzers.dialects.operator import Breach, Operator, WrongShape
 from analyzers.interpreter.outcomes import OutOfReach, Raised, Unsupported
 from analyzers.interpreter.state import run
@@ -22,9 +22,9 @@ from analyzers.syntax.tree import source_of
 from analyzers.verify.cases import Case, Probe
 from analyzers.verify.compare import Outcome, Status, examine
 from analyzers.verify.differences import flatten
-from analyzers.verify.evidence import Evidence
+from analyzers.verify.evidence import Evidence, Support
 from analyzers.verify.problems import FirstOrder
-from analyzers.verify.shapes import BROADCASTS, RELATIONS
+from analyzers.verify.shapes import BROADCASTS, LAYOUTS, RELATIONS
 
 MOST_ATTEMPTS = 900
 MOST_STEPS = 120_000
@@ -41,18 +41,19 @@ NARROWER = (
     "positive definite",
     "positive spectrum",
 )
-#: What a side input is often assumed to be.
+#: What a side input is often assumed to be. Only the first three make sense for one that is learned.
 PRECONDITIONS = (
-    "binary",
     "simplex",
     "channel simplex",
+    "unit norm",
+    "binary",
     "signs",
+    "palindromic",
     "positive",
     "unit",
-    "palindromic",
-    "unit norm",
-    "tiny",
 )
+#: A rule that disagrees or raises this many changes away from the best guess may only be misused.
+FAR = 3
 SHAPE_ERRORS = ("ValueError", "RuntimeError", "IndexError")
 
 
@@ -72,8 +73,15 @@ class Attempt:
 def depends_on_shapes(outcome: Outcome) -> bool:
     stop = outcome.stop
     return isinstance(stop, WrongShape) or (
-        isinstance(stop, Raised) and stop.kind in SHAPE_ERRORS and not stop.deliberate
+        isinstance(stop, Raised)
+        and stop.kind in SHAPE_ERRORS
+        and not stop.deliberate
+        and "unpacked" not in stop.message
     )
+
+
+def is_like(guess: Input, found: Input) -> bool:
+    return guess is found if isinstance(found, Fixed) else type(guess) is type(found)
 
 
 class Search:
@@ -113,6 +121,41 @@ class Search:
                     break
         return best
 
+    def is_conclusive(self, best: Attempt) -> bool:
+        """Whether the inputs are sound enough for the rule to be blamed when nothing works."""
+        case, outcome, evidence = best.case, best.outcome, self.evidence
+        if self.operator.public or outcome.status is Status.AGREES or evidence.settled >= case.inputs.keys():
+            return True
+        stops = [one.outcome.stop for one in self.attempts if one.outcome.status is Status.RULE_FAILS]
+        stop = outcome.stop
+        if stop is not None and any(isinstance(one, Unsupported) for one in stops):
+            return False  # On other inputs it goes where gradvet cannot follow.
+        if stop is not None and not depends_on_shapes(outcome) and len({str(one) for one in stops}) == 1:
+            return not isinstance(stop, Raised) or stop.kind != "TypeError" or not self.has_wild_guess(case)
+        if self.has_wild_guess(case) or best.distance > FAR:
+            return False
+        if stop is not None:
+            return not (depends_on_shapes(outcome) and (evidence.fixed_layout or len(case.slots) > FAR))
+        sides = [
+            slot
+            for slot in case.slots
+            if isinstance(slot.spec, Floats)
+            and slot.spec.shape != "scalar"
+            and slot.parameter not in self.differentiated | evidence.settled
+        ]
+        return len(sides) < 2
+
+    def has_wild_guess(self, case: Case) -> bool:
+        """Whether some argument is of a kind that no evidence suggests."""
+        return not all(
+            any(
+                choice.support > Support.FALLBACK and is_like(choice.input, spec)
+                for choice in self.evidence.choices[name]
+            )
+            for name, spec in case.inputs.items()
+            if not isinstance(spec, Several | Omitted)
+        )
+
     def patience(self, best: Attempt) -> int:
         stop = best.outcome.stop
         if isinstance(stop, OutOfReach):
@@ -141,6 +184,8 @@ class Search:
             # A `raise` that is reached is one more statement, but no progress.
             deliberate = isinstance(outcome.stop, Raised) and outcome.stop.deliberate
             progress = [reached - 0.5 * deliberate, min(run.steps - calls, 10 * reached)]
+            if isinstance(outcome.stop, Breach) and "not a tensor" in outcome.stop.message:
+                progress = [0]  # Any attempt that makes it one is better.
         else:
             progress = []
             if (
@@ -231,17 +276,23 @@ class Search:
             relations = [
                 one for one in RELATIONS if one not in BROADCASTS[3:] and not (runs and one == "one")
             ]
+            relations[1:1] = LAYOUTS if self.evidence.fixed_layout else ()
+            relations.sort(key=lambda one: ("filter" in one) != ("filter" in str(current.shape)))
             reshaped = [replace(current, shape=relation) for relation in relations]
         if isinstance(current, Floats):
             if runs and not primary:
-                yield from (replace(current, domain=domain) for domain in PRECONDITIONS)
+                domains = PRECONDITIONS[:3] if name in self.differentiated else PRECONDITIONS
+                domains = ("palindromic",) if "filter" in str(current.shape) else domains
+                yield from (replace(current, domain=domain) for domain in domains)
             elif isinstance(outcome.stop, Raised) and (
-                outcome.stop.deliberate or outcome.stop.kind == "ValueError"
+                outcome.stop.deliberate
+                or "definite" in outcome.stop.message
+                or "between" in outcome.stop.message
             ):
                 domains = (
                     (*NARROWER, "symmetric", "lower triangular", "simplex", "binary")
                     if outcome.stop.deliberate
-                    else ("positive definite",)
+                    else ("positive definite", "unit")
                 )
                 reshaped += [
                     replace(current, dtype="float32"),

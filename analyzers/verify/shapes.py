@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from analyzers.dialects.inputs import Shape
 
@@ -42,9 +43,14 @@ RELATIONS: dict[str, Callable[[Sizes], Sizes]] = {
     "first is one": lambda main: (1, *main[1:]),
     "wider": lambda main: (OTHER, *main),
 }
+#: For code that picks out literal places along the last axis.
+LAYOUT_SIZES = range(2, 10)
+LAYOUTS = {f"rows of {size}": partial(lambda size, main: (*main[:-1], size), size) for size in LAYOUT_SIZES}
+#: Large enough to be halved a few times.
+IMAGE_SHAPES: list[Sizes] = [(1, 2, 8, 8), (1, 2, 8), (1, 3, 16, 16)]
 #: How one argument may be smaller or larger than the others, where broadcasting is promised.
 BROADCASTS = ("scalar", "last", "rows kept", "first is one", "wider")
 
 
 def resolve(shape: Shape, main: Sizes) -> Sizes:
-    return RELATIONS[shape](main) if isinstance(shape, str) else shape
+    return (RELATIONS.get(shape) or LAYOUTS[shape])(main) if isinstance(shape, str) else shape

@@ -68,6 +68,9 @@ class Usage:
     literals: list[Any] = field(default_factory=list)
     #: The rank that the code insists on.
     rank: int | None = None
+    ranks_tested: set[int] = field(default_factory=set)
+    #: Its attributes that no array has.
+    members: set[str] = field(default_factory=set)
 
 
 class Reader:
@@ -80,6 +83,8 @@ class Reader:
         self.functions: list[Function] = []
         #: Every name that is called in them, such as `eigh`.
         self.called: set[str] = set()
+        #: The literal places along an axis that they pick out, as in `q[..., :3]`.
+        self.sizes: set[int] = set()
         shared = {name: name for name in self.usage}
         for function in [*operator.forwards, *operator.rules]:
             self.read(function, shared)
@@ -100,6 +105,12 @@ class Reader:
                     self.note(node.owner, "sparse", aliases)
                 elif node.name in ARRAY_ATTRIBUTES or node.name in self.operator.flavor.methods:
                     self.note(node.owner, "array", aliases)
+                elif node.name not in self.operator.flavor.attributes and (
+                    usage := self.of(node.owner, aliases)
+                ):
+                    usage.members.add(node.name)
+            elif isinstance(node, tree.Keyword) and node.name is None:
+                self.note(node.value, "mapping", aliases)
             elif isinstance(node, tree.Subscript):
                 self.read_subscript(node, aliases)
             elif isinstance(node, tree.If | tree.Conditional):
@@ -150,6 +161,12 @@ class Reader:
         if shape_owner(node.owner) is not None:
             self.note(node.key, "axis", aliases)
             return
+        if isinstance(node.key, tree.Collection) and node.key.items and literal(node.key.items[0]) is ...:
+            last = node.key.items[-1]
+            bounds = [last.start, last.stop] if isinstance(last, tree.Slice) else [last]
+            self.sizes.update(
+                size for one in bounds if one and type(size := literal(one)) is int and 2 < size < 12
+            )
         for part in node.key.items if isinstance(node.key, tree.Collection) else [node.key]:
             self.note(converted(part), "subscript", aliases)
             if isinstance(part, tree.Slice):
@@ -174,12 +191,23 @@ class Reader:
             left = left.function.owner
         usage = self.of(left, aliases)
         if usage is None:
+            self.read_rank(left, literal(right), symbol, aliases)
             return
         if symbol in ("is", "is not") and literal(right) is None:
             usage.roles.add("optional")
         elif symbol in ("==", "!=", "in", "not in", "is"):
             values = map(literal, right.items if isinstance(right, tree.Collection) else [right])
             usage.literals += [one for one in values if one is not MISSING and one not in usage.literals]
+
+    def read_rank(self, left: tree.Expr, number: Any, symbol: str, aliases: dict[str, str]) -> None:
+        """A test such as `x.dim() == 1` shows that the author expects that rank."""
+        if isinstance(left, tree.Call):
+            left = (
+                left.arguments[0] if tree.dotted(left.function) == "len" and left.arguments else left.function
+            )
+        if isinstance(left, tree.Attribute) and left.name in ("ndim", "dim", "ndimension", "shape"):
+            if type(number) is int and symbol in ("==", "!=") and (usage := self.of(left.owner, aliases)):
+                usage.ranks_tested.add(number)
 
     def read_call(self, node: tree.Call, caller: Function, aliases: dict[str, str]) -> None:
         function = node.function

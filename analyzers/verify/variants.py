@@ -80,21 +80,26 @@ def shape_variants(operator: Operator, base: Case, evidence: Evidence, special: 
         shapes = [] if special else operator.shapes
     elif special and len(base.main) > 3:
         shapes = [(1, *base.main[1:]), (2, *base.main[1:]), (*base.main[:-1], base.main[-1] + 1)]
+    if evidence.fixed_layout:
+        shapes = [(*shape[:-1], *base.main[-1:]) for shape in shapes if shape]
     for shape in shapes:
-        if evidence.ranks and len(shape) not in evidence.ranks:
-            continue
-        suggested = len(shape) == 2 and bool(evidence.axes or evidence.called & MATRIX_CALLS)
-        if (
-            operator.shapes
-            or (operator.public and (shape or operator.elementwise))
-            or (suggested and not special and len(base.main) < 2)
-        ):
-            support = Support.STATED
-        elif len(shape) == len(base.main) or evidence.axes or len(shape) == 2:
-            support = Support.LIKELY
-        else:
-            support = Support.POSSIBLE
-        yield Variant(replace(base, main=shape), support, f"`{evidence.primary}` has shape {shape}", "shape")
+        if not evidence.ranks or len(shape) in evidence.ranks:
+            support = shape_support(operator, base, evidence, shape, special)
+            yield Variant(
+                replace(base, main=shape), support, f"`{evidence.primary}` has shape {shape}", "shape"
+            )
+
+
+def shape_support(operator: Operator, base: Case, evidence: Evidence, shape: Sizes, special: bool) -> Support:
+    rank = len(shape)
+    if operator.shapes or (operator.public and (shape or operator.elementwise)):
+        return Support.STATED
+    suggests_matrix = bool(evidence.axes or evidence.called & MATRIX_CALLS) and not evidence.fixed_layout
+    if suggests_matrix and rank == 2 and len(base.main) < 2 and not special:
+        return Support.STATED
+    if rank == len(base.main) or rank in evidence.ranks_tested or evidence.axes or rank == 2 > len(base.main):
+        return Support.LIKELY
+    return Support.POSSIBLE
 
 
 def signature_variants(operator: Operator, base: Case) -> Iterator[Variant]:

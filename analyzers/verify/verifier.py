@@ -14,7 +14,7 @@ from analyzers.dialects.operator import Breach, Operator
 from analyzers.interpreter.outcomes import OutOfReach, Raised, Stop, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING
-from analyzers.verify.blind import blind_faults
+from analyzers.verify.blind import blind_faults, unread_options
 from analyzers.verify.cases import Case
 from analyzers.verify.compare import Outcome, Status
 from analyzers.verify.coverage import unreached
@@ -67,16 +67,17 @@ def decide(result: Verification, seed: int, deep: bool) -> None:
     run.executed, run.entered, run.used, run.sides, run.thresholds = set(), set(), set(), {}, set()
     judgements, reasons = [], []
     for mode in operator.modes:
-        base = find_inputs(result, evidence, mode)
-        if isinstance(base, str):
-            reasons.append(base)
+        found = find_inputs(result, evidence, mode)
+        if isinstance(found, str):
+            reasons.append(found)
             continue
+        base, conclusive = found
         result.base = result.base or base
         trials = Trials(operator, evidence, mode, seed, deep)
         trials.run(base)
         result.outcomes += [trial.outcome for trial in trials.done]
         result.differentiated[mode] = trials.differentiated
-        judgement = Judgement(result, trials, declared)
+        judgement = Judgement(result, trials, declared, conclusive)
         judgement.decide()
         judgement.note_assumptions()
         judgements.append(judgement)
@@ -87,6 +88,8 @@ def decide(result: Verification, seed: int, deep: bool) -> None:
     surrogate = next(filter(None, (one.surrogate for one in judgements)), None)
     if surrogate is not None or declared:
         result.verdict, result.reason = "surrogate", surrogate.why if surrogate else "it is declared one"
+        for fault in unread_options(operator):
+            result.add(fault)
         return
     if len(reasons) == len(operator.modes):
         result.reason = reasons[0] if reasons else "it has no rule"
@@ -128,8 +131,8 @@ def go_higher(result: Verification, judgements: list[Judgement], highest: int) -
             result.orders.append(order)
 
 
-def find_inputs(result: Verification, evidence: Evidence, mode: str) -> Case | str:
-    """A case whose forward runs, or why there is none."""
+def find_inputs(result: Verification, evidence: Evidence, mode: str) -> tuple[Case, bool] | str:
+    """A case whose forward runs, with whether the rule can be held to it; or why there is none."""
     operator = result.operator
     search = Search(operator, evidence, mode)
     start = result.base or search.first_guess()
@@ -143,7 +146,7 @@ def find_inputs(result: Verification, evidence: Evidence, mode: str) -> Case | s
     outcome = best.outcome
     unreadable = isinstance(outcome.stop, Unsupported)
     if outcome.status > Status.FORWARD_NOT_FINITE and not unreadable:
-        return best.case
+        return best.case, search.is_conclusive(best)
     if mode == "vjp":
         for fault in blind_faults(operator, best.case if unreadable else None):
             result.add(fault)
@@ -164,6 +167,9 @@ def why_undecided(outcome: Outcome, operator: Operator) -> str:
         return f"no inputs were found that its {part} takes: {located(stop, operator)}; {hint_for(case)}"
     if outcome.status is Status.FORWARD_NOT_FINITE:
         return f"no inputs were found on which its forward is finite (line {operator.span.line}); {hint_for(case)}"
+    if outcome.status in (Status.WRONG, Status.NOT_FINITE):
+        guess = "its rule disagrees on inputs that are mostly guessed, and may break a precondition"
+        return f"{guess} (line {operator.span.line}); {hint_for(case)}"
     if not outcome.compared:
         return f"its rule gives no input a gradient (line {operator.span.line})"
     return f"its forward jumps or is badly conditioned at every probe (line {operator.span.line}); {hint_for(case)}"

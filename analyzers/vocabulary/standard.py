@@ -215,6 +215,9 @@ LIBRARY.define(
         "functools.update_wrapper": lambda wrapper, *arguments, **options: wrapper,
         "functools.wraps": lambda *arguments, **options: Builtin("functools.wraps", identity),
         "logging.getLogger": lambda *arguments: SILENT,
+        # Reviewed code sees an empty environment.
+        "os.environ.get": lambda name, default=None: default,
+        "os.getenv": lambda name, default=None: default,
         "types.SimpleNamespace": lambda **values: Namespace(values),
         "typing.cast": lambda kind, value: value,
         "typing.final": identity,

@@ -16,6 +16,11 @@ def is_none(node: tree.Expr | None) -> bool:
     return node is None or (isinstance(node, tree.Constant) and node.value is None)
 
 
+def is_gathered(node: tree.Expr | None) -> bool:
+    """`tuple(...)`, whose items do not show."""
+    return isinstance(node, tree.Call) and tree.dotted(node.function) == "tuple"
+
+
 def written_tuples(rule: Any) -> list[tree.Collection]:
     """The returned tuples whose length shows."""
     values = [statement.value for statement in returns_of(rule)]
@@ -48,7 +53,8 @@ def audit_rules(rules: Rules, inputs: list[Parameter], variadic: bool) -> list[B
 
 def wrong_counts(rule: Any, inputs: list[Parameter]) -> Iterator[Breach]:
     required = sum(parameter.default is MISSING for parameter in inputs)
-    for returned in written_tuples(rule):
+    # An operator that never gives a gradient is not meant to be differentiated at all.
+    for returned in written_tuples(rule) if any(gradient_places(rule).values()) else []:
         if len(returned.items) < required or not all(map(is_none, returned.items[len(inputs) :])):
             yield Breach(count_message(len(returned.items), len(inputs)), returned.span)
             return
@@ -60,7 +66,7 @@ def ignored_upstream(backward: Function, skip: int) -> Iterator[Breach]:
     read = {node.name for node in nodes if isinstance(node, tree.Name)}
     upstream = [parameter.name for parameter in backward.node.parameters[skip:]]
     saved = any(isinstance(node, tree.Attribute) and node.name.startswith("saved_") for node in nodes)
-    results = [one for one in returns_of(backward) if not is_none(one.value)]
+    results = [one for one in returns_of(backward) if not is_none(one.value) and not is_gathered(one.value)]
     if upstream and saved and not read.intersection([*upstream, "locals"]) and results:
         places = gradient_places(backward)
         if not places or any(places.values()):

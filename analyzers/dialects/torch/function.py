@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from analyzers.dialects.inputs import Floats, Several
 from analyzers.dialects.operator import (
+    VARIADIC,
     Arguments,
     Breach,
     Operator,
@@ -105,8 +105,7 @@ class TorchOperator(Operator):
         for parameter in self.forwards[0].node.parameters:
             if parameter.kind == "*":
                 self.rest = parameter.name
-                choices = [Several((Floats(),) * count) for count in (2, 1)]
-                self.parameters.append(Parameter(parameter.name, choices=[*choices]))
+                self.parameters.append(Parameter(parameter.name, annotation=VARIADIC))
         self.find_options()
         if ONCE in self.rules[0].attributes:
             self.higher_order = "none"
