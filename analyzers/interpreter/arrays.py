@@ -202,7 +202,7 @@ def tensor_of(value: Any) -> Tensor:
 
 def result_dtype(kind: str, operands: Iterable[Any]) -> DType:
     """The nominal dtype of a result of `kind`: the widest of that kind among the operands."""
-    best = None
+    best, operands = None, tuple(operands)
     for operand in operands:
         if (
             isinstance(operand, Array)

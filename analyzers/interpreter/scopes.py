@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 #: The name whose object a statement such as `f.defjvp(...)`, `@f.defjvp` or `TABLE[k] = v` amends.
 AMENDS = re.compile(r"@?(\w+)[.\[]")
+#: A table that a top-level loop fills.
+FILLS = re.compile(r"^\s+(\w+)(?:\[.*\]\s*=(?!=)|\.(?:append|extend|update|add)\()", re.MULTILINE)
 
 
 class Guarded(NamedTuple):
@@ -236,6 +238,9 @@ class ModuleScope(LazyScope):
                 self.defining.setdefault(defined, []).append(unit)
             if amends := AMENDS.match(unit.code):
                 self.amending.setdefault(amends[1], []).append(unit)
+            elif unit.code.startswith("for "):
+                for filled in dict.fromkeys(FILLS.findall(unit.code)):
+                    self.amending.setdefault(filled, []).append(unit)
 
     def lower(self, unit: Unit) -> list[tree.Stmt]:
         try:

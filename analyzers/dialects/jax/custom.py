@@ -228,6 +228,8 @@ class CustomFunction(Object):
             "defjvps": self.defjvps,
             "defvjp": self.defvjp,
         }
+        if name == "fun":
+            return self.inner
         if name == "primitive":
             return Primitive("custom_transforms", self.inner)
         return Builtin(name, methods[name]) if name in methods else self.attributes.get(name, MISSING)

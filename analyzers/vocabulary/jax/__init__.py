@@ -50,7 +50,6 @@ HOMES = {
         jax.lax.lax jax.lax.slicing jax.lax.special jax.lax.convolution jax.lax.windowed_reductions jax.lax.fft
         jax.lax.control_flow jax.lax.control_flow.loops jax.lax.control_flow.conditionals jax.lax.utils
         jax.lax.lax_control_flow jax.lax.lax_fft jax.lax_control_flow jax.lax.linalg jax.extend.core.primitives
-        jax.lib.xla_client
     """,
     "jax.lax.linalg": "jax.lax_linalg",
     "jax.nn": "jax.nn.functions",
@@ -88,7 +87,6 @@ LAX_VALUES: dict[str, Any] = {
     "FftType": _constants("FFT IFFT RFFT IRFFT"),
     "GatherDimensionNumbers": slicing.GATHER_NUMBERS,
     "GatherScatterMode": Namespace({**slicing.MODES, "from_any": Builtin("from_any", lambda x: x or "fill")}),
-    "PaddingType": _constants("SAME VALID"),
     "Precision": _constants("DEFAULT HIGH HIGHEST"),
     "RoundingMethod": Namespace({"AWAY_FROM_ZERO": 0, "TO_NEAREST_EVEN": 1}),
     "ScatterDimensionNumbers": slicing.SCATTER_NUMBERS,
@@ -97,6 +95,8 @@ LAX_VALUES: dict[str, Any] = {
         Builtin("int_dtype", lambda size, signed: DTYPES["int64"]),
     ),
 }
+
+XLA_CLIENT = Namespace({"FftType": LAX_VALUES["FftType"], "PaddingType": _constants("SAME VALID")})
 
 # A function with a rule of its own is an operator, so it is read from the source under review.
 LIBRARY = Library(aliases=_aliases(), read_from_source=r"\bcustom_(jvp|vjp|transforms|gradient)\b")
@@ -110,6 +110,9 @@ LIBRARY.names.update(
 for table in (PUBLIC, PRIVATE):
     for module, functions in table.items():
         LIBRARY.define(module, functions)
+for module in ("lax", "slicing", "linalg", "windowed_reductions", "convolution"):
+    # These modules say `map = safe_map`, which is not `lax.map`.
+    LIBRARY.define(f"jax.lax.{module}", {"map": internals.UTIL["safe_map"]})
 LIBRARY.define("jax", {f"tree_{name}": function for name, function in trees.FUNCTIONS.items()})
 LIBRARY.define(
     "jax",
@@ -135,6 +138,7 @@ LIBRARY.names.update(
         **dict.fromkeys(("jax.Array", "jax.numpy.ndarray", "jax.typing.Array"), ARRAY),
         **dict.fromkeys(("jax.float0", "jax.dtypes.float0"), FLOAT0),
         **dict.fromkeys(("jax.numpy.bfloat16", "jax.dtypes.bfloat16"), DTYPES["bfloat16"]),
+        **dict.fromkeys(("jax.lib.xla_client", "jax.lib.xla_bridge.xla_client"), XLA_CLIENT),
         "jax.debug": SILENT,
         "jax.ops.index": internals.Subscripts(),
         "jax.util.partial": lookup("functools.partial"),

@@ -13,7 +13,7 @@ from analyzers.interpreter.arrays import HOST_TYPES, Array, DType, Flavor, Recor
 from analyzers.interpreter.containers import array_item, array_key, iterate
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.state import run
-from analyzers.interpreter.values import MISSING, Builtin, Object
+from analyzers.interpreter.values import MISSING, Builtin, Object, Stream
 from analyzers.vocabulary.lifting import HostFunction, known, lift, with_signature
 from analyzers.vocabulary.numpy.binding import Table, as_array, only
 from autograd_core import Tensor, ops
@@ -43,17 +43,23 @@ def zeros_like(value: Any) -> Array:
     return found.like(Tensor(np.zeros_like(found.data)))
 
 
+def _listed(value: Any) -> Any:
+    return list(iterate(value)) if isinstance(value, Stream) else value
+
+
 def total(function: HostFunction) -> HostFunction:
     """JAX's functions do not raise over the values in an array: they clamp an index, or give NaN."""
 
     def wrapped(*arguments: Any, **keywords: Any) -> Any:
         kept = {
-            name: value
+            name: _listed(value)
             for name, value in keywords.items()
             if name not in IGNORED and not (value is None and name in OPTIONAL)
         }
+        if isinstance(kept.get("initial"), Array) and kept["initial"].ndim:
+            raise ValueError("`initial` must be a scalar")
         try:
-            return function(*arguments, **kept)
+            return function(*map(_listed, arguments), **kept)
         except np.linalg.LinAlgError:
             raise Unsupported("JAX's result for a singular or indefinite matrix is not modelled") from None
         except IndexError as error:

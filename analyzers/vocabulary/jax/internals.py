@@ -127,6 +127,7 @@ LAX_PRIVATE: Table = on_values(
         **dict.fromkeys(("binop", "linalg_primitive", "standard_linalg_primitive"), _new_primitive),
         "_convert_element_type": LAX["convert_element_type"],
         "_eye": lambda dtype, shape, offset=0: JNP["eye"](*iterate(shape), offset, dtype),
+        "linalg._solve": lambda a, b: JNP["linalg.solve"](a, b),
         "_iscomplex": lambda x: dtype_of(x).kind == "c",
         "_isnan": JNP["isnan"],
         "_safe_mul": lambda x, y: JNP["where"](

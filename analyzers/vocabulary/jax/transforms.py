@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,13 +22,15 @@ from analyzers.vocabulary.jax.flavor import array, on_values, zeros_like
 from analyzers.vocabulary.jax.shapes import pick
 from analyzers.vocabulary.jax.trees import map_tree, structure, tree_leaves
 from analyzers.vocabulary.jax.windows import window_places
-from analyzers.vocabulary.lifting import to_axes, to_axis, to_int, to_ints
+from analyzers.vocabulary.lifting import to_axes, to_axis, to_int, to_ints, to_number
 from analyzers.vocabulary.numpy.binding import Table, only
 from analyzers.vocabulary.wrappers import Wrapped, passes_through
 from autograd_core import Tensor, is_recording, ops
 from autograd_core.differentiate import variable
 
 CONVENTIONS = Conventions(conjugates=False, shares_buffers=False)
+#: What one pass of a loop is charged: its body is mostly long expressions, which are few steps.
+PASS_STEPS = 30
 
 
 def arrays(tree: Any) -> Any:
@@ -183,14 +185,17 @@ def linearize(fun: Any, *primals: Any) -> tuple[Any, Builtin]:
 def while_loop(cond_fun: Any, body_fun: Any, init_val: Any) -> Any:
     state = arrays(init_val)
     while truth(call(cond_fun, state)):
-        run.spend()
+        run.spend(PASS_STEPS)
         state = arrays(call(body_fun, state))
     return state
 
 
 def fori_loop(lower: Any, upper: Any, body_fun: Any, init_val: Any) -> Any:
-    steps = iterate(range(to_int(lower), to_int(upper)))
-    return reduce(lambda state, step: arrays(call(body_fun, array(step), state)), steps, arrays(init_val))
+    state, step = arrays(init_val), to_number(lower)
+    while step < to_number(upper):
+        run.spend(PASS_STEPS)
+        state, step = arrays(call(body_fun, array(step), state)), step + 1
+    return state
 
 
 def scan(f: Any, init: Any, xs: Any = None, length: Any = None, reverse: bool = False) -> tuple[Any, Any]:
