@@ -43,6 +43,11 @@ def test_the_outline_names_each_statement_and_its_lines():
     ]
 
 
+def test_a_statement_mentions_its_code_and_quoted_names_but_not_its_prose():
+    (unit,) = outline("x.cc", 'int f() { /* one */ return g("two", "three four"); }')
+    assert unit.mentions == {"int", "f", "return", "g", "two"}
+
+
 def test_the_outline_of_yaml_has_one_unit_for_each_entry():
     text = "# head\n- name: a\n  # why\n  self: grad\n\n# next\n- name: b\n  self: grad\n"
     assert [(unit.line, unit.end_line) for unit in outline("d.yaml", text)] == [(2, 4), (7, 8)]
