@@ -19,6 +19,7 @@ WHOLE_FILE: Ranges = [(1, 10**9)]
 HOPS = 4
 MOST_USERS = 150
 MOST_NEEDLES = 12
+IMPORTS = re.compile(r"^[ \t]*(?:from|import)\b(?:[^\n(]+|\([^)]*)*+", re.MULTILINE)
 
 
 def code_suffixes() -> tuple[str, ...]:
@@ -57,6 +58,8 @@ class Spread:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.texts: dict[str, str] = {}
+        #: The words in each file's import statements.
+        self.imported: dict[str, set[str]] = {}
         self.dirty: dict[str, set[Unit]] = {}
 
     def text(self, path: str) -> str:
@@ -140,8 +143,9 @@ class Spread:
     def uses(self, user: str, path: str) -> bool:
         if user == path or not path.endswith(".py"):
             return user != path
-        imports = rf"^\s*(from|import)\b(?:[^\n(]|\([^)]*?)*\b{re.escape(module_stem(path))}\b"
-        return re.search(imports, self.text(user), re.MULTILINE) is not None
+        if user not in self.imported:
+            self.imported[user] = set(re.findall(r"\w+", " ".join(IMPORTS.findall(self.text(user)))))
+        return module_stem(path) in self.imported[user]
 
     def infect(self, path: str, names: set[str]) -> set[str]:
         text = self.text(path)

@@ -55,9 +55,10 @@ def git_grep(
 ) -> set[str]:
     """`where` is an object id, `--cached` or `--untracked`."""
     found: set[str] = set()
-    options = ["-l", "-z", "-F", "--text", "--no-color", "--no-textconv", *(["-w"] if words else [])]
+    options = ["-l", "-z", "-E", "--text", "--no-color", "--no-textconv", *(["-w"] if words else [])]
     for some_needles in _batches(needles, _NEEDLES_PER_RUN):
-        patterns = [part for needle in some_needles for part in ("-e", needle)]
+        # One pattern takes one pass over each file, where a pattern for each needle takes one each.
+        patterns = ["-e", "|".join(re.sub(r"[.[()*+?{|^$\\]", r"\\\g<0>", needle) for needle in some_needles)]
         for some_folders in _batches(folders, _FOLDERS_PER_RUN):
             globs = [_glob(folder, suffix) for folder in some_folders for suffix in suffixes]
             names = repository.records("grep", *options, *patterns, where, "--", *globs, allow=1)
