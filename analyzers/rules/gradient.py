@@ -7,28 +7,36 @@ from collections.abc import Iterator
 from analyzers.results import Finding
 from analyzers.rules.base import Rule, VerdictEvent
 
+#: Completes an example: a class with one input, around the two lines that differ.
+TORCH_EXAMPLE = """\
+import torch
+
+class {name}(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(x)
+        return {forward}
+
+    @staticmethod
+    def backward(ctx, grad):
+        (x,) = ctx.saved_tensors
+        return {backward}
+"""
+
+
+def torch_example(name: str, forward: str, backward: str) -> str:
+    return TORCH_EXAMPLE.format(name=name, forward=forward, backward=backward)
+
 
 class GradientRule(Rule):
     def verdict(self, event: VerdictEvent) -> Iterator[Finding]:
-        for fault in event.verification.faults:
-            if fault.rule != self.name:
-                continue
-            outcome = fault.outcome
-            what = fault.breach or (
-                outcome and f"{outcome.form}: d/d{outcome.parameter} is {outcome.got}, not {outcome.expected}"
-            )
-            inputs = outcome and f"{outcome.problem.probe.kind} {outcome.problem.probe.case.describe()}"
-            if outcome and not fault.breach and outcome.form != "primal":
-                inputs = f"{inputs} at {outcome.problem.point[outcome.variable][outcome.element]}"
-            message = f"Order {fault.order} {fault.mode} of `{event.operator.name}` {what} when {fault.condition}; {inputs}"
-            span = fault.span
-            yield self.finding(
-                span.path,
-                span.line,
-                span.end_line,
-                message,
-                event.operator.name,
-                severity=fault.severity,
-                status=fault.status,
-                key=fault.key,
-            )
+        faults = [fault for fault in event.verification.faults if fault.rule == self.name]
+        if not faults:
+            return
+        from analyzers.repair.findings import first_draft, refine
+
+        findings = [first_draft(event, fault) for fault in faults]
+        # They are handed over first, so that they stand even if refining runs out of time.
+        yield from findings
+        for finding, fault in zip(findings, faults, strict=True):
+            refine(finding, event, fault)

@@ -1,0 +1,158 @@
+"""Names the way in which a derivative is wrong, from the random probes that show it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from analyzers.repair.counterexample import number_text, options_of
+from analyzers.repair.shrinking import examine_like, upstream_of
+from analyzers.verify.cases import describe
+from analyzers.verify.compare import ABSOLUTE, RELATIVE, Outcome, Status
+from analyzers.verify.faults import Fault, Verification
+from analyzers.verify.sampling import Data
+
+SHAPES = re.compile(r"has shape \(([\d, ]*)\), but should have shape \(([\d, ]*)\)")
+
+
+@dataclass(frozen=True)
+class Pattern:
+    name: str
+    #: Worded to follow "Gradient of `op`".
+    predicate: str
+    #: The true derivative over the written one, if that is one number.
+    correction: float | None = None
+
+
+UNKNOWN = Pattern("value", "is wrong")
+FORMS = {
+    "primal": Pattern("primal", "returns an output that differs from the forward's"),
+    "tie": Pattern("tie", "is shared wrongly among tied elements"),
+    "kink": Pattern("kink", "is not between the slopes on the two sides of a kink"),
+}
+
+
+def agree(written: Data, true: Data) -> Data:
+    return np.asarray(np.isclose(written, true, rtol=RELATIVE, atol=ABSOLUTE * 1e-2))
+
+
+def same(written: Data | None, true: Data) -> bool:
+    return written is not None and written.shape == true.shape and bool(agree(written, true).all())
+
+
+def peers(verification: Verification, outcome: Outcome) -> list[Outcome]:
+    """The probes of the same rule and order."""
+    kind = outcome.problem.mode, outcome.problem.order
+    return [one for one in verification.outcomes if (one.problem.mode, one.problem.order) == kind]
+
+
+def repeats(verification: Verification, outcome: Outcome) -> list[Outcome]:
+    """This probe, and the other smooth ones with the same options."""
+    case = outcome.problem.probe.case
+    return [
+        one
+        for one in dict.fromkeys([outcome, *peers(verification, outcome)])
+        if one.status > Status.UNCLEAR
+        and (one is outcome or (one.problem.probe.kind == "generic" and not one.by_differences))
+        and one.problem.probe.case.inputs is case.inputs
+        and one.problem.probe.case.constant == case.constant
+    ]
+
+
+def pooled(outcomes: list[Outcome], variable: int) -> tuple[Data, Data]:
+    """The written and the true gradients of one variable, each as one vector."""
+    pairs = [(one.written[variable], one.reference[variable]) for one in outcomes]
+    written = [np.zeros_like(true) if given is None else given for given, true in pairs]
+    return np.concatenate([*map(np.ravel, written)]), np.concatenate([true.ravel() for _, true in pairs])
+
+
+def pattern_of(verification: Verification, fault: Fault) -> Pattern:
+    outcome = fault.outcome
+    if fault.breach:
+        return breach_pattern(verification, fault)
+    if outcome is None or outcome.status is not Status.WRONG:
+        return UNKNOWN
+    if outcome.form in FORMS:
+        return FORMS[outcome.form]
+    given, wanted = outcome.written[outcome.variable], outcome.reference[outcome.variable]
+    if given is None:
+        return Pattern("missing", "is missing")
+    if outcome.by_differences or outcome.problem.probe.kind != "generic":
+        return UNKNOWN
+    wrong = [one for one in repeats(verification, outcome) if one.status is Status.WRONG]
+    written, true = pooled(wrong if wanted.size < 3 else [outcome], outcome.variable)
+    if not written.any():
+        return Pattern("zero", "is zero where it should not be")
+    if same(written, -true):
+        return Pattern("sign", "has the wrong sign", -1.0)
+    for other, variable in enumerate(outcome.problem.variables):
+        if same(given, outcome.reference[other]) and same(outcome.written[other], wanted):
+            return Pattern("swapped", f"is swapped with the one for `{variable.label}`")
+    if same(written, np.conj(true)):
+        return Pattern("conjugate", "is the conjugate of the true one")
+    if wanted.ndim > 1 and same(given, np.swapaxes(wanted, -1, -2)):
+        return Pattern("transposed", "is transposed")
+    ratio = float((np.vdot(true, written) / np.vdot(true, true)).real) if true.any() else 0.0
+    if ratio and np.count_nonzero(true) > 1 and same(written, ratio * true):
+        return Pattern("factor", f"is off by a factor of {factor_text(ratio)}", 1 / ratio)
+    if is_right_for_ones(verification, outcome):
+        return Pattern("upstream", "is only right when the upstream gradient is 1")
+    return UNKNOWN
+
+
+def factor_text(ratio: float) -> str:
+    fraction = Fraction(ratio).limit_denominator(12)
+    return str(fraction) if abs(fraction - ratio) < 1e-4 * abs(ratio) else number_text(ratio)
+
+
+def is_right_for_ones(verification: Verification, outcome: Outcome) -> bool:
+    probe = replace(outcome.problem.probe, upstream=[np.ones_like(one) for one in upstream_of(outcome)])
+    other = examine_like(verification, outcome, probe)
+    # The gradient of a softmax's sum is zero, however wrong its factor.
+    return other.status is Status.AGREES and np.abs(other.reference[outcome.variable]).max() > ABSOLUTE
+
+
+def breach_pattern(verification: Verification, fault: Fault) -> Pattern:
+    outcome = fault.outcome
+    if outcome and outcome.status is Status.WRONG and is_right_for_ones(verification, outcome):
+        return Pattern("upstream", "is only right when the upstream gradient is 1")
+    if shapes := SHAPES.search(fault.breach):
+        given, wanted = (tuple(map(int, re.findall(r"\d+", text))) for text in shapes.groups())
+        sizes = zip(reversed(given), reversed(wanted), strict=False)
+        if len(given) >= len(wanted) and all(size in (1, wide) for wide, size in sizes):
+            return Pattern("broadcast", "is not summed over the axes that the input was broadcast along")
+    return Pattern("contract", "")
+
+
+def wrong_side(verification: Verification, outcome: Outcome) -> str:
+    """For an elementwise operator, the sign of an input that tells wrong elements from right ones."""
+    every = repeats(verification, outcome)
+    if not verification.operator.elementwise or outcome.form != "value" or outcome.by_differences:
+        return ""
+    written, true = pooled(every, outcome.variable)
+    wrong = ~agree(written, true)
+    for place, variable in enumerate(outcome.problem.variables):
+        values = np.concatenate([one.problem.point[place].real.ravel() for one in every])
+        for word, side in (("negative", values < 0), ("positive", values > 0)):
+            if values.shape == wrong.shape and (~side).sum() > 3 and not wrong[~side].any():
+                if wrong[side].mean() > 0.8:
+                    return f"`{variable.label}` is {word}"
+    return ""
+
+
+def right_options(verification: Verification, outcome: Outcome) -> str:
+    """The values of an option with which every probe agreed, worded to follow "only right when"."""
+    compared = [one for one in peers(verification, outcome) if one.status in (Status.WRONG, Status.AGREES)]
+    for name, failing in options_of(outcome).items():
+        agreed: dict[str, bool] = {}
+        for one in compared:
+            value = describe(one.problem.probe.case.inputs[name], one.problem.probe.case.main)
+            agreed[value] = agreed.get(value, True) and one.status is Status.AGREES
+        base = verification.base
+        usual = describe(base.inputs[name], base.main) if base else ""
+        if agreed.get(usual) and usual != describe(failing, ()):
+            return f"`{name}` is {' or '.join(value for value, right in agreed.items() if right)}"
+    return ""
