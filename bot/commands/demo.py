@@ -50,8 +50,7 @@ class Gaussian(torch.autograd.Function):
     @staticmethod
     def backward(ctx, grad_output):
         (x,) = ctx.saved_tensors
-        bell = torch.exp(-0.5 * x * x)
-        return grad_output * x * bell
+        return grad_output * x * torch.exp(-0.5 * x * x)
 '''
 )
 
