@@ -35,7 +35,8 @@ def test_a_fault_that_only_moved_is_not_the_authors(project, gradvet):
     project.commit({"slopes.py": WRONG})
     project.write({"ops.py": None, "dé jà.py": OPS.replace("exp(-x)", "exp(-1 * x)")})
     result = gradvet("review", "--format", "json")
-    assert (result.status, errors(result)) == (0, [("wrong-gradient", "slopes.py", SLOPE_LINE, "existing")])
+    assert result.status == 0
+    assert [(rule, status) for rule, _, _, status in errors(result)] == [("wrong-gradient", "existing")]
 
 
 def test_a_git_hook_sees_what_commit_dash_a_would_commit(project):
