@@ -163,3 +163,22 @@ def test_its_own_helpers_are_read_from_source():
     assert verdicts(own_repository("f")) == {"sinh": "verified"}
     report = review_sources(own_repository("f"), own_repository("lambda g: -f(g)"))
     assert [(operator.name, operator.verdict) for operator in report.operators] == [("sinh", "wrong")]
+
+
+def test_a_helper_in_a_loop_declares_each_primitive():
+    source = HEADER + (
+        "def register(function, slope):\n"
+        "    defvjp(function, lambda ans, x: lambda g: g * slope(x))\n"
+        "for function, slope in [(np.sin, np.cos), (np.cos, np.sin)]:\n"
+        "    register(function, slope)\n"
+        "register(np.sinh, slope=np.cosh)\n"
+    )
+    assert verdicts(source) == {"sin": "verified", "cos": "wrong", "sinh": "verified"}
+
+
+def test_a_rule_made_in_a_loop_sees_the_last_pass():
+    source = HEADER + (
+        "for function, slope in [(np.sin, np.cos), (np.sinh, np.cosh)]:\n"
+        "    defvjp(function, lambda ans, x: lambda g: g * slope(x))\n"
+    )
+    assert verdicts(source) == {"sin": "wrong", "sinh": "verified"}

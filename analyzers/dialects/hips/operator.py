@@ -8,14 +8,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from analyzers.dialects import signatures
+from analyzers.dialects.hips.finding import registrations, rules_for
 from analyzers.dialects.hips.primitives import CONVENTIONS, Application, Primitive, Rules
 from analyzers.dialects.hips.promises import PROMISES
-from analyzers.dialects.hips.registrations import Registration, Rule, registrations, rules_for
+from analyzers.dialects.hips.registrations import Registration, Rule
 from analyzers.dialects.inputs import Omitted
 from analyzers.dialects.operator import Arguments, Operator, Parameter, Pullback, Wanted, parameters_of
 from analyzers.interpreter.arrays import Array, leaves, tensor_of
 from analyzers.interpreter.calls import bind, invoke
-from analyzers.interpreter.evaluation import evaluate
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.values import MISSING, Builtin, Function, Module, Partial
 from analyzers.syntax import tree
@@ -67,7 +67,7 @@ class PrimitiveOperator(Operator):
     def __init__(self, project: Project, group: list[Registration]) -> None:
         super().__init__(project, group[0].name, group[0].statement.span)
         self.group = group
-        self.related = [registration.statement.span for registration in group[1:]]
+        self.related = [span for registration in group for span in registration.spans][1:]
         self.higher_order = "composed"
         self.free_phase: tuple[int, ...] = ()
 
@@ -96,7 +96,7 @@ class PrimitiveOperator(Operator):
 
     def _target(self) -> Any:
         target = self.group[0].target
-        function = evaluate(target, self.group[0].scope)
+        function = self.group[0].function()
         if isinstance(function, Module):
             raise Unsupported(
                 f"its forward, `{function.name}`, is outside the repository and gradvet's vocabulary",

@@ -8,7 +8,8 @@ from functools import cached_property, reduce
 from typing import Any
 
 from analyzers.dialects.engine import apply_custom
-from analyzers.dialects.hips.registrations import SAME, Mode, Rule, rules_for
+from analyzers.dialects.hips.finding import rules_for
+from analyzers.dialects.hips.registrations import SAME, Mode, Rule
 from analyzers.dialects.hips.spaces import vspace, zeros_like
 from analyzers.dialects.operator import Breach, Conventions
 from analyzers.interpreter.arrays import Array, leaves, map_leaves, tensor_of

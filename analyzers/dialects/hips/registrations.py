@@ -1,4 +1,4 @@
-"""Finds the statements that register rules, and reads each as rules with one way of being called."""
+"""The statements that register rules, each read as rules with one way of being called."""
 
 from __future__ import annotations
 
@@ -6,19 +6,15 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-from analyzers.dialects.operator import Wanted
 from analyzers.interpreter.containers import iterate, to_index
 from analyzers.interpreter.evaluation import evaluate
 from analyzers.interpreter.outcomes import Raised, Unsupported
-from analyzers.interpreter.scopes import BlockScope, LazyScope
-from analyzers.interpreter.values import Builtin
+from analyzers.interpreter.scopes import BlockScope
+from analyzers.interpreter.values import Builtin, Scope
 from analyzers.syntax import tree
 from analyzers.vocabulary.lifting import known
-
-if TYPE_CHECKING:
-    from analyzers.interpreter.project import Project
 
 Mode = Literal["vjp", "jvp"]
 #: Stands for the rule of an argument in which the primitive is linear: the primitive itself.
@@ -78,26 +74,48 @@ class Rule:
     casts: bool
 
 
+@dataclass(frozen=True)
+class Made:
+    """What a registration came to in one pass of a loop, or one call of a helper."""
+
+    function: Any
+    name: str
+    rules: list[Rule]
+    #: The loop or the call.
+    origin: tree.Span
+
+
 @dataclass
 class Registration:
     statement: tree.Stmt
-    scope: LazyScope
+    scope: Scope
     target: tree.Expr
     form: Form
     arguments: list[tree.Expr]
     keywords: list[tree.Keyword]
+    made: Made | None = None
+
+    @property
+    def spans(self) -> list[tree.Span]:
+        return [self.statement.span, self.made.origin] if self.made else [self.statement.span]
 
     @property
     def name(self) -> str:
         """The primitive's own name, also through a wrapper such as `func(Box.__getitem__)`."""
+        if self.made:
+            return self.made.name
         spelled = [name for node in tree.walk(self.target) if (name := tree.dotted(node))]
-        return max(spelled, key=len, default="primitive").rpartition(".")[2]
+        # Autograd keeps a primitive under this prefix when the public name goes to a wrapper.
+        return max(spelled, key=len, default="primitive").rpartition(".")[2].removeprefix("_primitive_")
 
     @property
     def key(self) -> tuple[Any, ...]:
         """Equal for the statements that are about one primitive."""
         place = self.scope.owner.span if isinstance(self.scope, BlockScope) else None
-        return tree.dotted(self.target) or self.target.span, place
+        return self.made.name if self.made else tree.dotted(self.target) or self.target.span, place
+
+    def function(self) -> Any:
+        return self.made.function if self.made else evaluate(self.target, self.scope)
 
     def values(self) -> Iterator[tuple[Any, tree.Span]]:
         for node in self.arguments:
@@ -108,6 +126,8 @@ class Registration:
 
     def rules(self) -> list[Rule]:
         """A rule that is None is left out: that argument is constant by design."""
+        if self.made:
+            return self.made.rules
         form, given = self.form, list(self.values())
         options = {keyword.name: evaluate(keyword.value, self.scope) for keyword in self.keywords}
         if not form.layout:
@@ -133,20 +153,7 @@ class Registration:
         ]
 
 
-def registrations(project: Project, path: str, wanted: Wanted) -> Iterator[Registration]:
-    for statement, scope in project.sites(path, MARKER, wanted):
-        if found := _read(statement, scope, project.text(path)):
-            yield found
-
-
-def rules_for(project: Project, path: str, name: str) -> list[Registration]:
-    """The registrations in one file for the primitives of this name."""
-    lines = {unit.line for unit in project.module(path).units if name in unit.mentions}
-    found = registrations(project, path, lambda line, end_line: line in lines)
-    return [registration for registration in found if registration.name == name]
-
-
-def _read(statement: tree.Stmt, scope: LazyScope, text: str) -> Registration | None:
+def read(statement: tree.Stmt, scope: Scope, text: str) -> Registration | None:
     if isinstance(statement, tree.Assign) and isinstance(place := statement.targets[0], tree.Attribute):
         if place.name not in ATTRIBUTES or tree.dotted(place.owner) == "self":
             return None

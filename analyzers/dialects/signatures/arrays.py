@@ -60,7 +60,11 @@ PROMISES = table(
             "real", "real"
         ),
         "power float_power": Promise(
-            [call(Floats(domain="positive"), _ANY), *(call(_ANY, n) for n in (0, 1, 2, 3, -1, 2.0))],
+            [
+                call(Floats(domain="positive"), _ANY),
+                call(0.0, Floats(domain="above one")),
+                *(call(_ANY, n) for n in (0, 1, 2, 3, -1, 2.0)),
+            ],
             True,
             True,
         ),
