@@ -39,6 +39,16 @@ class FileEvent:
     def text(self) -> str:
         return self.project.text(self.path)
 
+    @property
+    def base_path(self) -> str | None:
+        """The file's path before the change; None if it is new, and in `check`."""
+        file = self.change.file(self.path) if self.change else None
+        return file.old_path if file else self.path if self.change else None
+
+    @property
+    def base_text(self) -> str:
+        return self.base.text(self.base_path) if self.base and self.base_path else ""
+
     def added(self, path: str | None = None) -> set[int]:
         """The lines that the change adds to this file or another; none in `check`."""
         file = self.change.file(path or self.path) if self.change else None

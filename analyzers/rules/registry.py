@@ -5,12 +5,26 @@ from __future__ import annotations
 from functools import cache
 from importlib import import_module
 
-from analyzers.errors import GradvetError
 from analyzers.options import Options
+from analyzers.plugins import installed
 from analyzers.rules.base import Rule
 
 #: Each is defined in the module of its name. A rule's module must be quick to import.
-BUILT_IN = ["wrong-gradient", "wrong-higher-order", "nonfinite-gradient", "backward-contract"]
+BUILT_IN = [
+    "wrong-gradient",
+    "wrong-higher-order",
+    "nonfinite-gradient",
+    "backward-contract",
+    "wrong-test-expectation",
+    "missing-gradient-test",
+    "missing-higher-order-test",
+    "naming-consistency",
+    "derivative-comment",
+    "unseeded-test",
+    "banner-comment",
+    "pr-dependency",
+    "pr-checklist",
+]
 
 
 def built_in(name: str) -> type[Rule]:
@@ -25,18 +39,12 @@ def built_in(name: str) -> type[Rule]:
 @cache
 def all_rules() -> list[type[Rule]]:
     """Those built in, then those that installed packages offer in the entry point group `gradvet.rules`."""
-    from importlib.metadata import entry_points
+    added = installed("gradvet.rules", "a Rule with a name", is_rule)
+    return [*map(built_in, BUILT_IN), *added]
 
-    rules = [built_in(name) for name in BUILT_IN]
-    for point in entry_points(group="gradvet.rules"):
-        try:
-            rule = point.load()
-        except Exception as error:
-            raise GradvetError(f"the installed rule `{point.name}` does not load: {error}") from error
-        if not (isinstance(rule, type) and issubclass(rule, Rule) and hasattr(rule, "name")):
-            raise GradvetError(f"the installed rule `{point.name}` is not a Rule with a name")
-        rules.append(rule)
-    return rules
+
+def is_rule(value: object) -> bool:
+    return isinstance(value, type) and issubclass(value, Rule) and hasattr(value, "name")
 
 
 def listeners(hook: str, options: Options) -> list[Rule]:

@@ -1,0 +1,43 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from analyzers.results import Finding
+from analyzers.rules.base import Example, VerdictEvent
+from analyzers.rules.missing_tests import CUBE, MissingTestRule, cube_tested_by, is_new, look_for_tests
+
+
+class MissingGradientTest(MissingTestRule):
+    """No test differentiates this operator.
+
+    It is said of an operator that the change adds, or whose wrong gradient it mends. Tests are found
+    anywhere in the repository, through wrappers, modules, tables of operators, fixtures, base classes and
+    helpers; those of a C++ operator are looked for in Python. A test that only runs the forward, a skipped
+    test and a name in a comment do not count. Operators in tests, examples and docs need none.
+
+    The finding carries a pytest test that is ready to paste: seeded, in float64, on the inputs that gradvet
+    found. For a surrogate, that test states the gradient's present values.
+    """
+
+    name = "missing-gradient-test"
+    severity = "warning"
+    failing = (
+        Example(cube_tested_by("Cube.apply(x).shape == x.shape"), says="`Cube`", at="class Cube"),
+        Example(CUBE, CUBE.replace("3 * x", "2 * x"), says="mends"),
+    )
+    passing = (
+        Example(cube_tested_by("torch.autograd.gradcheck(Cube.apply, (x,))")),
+        Example(CUBE.replace("x**3", "x * x * x"), CUBE),
+        Example({"examples/ops.py": CUBE}),
+    )
+
+    def verdict(self, event: VerdictEvent) -> Iterator[Finding]:
+        if look_for_tests(event) != 0 or not (is_new(event) or event.result.mended):
+            return
+        operator, span = event.operator, event.operator.span
+        why = "This change mends its gradient, and nothing would show if the fault came back."
+        if not event.result.mended:
+            why = "A wrong gradient raises no error, so only a test of the gradient itself would show one."
+        # An operator that a helper mends has no added line.
+        line = min((one for one in event.added() if span.line <= one <= span.end_line), default=span.line)
+        yield self.missing(event, f"No test differentiates `{operator.name}`\n{why}", 1, line, span.path)

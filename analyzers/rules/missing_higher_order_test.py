@@ -1,0 +1,63 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from analyzers.results import Finding
+from analyzers.rules.base import Example, VerdictEvent
+from analyzers.rules.missing_tests import CUBE, MissingTestRule, cube_tested_by, is_new, look_for_tests
+
+ONCE = "@torch.autograd.function.once_differentiable\n    def backward"
+
+
+class MissingHigherOrderTest(MissingTestRule):
+    """No test differentiates this operator twice.
+
+    It is a warning when the change writes a rule for the second derivative. It is a note for a new operator
+    that its framework lets anyone differentiate twice, since that can be wrong while the first derivative
+    is right. Outside PyTorch, a new operator with no test at all gets only `missing-gradient-test`.
+
+    It is not asked of a surrogate, or of an operator marked `once_differentiable`. The finding carries a
+    test that is ready to paste.
+    """
+
+    name = "missing-higher-order-test"
+    severity = "note"
+    failing = (
+        Example(cube_tested_by("torch.autograd.gradcheck(Cube.apply, (x,))"), says="twice", at="class Cube"),
+        Example(CUBE, says="once_differentiable"),
+    )
+    passing = (
+        Example(cube_tested_by("torch.autograd.gradgradcheck(Cube.apply, (x,))")),
+        Example(CUBE.replace("def backward", ONCE)),
+        Example(CUBE.replace("x**3", "x.round()").replace("grad * 3 * x**2", "grad")),
+    )
+
+    def verdict(self, event: VerdictEvent) -> Iterator[Finding]:
+        operator, before, tested = event.operator, event.before, look_for_tests(event)
+        if (
+            tested not in (0, 1)
+            or operator.higher_order == "none"
+            or event.verification.verdict == "surrogate"
+        ):
+            return
+        if any(fault.doubt for fault in event.verification.faults):
+            return
+        was_written = before is not None and before.operator.higher_order == "written"
+        writes = (
+            operator.higher_order == "written" and not was_written and (before is not None or is_new(event))
+        )
+        is_torch = operator.dialect == "torch"
+        if not writes and not (is_new(event) and (is_torch or (tested and event.verification.orders))):
+            return
+        place = operator.span
+        why = "The framework differentiates its rule in turn, which can go wrong where the first derivative is right."
+        if writes:
+            why = "This change writes a rule for its second derivative, and no test reaches that rule."
+            place = operator.rule_span(operator.modes[0], None, 2) if before else place
+        elif is_torch:
+            why = "If second derivatives are not meant to work, mark the backward `once_differentiable`."
+        finding = self.missing(
+            event, f"No test differentiates `{operator.name}` twice\n{why}", 2, place.line, place.path
+        )
+        finding.severity = "warning" if writes else "note"
+        yield finding

@@ -1,0 +1,57 @@
+"""What the rules about an operator's tests have in common."""
+
+from __future__ import annotations
+
+from analyzers.results import Finding
+from analyzers.rules.base import Rule, VerdictEvent
+from analyzers.rules.scope import is_product
+
+CUBE = """
+import torch
+
+class Cube(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(x)
+        return x**3
+
+    @staticmethod
+    def backward(ctx, grad):
+        (x,) = ctx.saved_tensors
+        return grad * 3 * x**2
+"""
+CUBE_TEST = """
+import torch
+from ops import Cube
+
+def test_cube():
+    x = torch.tensor([0.5, -2.0], dtype=torch.float64, requires_grad=True)
+    assert CHECK
+"""
+
+
+def cube_tested_by(check: str) -> dict[str, str]:
+    """The files of an example."""
+    return {"ops.py": CUBE, "test_ops.py": CUBE_TEST.replace("CHECK", check)}
+
+
+def look_for_tests(event: VerdictEvent) -> int | None:
+    """Sets and gives the tested order. None in `check`, and for operators in tests, examples and docs."""
+    if event.change is not None and is_product(event.path):
+        from analyzers.coverage import tested_order
+
+        event.result.tested_order = tested_order(event)
+    return event.result.tested_order
+
+
+def is_new(event: VerdictEvent) -> bool:
+    return event.before is None and event.operator.span.line in event.added()
+
+
+class MissingTestRule(Rule):
+    def missing(self, event: VerdictEvent, message: str, order: int, line: int, path: str) -> Finding:
+        from analyzers.testgen import test_for
+
+        test = test_for(event.verification, order=order)
+        evidence = {"test": test} if test else {}
+        return self.finding(path, line, line, message, event.operator.name, key="untested", evidence=evidence)

@@ -1,0 +1,118 @@
+"""What the names in a test file mean: a library's functions, or the repository's."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from analyzers.interpreter.arrays import Array, Flavor
+from analyzers.interpreter.attributes import get_attribute
+from analyzers.interpreter.calls import invoke
+from analyzers.interpreter.outcomes import OutOfTime, Stop
+from analyzers.interpreter.project import Project
+from analyzers.interpreter.state import run
+from analyzers.interpreter.values import MISSING
+from analyzers.syntax import tree
+from autograd_core import Tensor, pause
+
+LIBRARIES = {"numpy", "math", "scipy", "torch", "jax", "mxnet", "autograd", "paddle", "tensorflow"}
+#: For the arrays that the repository's functions are given: a word in the file, a module and a name in it.
+FLAVORS = [("torch", "torch", "TORCH"), ("jax", "jax", "JAX"), ("", "numpy", "NUMPY")]
+STEPS = 5000
+
+
+def dotted(node: ast.expr) -> str:
+    """`a.b.c`; an owner that is no name is left out, as in `.c`."""
+    if isinstance(node, ast.Attribute):
+        return f"{dotted(node.value)}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+class Sources:
+    def __init__(self, project: Project, path: str) -> None:
+        self.project, self.path = project, path
+        #: Whether written rules are ignored, so that the core gives the true derivative.
+        self.transparent = True
+        #: The reviewed functions that ran.
+        self.entered: set[tree.Span] = set()
+        self.libraries: set[str] = set()
+        #: The names that tests import inside their bodies.
+        self.imports: dict[str, tree.Import] = {}
+        for unit in project.module(path).units:
+            package = re.match(r"(?:from|import) (\w+)", unit.code)
+            if package and package[1] in LIBRARIES:
+                self.libraries.update(unit.defines)
+
+    def note_import(self, node: ast.Import | ast.ImportFrom) -> None:
+        span = tree.Span.of_lines(self.path, 1, 1)
+        for alias in node.names:
+            name = alias.asname or alias.name.partition(".")[0]
+            if isinstance(node, ast.ImportFrom):
+                self.imports[name] = tree.Import(span, name, node.module or "", alias.name, node.level)
+            else:
+                self.imports[name] = tree.Import(span, name, alias.name if alias.asname else name)
+            if self.imports[name].module.partition(".")[0] in LIBRARIES:
+                self.libraries.add(name)
+
+    def is_library(self, name: str) -> bool:
+        return name in self.libraries
+
+    @property
+    def flavor(self) -> Flavor:
+        text = self.project.text(self.path)
+        _, module, name = next(one for one in FLAVORS if one[0] in text)
+        flavor: Flavor = vars(import_module(f"analyzers.vocabulary.{module}"))[name]
+        return flavor
+
+    def function(self, name: str) -> Callable[[list[Any]], Tensor | None] | None:
+        """Calls a dotted name on tensors and floats. It gives None unless that works element by element."""
+        root = name.partition(".")[0]
+        if root not in self.imports and not {root, "*"} & self.project.module(self.path).defining.keys():
+            return None
+
+        def call(given: list[Any]) -> Tensor | None:
+            try:
+                result = self.call(name, given)
+                return result if result is not None and self.is_elementwise(name, given, result) else None
+            except OutOfTime:
+                raise
+            except Stop:
+                return None
+
+        return call
+
+    def call(self, name: str, given: list[Any]) -> Tensor | None:
+        root, *attributes = name.split(".")
+        run.step_limit, run.project, run.entered, draws = run.steps + STEPS, self.project, set(), run.draws
+        imported = self.imports.get(root)
+        value = self.project.imported(imported) if imported else self.project.module(self.path).find(root)
+        if value is MISSING:
+            return None
+        for attribute in attributes:
+            value = get_attribute(value, attribute)
+        arguments = [Array(one, self.flavor) if isinstance(one, Tensor) else one for one in given]
+        with run.mode(self.transparent):
+            result = invoke(value, arguments, {})
+        self.entered |= {one.span for one in run.entered}
+        is_plain = isinstance(result, Array) and result.dtype.kind == "f" and run.draws == draws
+        return result.tensor if is_plain else None
+
+    def is_elementwise(self, name: str, given: list[Any], result: Tensor) -> bool:
+        """The replay does not keep the test's shapes, so they must not matter."""
+        if result.shape != max((one.shape for one in given if isinstance(one, Tensor)), key=len):
+            return False
+        if result.size == 1:
+            return True
+        last = [Tensor(one.data[-1:]) if isinstance(one, Tensor) and one.shape else one for one in given]
+        with pause():
+            alone = self.call(name, last)
+        return (
+            alone is not None
+            and alone.size == 1
+            and np.allclose(alone.data, result.data[-1:], equal_nan=True)
+        )
