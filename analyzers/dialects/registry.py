@@ -6,9 +6,10 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from analyzers.errors import GradvetError
+from analyzers.plugins import installed
 
 PYTHON = (".py",)
+TENSORFLOWS = ("tensorflow", "tensorflow_probability")
 THEANOS = ("pytensor", "aesara", "theano")
 #: A class that derives from another.
 CLASS = r"^\s*class \w+\s*\("
@@ -62,6 +63,14 @@ DIALECTS = [
         r"custom_([jv][jv]p|transforms)|\bad\.(def|primitive_[jt])|\bjax\b.*custom_gradient",
         ("jax",),
     ),
+    DialectEntry(
+        "tensorflow",
+        "analyzers.dialects.tensorflow",
+        PYTHON,
+        ("RegisterGradient", "custom_gradient"),
+        r"^\s*(from|import)\s+tensorflow",
+        TENSORFLOWS,
+    ),
     DialectEntry("mxnet", "analyzers.dialects.mxnet", CPP, ("FGradient", "MXNET_REGISTER_", "MXNET_OPERATOR_REG")),
     DialectEntry(
         "torch-yaml", "analyzers.dialects.torch_yaml", (".yaml",), ("- name: ",), r"^- name: [\w.]+\(.*\) -> "
@@ -100,6 +109,7 @@ VOCABULARIES = {
     "tinygrad": "analyzers.vocabulary.tinygrad",
     "six": "analyzers.vocabulary.six",
     "jax": "analyzers.vocabulary.jax",
+    **dict.fromkeys(TENSORFLOWS, "analyzers.vocabulary.tensorflow"),
     "numpy": "analyzers.vocabulary.numpy",
     "scipy": "analyzers.vocabulary.scipy",
     "torch": "analyzers.vocabulary.torch",
@@ -109,17 +119,7 @@ VOCABULARIES = {
 
 @cache
 def all_dialects() -> list[DialectEntry]:
-    from importlib.metadata import entry_points
-
-    added = []
-    for point in entry_points(group="gradvet.dialects"):
-        try:
-            entry = point.load()
-        except Exception as error:
-            raise GradvetError(f"the installed dialect `{point.name}` does not load: {error}") from error
-        if not isinstance(entry, DialectEntry):
-            raise GradvetError(f"the installed dialect `{point.name}` is not a DialectEntry")
-        added.append(entry)
+    added = installed("gradvet.dialects", "a DialectEntry", lambda entry: isinstance(entry, DialectEntry))
     return [*DIALECTS, *added]
 
 

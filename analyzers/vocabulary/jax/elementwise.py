@@ -99,7 +99,7 @@ def select_n(which: Any, *cases: Any) -> Tensor:
     return result
 
 
-def _table(names: str, source: Table) -> Table:
+def renamed(names: str, source: Table) -> Table:
     """Each name is `ours`, or `ours=theirs`."""
     return {name.partition("=")[0]: source[name.rpartition("=")[2]] for name in names.split()}
 
@@ -109,18 +109,18 @@ fresnel_sin = with_slope("fresnel", 0, lambda x: ops.sin(math.pi / 2 * x * x))
 fresnel_cos = with_slope("fresnel", 1, lambda x: ops.cos(math.pi / 2 * x * x))
 
 OPERATIONS: Table = {
-    **_table(
+    **renamed(
         "neg=negative sign floor ceil exp exp2 expm1 log log1p sqrt cbrt square reciprocal sin cos tan asin "
         "acos atan sinh cosh tanh asinh acosh atanh conj abs is_finite=isfinite bitwise_not",
         ufuncs.UNARY,
     ),
-    **_table(
+    **renamed(
         "add sub=subtract mul=multiply rem=fmod pow atan2 nextafter max=maximum min=minimum eq=equal "
         "ne=not_equal ge=greater_equal gt=greater le=less_equal lt=less bitwise_and bitwise_or bitwise_xor "
         "shift_left=left_shift shift_right_arithmetic=right_shift",
         ufuncs.BINARY,
     ),
-    **_table(
+    **renamed(
         "logistic=expit lgamma=gammaln digamma erf erfc erf_inv=erfinv bessel_i0e=i0e bessel_i1e=i1e",
         special.UNARY,
     ),
@@ -234,7 +234,7 @@ AS_IN_SCIPY = """
     special.xlogy special.zeta stats.norm.cdf stats.norm.logcdf stats.norm.logpdf stats.norm.pdf
 """
 SCIPY: Table = {
-    **on_values(_table(AS_IN_SCIPY, scipy.functions(JAX))),
+    **on_values(renamed(AS_IN_SCIPY, scipy.functions(JAX))),
     **on_tensors(
         {
             "special.gammainc": igamma,

@@ -1,0 +1,97 @@
+"""TensorFlow's kind of array, and its static shapes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from analyzers.interpreter.arrays import Array, Flavor
+from analyzers.interpreter.containers import get_item, iterate
+from analyzers.interpreter.values import MISSING, Builtin, Object, Stream
+from analyzers.vocabulary.lifting import HostFunction, lift, to_ints, with_signature
+from analyzers.vocabulary.numpy import NUMPY, to_dtype
+from analyzers.vocabulary.numpy.binding import Table, as_array
+
+TENSORFLOW = Flavor("tensorflow", mutable=False, rank=1)
+#: Keywords that leave the mathematics alone.
+IGNORED = frozenset(
+    ["a_is_sparse", "b_is_sparse", "grad_a", "grad_b", "name", "out_type", "output_type", "validate_indices"]
+)
+
+
+@dataclass(eq=False)
+class Shape(Object):
+    """A `TensorShape`. Every size is known."""
+
+    sizes: tuple[int, ...]
+
+    def attribute(self, name: str) -> Any:
+        methods: Table = {
+            "as_list": lambda: list(self.sizes),
+            "is_fully_defined": lambda: True,
+            "num_elements": lambda: math.prod(self.sizes),
+        }
+        if name in methods:
+            return Builtin(name, methods[name])
+        return len(self.sizes) if name in ("rank", "ndims") else MISSING
+
+    def item(self, key: Any) -> Any:
+        part = get_item(self.sizes, key)
+        return Shape(part) if isinstance(key, slice) else part
+
+    def iterate(self) -> Iterator[Any]:
+        return iter(self.sizes)
+
+    def operate(self, operator: str, other: Any, reflected: bool) -> Any:
+        if operator not in ("==", "!=", "+") or not isinstance(other, Shape | list | tuple):
+            return NotImplemented
+        sizes = to_ints(listed(other))
+        if operator == "+":
+            return Shape(sizes + self.sizes if reflected else self.sizes + sizes)
+        return (sizes == self.sizes) == (operator == "==")
+
+
+def listed(value: Any) -> Any:
+    if isinstance(value, Shape | Stream):
+        return list(iterate(value))
+    return [listed(item) for item in value] if isinstance(value, list) else value
+
+
+def tensor(value: Any, dtype: Any = None, dtype_hint: Any = None) -> Array:
+    found = as_array(TENSORFLOW, listed(value))
+    if dtype is None and not isinstance(value, Array):
+        dtype = dtype_hint
+    found = Array(found.tensor, TENSORFLOW, found.dtype)
+    return found if dtype is None else found.cast(to_dtype(dtype))
+
+
+def _tolerant(function: HostFunction) -> HostFunction:
+    def wrapped(*arguments: Any, **keywords: Any) -> Any:
+        kept = {name: listed(value) for name, value in keywords.items() if name not in IGNORED}
+        return function(*map(listed, arguments), **kept)
+
+    return with_signature(wrapped, function)
+
+
+def on_tensors(table: Mapping[str, HostFunction]) -> Table:
+    return {name: _tolerant(lift(function, TENSORFLOW)) for name, function in table.items()}
+
+
+def on_values(table: Mapping[str, HostFunction]) -> Table:
+    return {name: _tolerant(function) for name, function in table.items()}
+
+
+def to_numpy(x: Any) -> Array:
+    found = tensor(x)
+    return Array(found.tensor, NUMPY, found.dtype)
+
+
+TENSORFLOW.attributes.update(shape=lambda x: Shape(x.shape), dtype=lambda x: x.dtype, ndim=lambda x: x.ndim)
+TENSORFLOW.methods.update(
+    _shape_tuple=lambda x: x.shape,
+    get_shape=lambda x: Shape(x.shape),
+    numpy=lambda x: to_numpy(x.detached()),
+    set_shape=lambda x, shape: None,
+)
