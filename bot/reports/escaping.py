@@ -9,7 +9,7 @@ from bot.console import printable
 _BREAK = "\u200b"  # A space of no width. Backslashes do not stop mentions and automatic links; this does.
 _CODE_SPAN = re.compile(r"`([^`]+)`")
 _AUTOMATIC = re.compile(r"@|#(?=[\d#\[])|:(?=//)|www(?=\.)|\bGH(?=-\d)|:(?=[a-z_+-]\w*:)", re.IGNORECASE)
-_PUNCTUATION = re.compile(r"[\\*_\[\]|~$]|^[-+=#]|(?<=^\d)[.)](?= )")
+_PUNCTUATION = re.compile(r"[\\*_\[\]|~$]|^[-+](?!\w)|^[=#]|(?<=^\d)[.)](?= )")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "`": "&#96;"})
 _LONGEST_LINE = 1500
 
