@@ -1,4 +1,4 @@
-"""MXNet's operators in Python: `autograd.Function` classes, and `CustomOp` classes with their `CustomOpProp`."""
+"""MXNet's operators in Python: `autograd.Function`, and `CustomOp` with its `CustomOpProp`."""
 
 from __future__ import annotations
 

@@ -185,6 +185,7 @@ LIBRARY = Library(
         "chainer.backend.available": False,
         "chainer.backend.cudnn_enabled": False,
         "chainer.backend.ndarray": _type("cupy.ndarray"),
+        "chainer.backend.fusion": NUMPY_MODULE,
         "chainer.backend.cupy": Module("cupy"),
         "chainer.backends.intel64.mdarray": _type("ideep4py.mdarray"),
         "chainer.utils.collections_abc": Module("collections.abc"),

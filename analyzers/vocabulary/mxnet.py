@@ -81,9 +81,9 @@ def _training() -> bool:
 ON_ARRAYS: Table = {
     **borrow(
         NDARRAY,
-        """abs exp expm1 log log2 log10 log1p sqrt cbrt square reciprocal sin cos tan arcsin arccos arctan sinh
-        cosh tanh arcsinh arccosh arctanh floor ceil trunc rint fix sign negative clip expand_dims swapaxes
-        tile repeat flip squeeze broadcast_to zeros_like ones_like""",
+        """abs exp expm1 log log2 log10 log1p sqrt cbrt square reciprocal sin cos tan arcsin arccos arctan
+        sinh cosh tanh arcsinh arccosh arctanh floor ceil trunc rint fix sign negative clip expand_dims
+        swapaxes tile repeat flip squeeze broadcast_to zeros_like ones_like""",
     ),
     **activations(NDARRAY),
     **lift_all(

@@ -58,11 +58,11 @@ def _reduction(name: str) -> Any:
 ON_TENSORS: Table = {
     **borrow(
         PADDLE,
-        """abs exp expm1 log log2 log10 log1p sqrt square reciprocal sin cos tan asin acos atan atan2 sinh cosh
-        tanh asinh acosh atanh floor ceil trunc round sign neg=negative add subtract multiply divide maximum
-        minimum equal not_equal less_than=less less_equal greater_than=greater greater_equal logical_and
-        logical_or logical_not isnan isinf isfinite where cumsum tile flip roll moveaxis tril triu outer
-        broadcast_to unsqueeze=expand_dims mm=matmul bmm=matmul clone=copy cast=astype astype zeros_like
+        """abs exp expm1 log log2 log10 log1p sqrt square reciprocal sin cos tan asin acos atan atan2 sinh
+        cosh tanh asinh acosh atanh floor ceil trunc round sign neg=negative add subtract multiply divide
+        maximum minimum equal not_equal less_than=less less_equal greater_than=greater greater_equal
+        logical_and logical_or logical_not isnan isinf isfinite where cumsum tile flip roll moveaxis tril triu
+        outer broadcast_to unsqueeze=expand_dims mm=matmul bmm=matmul clone=copy cast=astype astype zeros_like
         ones_like full_like lgamma=special.gammaln digamma=special.digamma inverse=linalg.inv""",
         name=None,
     ),

@@ -23,7 +23,7 @@ def discover(project: Project, path: str, wanted: Wanted) -> Iterator[Operator]:
     if project.module(path).name.startswith("mygrad._utils"):
         return
     for cls in subclasses(project, path, wanted, OPERATION):
-        if has_rule(cls, *RULES) and not is_abstract(cls):
+        if has_rule(cls, "__call__") and has_rule(cls, *RULES) and not is_abstract(cls):
             yield MyGradOperator(project, cls)
 
 

@@ -15,8 +15,10 @@ from analyzers.vocabulary.mygrad import RECEIVED, is_constant, is_tensor, receiv
 OPERATION = "mygrad.Operation"
 #: `backward_a` and `backward_b` are the oldest spelling.
 RULES = ("backward_var", "backward_a", "backward_b")
-MODULES = "operation_base operations operations.operation_base operations.multivar_operations"
-BASES = "Operation BroadcastableOp MultiVarOperation MultiVarBroadcastableOp"
+BASES = """
+    operation_base.Operation operation_base.BroadcastableOp operations.Operation
+    operations.operation_base.Operation operations.multivar_operations.MultiVarOperation
+"""
 
 
 def backward(operation: Instance, upstream: Array, **options: Any) -> None:
@@ -44,11 +46,7 @@ def backward(operation: Instance, upstream: Array, **options: Any) -> None:
 
 LIBRARY = Library(
     {
-        **{
-            f"mygrad.{module}.{name}": Builtin(OPERATION, lambda: None)
-            for module in MODULES.split()
-            for name in BASES.split()
-        },
+        **{f"mygrad.{name}": Builtin(OPERATION, lambda: None) for name in BASES.split()},
         f"{OPERATION}.backward": Builtin("backward", backward, "instance"),
         f"{OPERATION}.where": True,
     }

@@ -24,7 +24,7 @@ def tensor_names(function: Function) -> set[str]:
     names = {one.name for one in function.node.parameters if one.kind == "*"}
     for node in tree.walk(*function.node.body):
         if isinstance(node, tree.Attribute) and node.name == "data":
-            names.add(tree.dotted(node.owner) or "")
+            names.add((tree.dotted(node.owner) or "").removeprefix("self."))
         elif isinstance(node, tree.Assign) and tree.dotted(node.targets[0]) == "self.variables":
             names |= {part.name for part in tree.walk(node.value) if isinstance(part, tree.Name)}
     return names

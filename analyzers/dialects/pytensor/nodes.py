@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ from analyzers.interpreter.values import (
     Namespace,
     Opaque,
 )
-from analyzers.vocabulary.lifting import known
+from analyzers.vocabulary.lifting import known, to_axes, to_ints
 from analyzers.vocabulary.numpy import NUMPY
 from analyzers.vocabulary.pytensor import SCALAR, TENSOR
 from analyzers.vocabulary.pytensor.variables import (
@@ -41,10 +41,21 @@ from analyzers.vocabulary.pytensor.variables import (
 )
 from autograd_core import ops
 
-OP, SCALAR_OP = "pytensor.Op", "pytensor.ScalarOp"
+OP, SCALAR_OP, REDUCTION = "pytensor.Op", "pytensor.ScalarOp", "pytensor.CAReduce"
 #: The methods that may hold a rule, and a forward.
 REVERSE, FORWARD_MODE = ("pullback", "L_op", "grad"), ("pushforward", "R_op")
 FORWARDS = ("impl", "perform", "build_inner_graph")
+
+
+class Node(Namespace):
+    """An `Apply`. Its outputs are stand-ins for `perform`, but values for a rule that calls `make_node`."""
+
+    def attribute(self, name: str) -> Any:
+        op = self.values["op"]
+        if name == "outputs" and isinstance(op, Instance):
+            plain = Namespace(self.values)
+            return differentiable(op, self.values["inputs"], lambda: perform(op, plain))
+        return super().attribute(name)
 
 
 def declared_types(op: Any, name: str) -> list[VariableType]:
@@ -66,7 +77,7 @@ def make_node(op: Instance, inputs: list[Any]) -> Namespace:
             outputs = Opaque(str(error))
         else:
             if isinstance(node, Namespace):
-                return node
+                return Namespace(node.values)
     return Namespace({"op": op, "inputs": [as_variable(x) for x in inputs], "outputs": outputs})
 
 
@@ -86,10 +97,26 @@ def by_element(function: Any, inputs: list[Array]) -> list[Array]:
     return [Array(one, SYMBOLIC, result_dtype(one.data.dtype.kind, inputs)) for one in stacked]
 
 
+def start_reduction(
+    op: Instance, scalar_op: Any, axis: Any = None, dtype: Any = None, *rest: Any, **named: Any
+) -> None:
+    axes = None if axis is None else to_ints(axis)
+    op.attributes |= {"scalar_op": scalar_op, "axis": axes, "dtype": dtype, "acc_dtype": None}
+
+
+def fold(op: Instance, x: Array) -> Array:
+    for axis in sorted(to_axes(op.attributes["axis"], x.ndim), reverse=True):
+        rows = [x.like(row) for row in ops.moveaxis(x.tensor, axis, 0)]
+        x = reduce(partial(call, op.attributes["scalar_op"]), rows)
+    return x.like(x.tensor)
+
+
 def perform(op: Instance, node: Namespace) -> list[Array]:
     inputs, outputs = node.values["inputs"], node.values["outputs"]
     if method(op.of, "impl"):
         return by_element(find_attribute(op, "impl"), [as_variable(x) for x in inputs])
+    if op.of.inherits(REDUCTION):
+        return [fold(op, as_variable(inputs[0]))]
     if method(op.of, "build_inner_graph"):
         return list(map(as_variable, send(op, "build_inner_graph", *inputs)))
     if not method(op.of, "perform"):
@@ -170,7 +197,7 @@ def properties(op: Instance) -> dict[str, Any]:
     return {name: find_attribute(op, name) for name in (() if names is MISSING else names)}
 
 
-OP_MODULES = "graph graph.op gof gof.op link.c.op tensor.symbolic"
+OP_MODULES = "graph graph.op gof gof.op link.c.op tensor.symbolic compile.builders"
 METHODS: dict[str, Any] = {
     "__call__": apply,
     "__init__": lambda op, *arguments, **options: None,
@@ -186,14 +213,21 @@ LIBRARY = Library(
         **{
             f"pytensor.{module}.{name}": Module(OP)
             for module in OP_MODULES.split()
-            for name in ("Op", "COp", "ExternalCOp", "OpenMPOp", "TensorSymbolicOp")
+            for name in ("Op", "COp", "ExternalCOp", "OpenMPOp", "TensorSymbolicOp", "OpFromGraph")
         },
         **{f"{SCALAR}.{arity}ScalarOp": Module(SCALAR_OP) for arity in ("", "Unary", "Binary")},
         **{
             f"{base}.{name}": Builtin(name, one, "instance")
-            for base in (OP, SCALAR_OP)
+            for base in (OP, SCALAR_OP, REDUCTION)
             for name, one in METHODS.items()
         },
+        **{f"{TENSOR}.CAReduce{kind}": Module(REDUCTION) for kind in ("", "Dtype")},
+        f"{REDUCTION}.__init__": Builtin("__init__", start_reduction, "instance"),
+        "pytensor.graph.Apply": Builtin(
+            "Apply", lambda op, inputs, outputs: Node({"op": op, "inputs": [*inputs], "outputs": [*outputs]})
+        ),
+        # A draw has no gradient, so its subclasses are not operators.
+        "pytensor.tensor.random.op.RandomVariable": Module("pytensor.RandomVariable"),
         OP: Module(OP),
         f"{TENSOR}.Op": Module(OP),
     }

@@ -23,9 +23,9 @@ from analyzers.dialects.inputs import Fixed, Floats, Input, Integers
 from analyzers.dialects.operator import Arguments, Parameter, Pullback
 from analyzers.dialects.pytensor import nodes
 from analyzers.dialects.pytensor.nodes import FORWARD_MODE, REVERSE, nearest
-from analyzers.dialects.pytensor.promises import PROMISES
+from analyzers.dialects.pytensor.promises import PROMISES, REDUCTIONS
 from analyzers.dialects.signatures.calls import Call
-from analyzers.interpreter.arrays import DTYPES, Array, map_leaves
+from analyzers.interpreter.arrays import DTYPES, Array, leaves, map_leaves
 from analyzers.interpreter.attributes import find_attribute
 from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.evaluation import evaluate
@@ -66,7 +66,8 @@ class OpOperator(ClassOperator):
         self.modes = (*["vjp"][: bool(self.reverse)], *["jvp"][: bool(self.forward_mode)])  # type: ignore[assignment]
         self.declared = declared_forward(self.project, [self.span])
         forward = method(self.cls, *nodes.FORWARDS)
-        if forward is None and self.declared is None:
+        reduces = self.cls.inherits(nodes.REDUCTION)
+        if forward is None and self.declared is None and not reduces:
             raise Unsupported(f"its forward is not written in Python; {FORWARD_HINT}", self.span)
         self.scalar = self.cls.inherits(nodes.SCALAR_OP)
         self.conventions = nodes.conventions(self.cls)
@@ -80,7 +81,9 @@ class OpOperator(ClassOperator):
             self.elementwise, self.shapes = True, [(6,)]
         else:
             self.take_options()
-        self.offer(self.documented_calls())
+        self.offer(REDUCTIONS if reduces else self.documented_calls())
+        # An op's own signature promises little: the function that wraps it tidies its inputs.
+        self.public &= self.scalar or bool(self.examples) or len(self.parameters) == 1
 
     def find_inputs(self, function: Function | None) -> None:
         """From the signature of `make_node` or `impl`, else from how `perform` or the rule unpacks them."""
@@ -110,12 +113,13 @@ class OpOperator(ClassOperator):
         return list(filter(is_pointwise, promise.calls)) if promise and not self.rest else []
 
     def offer(self, calls: list[Call]) -> None:
-        names, options = [one.name for one in self.inputs], {one.name for one in self.parameters}
-        examples: list[dict[str, Input]] = [
-            dict(zip(names, call.arguments, strict=True)) | call.options
-            for call in calls
-            if len(call.arguments) == len(names) and call.options.keys() <= options
-        ]
+        names = [one.name for one in self.inputs]
+        examples: list[dict[str, Input]] = []
+        for call in calls:
+            built = self.options.examples([Call((), call.options)]) if self.options else [{}]
+            if len(call.arguments) == len(names) and (self.options or not call.options):
+                examples += [dict(zip(names, call.arguments, strict=True)) | options for options in built]
+        self.parameters = [*self.inputs, *(self.options.parameters if self.options else [])]
         if re.search(r"\bsparse\b", self.project.module(self.span.path).name):
             subsets = [subset for count in (1, 2) for subset in combinations(names, count)] + [()]
             self.parameters.append(
@@ -195,8 +199,8 @@ class OpOperator(ClassOperator):
                 if name == self.rest
                 else [(variables[name], tangent)]
             )
-            moving |= {x: x.like(t.tensor) for x, t in pairs if t is not None}
-        if not moving.keys() <= set(inputs):
+            moving |= {x: x.like(t.tensor) for x, t in pairs if isinstance(t, Array)}
+        if len(moving) < len(leaves(tangents)) or not all(any(x is y for y in inputs) for x in moving):
             raise Unsupported("`make_node` replaces an input", self.span)
         points = [moving.get(x) or DENSE["zeros_like"](x) for x in inputs]
         results = one_for_each(nodes.run_rule(op, FORWARD_MODE, inputs, outputs, points), len(outputs))

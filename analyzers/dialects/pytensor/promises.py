@@ -7,7 +7,10 @@ from analyzers.dialects.signatures.calls import CUBE, MATRIX, SQUARE, VECTOR, Ca
 
 ANY, POSITIVE = Floats(), Floats(domain="positive")
 DEFINITE, INVERTIBLE = real(3, 3, domain="positive definite"), real(3, 3, domain="invertible")
+ORDER = Integers((3,), high=3, distinct=True)
 SYMMETRIC = real(3, 3, domain="symmetric")
+
+REDUCTIONS = [*every(CUBE, axis=[None, (0,), (2,), (0, 2)]), call(SQUARE, axis=(1,))]
 
 _ROWS: dict[str, list[Call]] = {
     "Clip": [call(ANY, Floats(domain=(-1.0, -0.2)), Floats(domain=(0.2, 1.0)))],
@@ -27,6 +30,19 @@ _ROWS: dict[str, list[Call]] = {
     "MatrixPinv": [*every(MATRIX, hermitian=[False]), call(INVERTIBLE), call(real(3, 2))],
     "Cholesky": [call(DEFINITE), *every(DEFINITE, lower=[True, False])],
     "Eigh": [call(SYMMETRIC), *every(SYMMETRIC, UPLO=["L", "U"])],
+    "Solve": [
+        call(INVERTIBLE, b, **more) for b in (real(3), real(3, 2)) for more in ({}, {"b_ndim": len(b.shape)})
+    ],
+    "SolveTriangular CholeskySolve": [
+        call(INVERTIBLE, b, lower=lower, b_ndim=len(b.shape))
+        for b in (real(3), real(3, 2))
+        for lower in (True, False)
+    ],
+    "PermuteRowElements": [
+        *every(SQUARE, ORDER, inverse=[False, True]),
+        call(SQUARE, ORDER, 0),
+        call(SQUARE, ORDER, 1),
+    ],
     "CumOp": every(CUBE, axis=[0, 2], mode=["add", "mul"]) + every(VECTOR, axis=[0], mode=["add", "mul"]),
     "Repeat RepeatOp": [call(MATRIX, Integers((3,), 1, 3), axis=1), call(CUBE, Integers((2,), 0, 3), axis=0)],
 }

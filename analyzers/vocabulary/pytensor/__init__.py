@@ -27,8 +27,8 @@ from analyzers.vocabulary.pytensor.variables import (
 )
 from analyzers.vocabulary.wrappers import identity
 
-#: Prefixes that no code can spell. They hold what many modules share, whichever of them defines it.
-SCALAR, TENSOR = "pytensor.<scalar>", "pytensor.<tensor>"
+#: No such modules exist. They hold what many modules share, whichever of them defines it.
+SCALAR, TENSOR = "pytensor.ps", "pytensor.pt"
 SCALAR_MODULES = "scalar scalar.basic scalar.math scalar.basic_scipy"
 TENSOR_MODULES = """
     basic math type extra_ops shape subtensor special elemwise blockwise sort variable nlinalg slinalg linalg
@@ -60,10 +60,6 @@ def _upcast(*dtypes: Any) -> str:
 
 def _ranked(rank: int, name: Any = None, dtype: Any = None, shape: Any = None) -> Array:
     return tensor_type(dtype, shape or (None,) * rank).call([], {})
-
-
-def _apply(op: Any, inputs: Any, outputs: Any) -> Namespace:
-    return Namespace({"op": op, "inputs": list(inputs), "outputs": list(outputs)})
 
 
 def _is(*flavors: Flavor) -> Any:
@@ -147,7 +143,6 @@ for prefix in ("pytensor.tensor", "pytensor.tensor.type", "theano.tensor.basic")
 LIBRARY.define(
     "pytensor",
     {
-        "graph.Apply": _apply,
         "gradient.grad_undefined": _no_gradient,
         "gradient.grad_not_implemented": _no_gradient,
         "gradient.disconnected_grad": Array.detached,
