@@ -137,9 +137,9 @@ def wrong_side(verification: Verification, outcome: Outcome) -> str:
     for place, variable in enumerate(outcome.problem.variables):
         values = np.concatenate([one.problem.point[place].real.ravel() for one in every])
         for word, side in (("negative", values < 0), ("positive", values > 0)):
-            if values.shape == wrong.shape and (~side).sum() > 3 and not wrong[~side].any():
-                if wrong[side].mean() > 0.8:
-                    return f"`{variable.label}` is {word}"
+            comparable = values.shape == wrong.shape and (~side).sum() > 3 and side.any()
+            if comparable and not wrong[~side].any() and wrong[side].mean() > 0.8:
+                return f"`{variable.label}` is {word}"
     return ""
 
 

@@ -1,0 +1,140 @@
+"""Finds the expression that a wrong gradient comes from, and the statements that feed it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from analyzers.interpreter.arrays import Array
+from analyzers.repair.watching import Watch, own_nodes
+from analyzers.syntax import tree
+from analyzers.verify.compare import Status
+from analyzers.verify.sampling import Data
+
+#: Whether the change under review added any of these lines.
+IsAdded = Callable[[tree.Span], bool]
+
+
+def equals(value: object, data: Data) -> bool:
+    if not isinstance(value, Array) or value.data.shape != data.shape:
+        return False
+    return bool(np.allclose(value.data, data, rtol=1e-12, atol=0, equal_nan=True))
+
+
+def written_names(statement: tree.Stmt) -> set[str]:
+    """The variables that a simple statement binds or may change in place."""
+    targets: list[tree.Expr] = []
+    if isinstance(statement, tree.Assign):
+        targets = statement.targets
+    elif isinstance(statement, tree.Update | tree.For):
+        targets = [statement.target]
+    elif isinstance(statement, tree.Evaluate):
+        return read_names(statement)
+    roots = []
+    for target in targets:
+        while isinstance(target, tree.Attribute | tree.Subscript):
+            target = target.owner
+        roots += tree.target_names(target)
+    return set(roots)
+
+
+def read_names(node: tree.Node) -> set[str]:
+    return {one.name for one in (node, *own_nodes(node)) if isinstance(one, tree.Name)}
+
+
+def computes(statement: tree.Stmt) -> bool:
+    """Whether it does more than pass values on."""
+    kinds = tree.Binary | tree.Unary | tree.Call | tree.Compare | tree.Conditional
+    stores = isinstance(statement, tree.Assign) and isinstance(statement.targets[0], tree.Subscript)
+    return (
+        stores
+        or isinstance(statement, tree.Update)
+        or any(isinstance(one, kinds) for one in own_nodes(statement))
+    )
+
+
+class Blame:
+    def __init__(self, watch: Watch, is_added: IsAdded) -> None:
+        self.watch, self.is_added = watch, is_added
+
+    @cached_property
+    def result(self) -> tree.Node | None:
+        """The first expression whose value is the wrong gradient."""
+        watch, outcome = self.watch, self.watch.outcome
+        written = outcome.written[outcome.variable] if outcome.written and outcome.form != "primal" else None
+        if written is None or outcome.status is Status.AGREES:
+            return None
+        equal = [node for node, value in watch.values.items() if equals(value, written)]
+        equal = [node for node in equal if watch.statement_of(node) in watch.rule]
+        made = [node for node in equal if not isinstance(node, tree.Name | tree.Attribute | tree.Subscript)]
+        return next(iter(made or equal[-1:]), None)
+
+    @cached_property
+    def origin(self) -> tree.Node | None:
+        """Where the search backwards starts: the wrong result, else what stopped, else the last return."""
+        watch, stop = self.watch, self.watch.outcome.stop
+        if self.result is not None:
+            return self.result
+        simple = [one for one in watch.rule if not tree.blocks(one) and not isinstance(one, tree.Define)]
+        stopped = [one for one in simple if stop and stop.span and one.span.holds(stop.span)]
+        own = {rule.node for rule in watch.outcome.problem.operator.rules}
+        inside = [one for one in simple if watch.outermost(one) in own or watch.function_of(one) in own]
+        return next(reversed(stopped or inside or simple), None)
+
+    @cached_property
+    def feeding(self) -> list[tree.Stmt]:
+        """A backward slice by names, latest first. What helpers run is all kept."""
+        watch, origin = self.watch, self.origin
+        if origin is None:
+            return []
+        last, home = watch.statement_of(origin), watch.outermost(origin)
+        needed, found = read_names(origin), [last]
+        earlier = watch.rule[: watch.rule.index(last)]
+        for statement in reversed(earlier):
+            written = written_names(statement)
+            if watch.outermost(statement) is home and (tree.blocks(statement) or written & needed):
+                needed |= read_names(statement)
+                found.append(statement)
+        return found + [one for one in watch.rule if watch.outermost(one) is not home]
+
+    def span(self) -> tree.Span | None:
+        """The place at fault, on a line that the change added if any of them plays a part."""
+        watch, outcome = self.watch, self.watch.outcome
+        if outcome.status is Status.NOT_FINITE:
+            for node in watch.undefined if np.isnan(outcome.got) else watch.infinite:
+                is_operation = isinstance(node, tree.Call | tree.Binary)
+                if is_operation and watch.statement_of(node) in self.feeding and self.is_shown(node):
+                    return node.span
+        spans = [head_of(one) for one in self.feeding if computes(one) and self.is_shown(one)]
+        if self.result is not None and not isinstance(self.result, tree.Name) and self.is_shown(self.result):
+            spans.insert(0, self.result.span)
+        every = [head_of(one) for one in reversed(watch.statements)]
+        changed = [span for span in [*spans, *every] if self.is_added(span)]
+        return next(iter(changed or spans or [head_of(one) for one in self.feeding]), None)
+
+    def is_shown(self, node: tree.Node) -> bool:
+        """A general helper such as a division is where a value passes through, not where it goes wrong."""
+        return self.is_added(node.span) or not self.is_shared(node)
+
+    def is_shared(self, node: tree.Node) -> bool:
+        """Whether it is in a helper that other operators may rely on as it is."""
+        operator = self.watch.outcome.problem.operator
+        function = self.watch.outermost(node)
+        if not isinstance(function, tree.Lambda) or any(function is rule.node for rule in operator.rules):
+            return False
+        if any(span.holds(node.span) for span in [operator.span, *operator.related]):
+            return False
+        # A helper of one operator is named where it is defined, and where the statements that ran call it.
+        calls = sum(
+            isinstance(one, tree.Call) and (tree.dotted(one.function) or "").endswith(function.name)
+            for statement in self.watch.statements
+            for one in own_nodes(statement)
+        )
+        text = operator.project.text(function.span.path)
+        return not function.span.path.endswith(".py") or text.count(function.name + "(") > calls + 1
+
+
+def head_of(statement: tree.Stmt) -> tree.Span:
+    return statement.test.span if isinstance(statement, tree.If | tree.While) else statement.span

@@ -1,0 +1,190 @@
+"""Runs a rule on one probe and records what it does: its statements, their variables, and every value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import fields
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from analyzers.dialects.operator import Breach
+from analyzers.interpreter.arrays import Array
+from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.state import run
+from analyzers.interpreter.values import Builtin, Function, Scope
+from analyzers.repair.shrinking import first_order_of
+from analyzers.syntax import tree
+from analyzers.verify.compare import Outcome
+from analyzers.verify.problems import Gradients, Problem
+from autograd_core import NotDifferentiableError, Tensor, pause
+
+#: The expressions that have a value of their own, and are worth knowing it of.
+VALUED = (
+    tree.Name, tree.Constant, tree.Attribute, tree.Subscript, tree.Call, tree.Unary, tree.Binary,
+    tree.Compare, tree.Conditional,
+)  # fmt: skip
+#: The methods by which a forward keeps arrays for its rule.
+SAVERS = ("save_for_backward", "save_for_forward", "retain_inputs", "retain_outputs")
+
+
+@contextmanager
+def swapped(parent: tree.Node, old: tree.Node, new: tree.Node) -> Iterator[None]:
+    """Lowered statements are cached and shared, so the old node is always put back."""
+    replace_child(parent, old, new)
+    try:
+        yield
+    finally:
+        replace_child(parent, new, old)
+
+
+def replace_child(parent: tree.Node, old: tree.Node, new: tree.Node) -> None:
+    for slot in fields(parent):
+        value = getattr(parent, slot.name)
+        if value is old:
+            setattr(parent, slot.name, new)
+        elif isinstance(value, list):
+            value[:] = [new if item is old else item for item in value]
+
+
+def own_nodes(node: tree.Node) -> Iterator[tree.Node]:
+    """The expressions that a statement evaluates itself, parents first. Callees and targets are left out."""
+    skipped: Sequence[tree.Node] = []
+    if isinstance(node, tree.Assign):
+        skipped = node.targets
+    elif isinstance(node, tree.Update | tree.For | tree.With | tree.Delete | tree.Bind | tree.Clause):
+        skipped = [node.target] if node.target else []
+    elif isinstance(node, tree.Call):
+        skipped = [node.function]
+    for child in tree.children(node):
+        if isinstance(child, tree.Stmt | tree.Lambda | tree.ClassBody):
+            continue
+        if child not in skipped:
+            yield child
+        if child not in skipped or isinstance(child, tree.Attribute | tree.Call):
+            yield from own_nodes(child)
+        elif isinstance(child, tree.Subscript) and not isinstance(node, tree.Call):
+            yield from (child.key, *own_nodes(child.key))
+
+
+def written_by(outcome: Outcome) -> Gradients:
+    """What the rules, as they now stand in the tree, give on this outcome's probe."""
+    problem = outcome.problem
+    with pause():
+        return problem.written([Tensor(x) for x in problem.point], [Tensor(g) for g in outcome.cotangents])
+
+
+class Sequenced(set[tree.Stmt]):
+    """Stands in for `run.executed`, and remembers the order."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.order: dict[tree.Stmt, None] = {}
+
+    def add(self, statement: tree.Stmt) -> None:
+        super().add(statement)
+        self.order[statement] = None
+
+
+class Watch:
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+        self.entered: set[tree.Lambda] = set()
+        self.parents: dict[tree.Node, tree.Node] = {}
+        #: Each expression's first value, in the order in which they were finished.
+        self.values: dict[tree.Node, Any] = {}
+        #: The expressions that were ever NaN, and ever infinite, in that order too.
+        self.undefined: list[tree.Node] = []
+        self.infinite: list[tree.Node] = []
+        #: The variables as they were when each statement first began.
+        self.variables: dict[tree.Stmt, dict[str, Any]] = {}
+        ran = self.executed(partial(written_by, outcome))
+        below, forward = self.truth_of(outcome.problem), self.truth_of(first_order_of(outcome.problem))
+        for function in self.entered:
+            for node in tree.walk(function):
+                self.parents.update(dict.fromkeys(tree.children(node), node))
+        ran = [one for one in ran if one in self.parents]
+        #: What only the rule of this order runs, in order. A fix must leave the forward as it is.
+        self.rule = [one for one in ran if one not in below and one not in forward]
+        #: What else the result depends on: the rules of lower order, and what the forward saves.
+        self.others = [one for one in ran if one not in self.rule and (one not in forward or saves(one))]
+        self.rule = self.rule or self.others
+        self.statements = list(dict.fromkeys([*self.rule, *self.others]))
+        self.observe()
+
+    def executed(self, action: Callable[[], object]) -> list[tree.Stmt]:
+        before, executed = (run.executed, run.entered), Sequenced()
+        run.executed, run.entered = executed, self.entered
+        try:
+            with suppress(Raised, Unsupported, Breach, NotDifferentiableError), pause():
+                action()
+        finally:
+            run.executed, run.entered = before
+        return list(executed.order)
+
+    def truth_of(self, problem: Problem) -> set[tree.Stmt]:
+        return set(self.executed(lambda: problem.truth([Tensor(data) for data in problem.point])))
+
+    def observe(self) -> None:
+        """Runs the rule again with each expression wrapped in a call that notes its value."""
+        with ExitStack() as swaps:
+            for statement in self.statements:
+                for node in own_nodes(statement):
+                    if isinstance(node, VALUED) and tree.dotted(node) != "super":
+                        swaps.enter_context(swapped(self.parents[node], node, self.spy(statement, node)))
+            self.executed(partial(written_by, self.outcome))
+
+    def spy(self, statement: tree.Stmt, node: tree.Expr) -> tree.Expr:
+        def note_value(value: Any) -> Any:
+            self.values.setdefault(node, frozen(value))
+            if isinstance(value, Array) and not np.isfinite(value.data).all():
+                (self.undefined if np.isnan(value.data).any() else self.infinite).append(node)
+            return value
+
+        def note_scope(closure: Function) -> Builtin:
+            if statement not in self.variables:
+                self.variables[statement] = variables_in(closure.scope)
+            return Builtin("<watch>", note_value)
+
+        # An empty function is how the scope gets to us.
+        span = node.span
+        scope = tree.Lambda(span, "<scope>", [], [])
+        noter = tree.Call(span, tree.Constant(span, Builtin("<watch>", note_scope)), [scope])
+        return tree.Call(span, noter, [node])
+
+    def ancestors(self, node: tree.Node) -> Iterator[tree.Node]:
+        while node in self.parents:
+            node = self.parents[node]
+            yield node
+
+    def function_of(self, node: tree.Node) -> tree.Lambda:
+        return next(one for one in self.ancestors(node) if isinstance(one, tree.Lambda))
+
+    def outermost(self, node: tree.Node) -> tree.Node:
+        return [node, *self.ancestors(node)][-1]
+
+    def statement_of(self, node: tree.Node) -> tree.Stmt:
+        return next(one for one in (node, *self.ancestors(node)) if isinstance(one, tree.Stmt))
+
+
+def frozen(value: Any) -> Any:
+    """A later write in place does not change it."""
+    return Array(value.tensor, value.flavor, value.dtype) if isinstance(value, Array) else value
+
+
+def variables_in(scope: Scope | None) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    while scope is not None and type(scope) is Scope:
+        found = {**scope.values, **found}
+        scope = scope.parent
+    return {name: frozen(value) for name, value in found.items() if name.isidentifier()}
+
+
+def saves(statement: tree.Stmt) -> bool:
+    if isinstance(statement, tree.Evaluate) and isinstance(statement.value, tree.Call):
+        return isinstance(callee := statement.value.function, tree.Attribute) and callee.name in SAVERS
+    return isinstance(statement, tree.Assign) and all(
+        isinstance(target, tree.Attribute) for target in statement.targets
+    )
