@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 
 from analyzers.directives import directives_in
 from analyzers.errors import GradvetError
@@ -20,6 +21,7 @@ from analyzers.pipeline.selection import (
     code_suffixes,
     declares_operators,
     is_excluded,
+    is_touched,
     marked_files,
 )
 from analyzers.results import SEVERITIES, Directive, Explanation, Report
@@ -50,7 +52,9 @@ def review(
     change = replace(change, files=files)
     changed = {file.path: file for file in files if file.path}
     spread = Spread(change.head)
-    affected = spread.affected({path: file.touches for path, file in changed.items()})
+    affected = spread.affected(
+        {path: partial(is_touched, file, spread.text(path)) for path, file in changed.items()}
+    )
     kept = [path for path in changed if not is_excluded(path, options.exclude)]
     remarked = [path for path in kept if is_gradient_code(path, spread.text(path)) and changed[path].added]
     # A file that is too large to outline is reported, not passed over.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 DIRECTIVE = re.compile(r"(?:#|//|/\*)\s*gradvet:\s*(\w+)(.*?)\s*(?:\*/.*)?$")
@@ -21,6 +22,7 @@ class Comment(NamedTuple):
         return self.verb == "ignore" and (listed is None or rule in re.split(r"[\s,]+", listed[1]))
 
 
+@lru_cache(maxsize=16)
 def directives_in(text: str) -> list[Comment]:
     if "gradvet:" not in text:
         return []

@@ -1,6 +1,6 @@
 """Replays the corpus: recall on real bugs, false alarms on clean commits, and coverage of the census.
 
-    python -m benchmarks.replay --clones FOLDER [bugs] [clean] [census] [--only TEXT] [--verbose]
+python -m benchmarks.replay --clones FOLDER [bugs] [clean] [census] [--only TEXT] [--verbose]
 """
 
 import argparse
@@ -26,7 +26,9 @@ def rows(arguments, name):
 
 
 def describe(finding):
-    return f"{finding.path}:{finding.line} {finding.severity} {finding.rule}: {finding.message.splitlines()[0]}"
+    return (
+        f"{finding.path}:{finding.line} {finding.severity} {finding.rule}: {finding.message.splitlines()[0]}"
+    )
 
 
 def names(operator, row):
@@ -98,7 +100,11 @@ def census_results(arguments, seed=0):
             place = row["path"], row["op"]
             alike = [one for one in report.operators if (one.path, one.name) == place]
             result = min(alike, key=lambda one: abs(one.line - int(row["line"])), default=None)
-            yield row, result, [one for one in accusations(report) if (one.operator_path, one.operator) == place]
+            yield (
+                row,
+                result,
+                [one for one in accusations(report) if (one.operator_path, one.operator) == place],
+            )
 
 
 def census(arguments):
@@ -133,7 +139,9 @@ def main():
     parts = {"bugs": bugs, "clean": clean, "census": census, "seeds": seeds}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="|".join(parts), help="default: all but seeds")
-    parser.add_argument("--clones", required=True, help="a folder of clones named OWNER+NAME; missing ones are made")
+    parser.add_argument(
+        "--clones", required=True, help="a folder of clones named OWNER+NAME; missing ones are made"
+    )
     parser.add_argument("--only", default="", help="a regular expression that rows must match")
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--verbose", action="store_true")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -74,7 +75,8 @@ def parse_inputs(text: str) -> dict[str, list[Input]]:
     if len(text) > LONGEST:
         raise ValueError(f"it is longer than {LONGEST} characters")
     try:
-        call = ast.parse(f"inputs({text}\n)", mode="eval").body
+        with warnings.catch_warnings(action="ignore"):
+            call = ast.parse(f"inputs({text}\n)", mode="eval").body
         if (
             not isinstance(call, ast.Call)
             or not isinstance(call.func, ast.Name)

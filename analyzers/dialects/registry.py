@@ -71,14 +71,25 @@ DIALECTS = [
         r"^\s*(from|import)\s+tensorflow",
         TENSORFLOWS,
     ),
-    DialectEntry("mxnet", "analyzers.dialects.mxnet", CPP, ("FGradient", "MXNET_REGISTER_", "MXNET_OPERATOR_REG")),
+    DialectEntry(
+        "mxnet", "analyzers.dialects.mxnet", CPP, ("FGradient", "MXNET_REGISTER_", "MXNET_OPERATOR_REG")
+    ),
     DialectEntry(
         "torch-yaml", "analyzers.dialects.torch_yaml", (".yaml",), ("- name: ",), r"^- name: [\w.]+\(.*\) -> "
     ),
-    DialectEntry("paddle", "analyzers.dialects.paddle", CPP, ("Functor",), r"struct \w+Grad(\w*Functor|D[xy])"),
+    DialectEntry(
+        "paddle", "analyzers.dialects.paddle", CPP, ("Functor",), r"struct \w+Grad(\w*Functor|D[xy])"
+    ),
     DialectEntry("chainer", "analyzers.dialects.chainer", PYTHON, ("chainer",), CLASS, ("chainer",)),
     DialectEntry("pytensor", "analyzers.dialects.pytensor", PYTHON, THEANOS, CLASS, THEANOS),
-    DialectEntry("mygrad", "analyzers.dialects.mygrad", PYTHON, ("mygrad", "backward_var", "backward_a"), CLASS, ("mygrad",)),
+    DialectEntry(
+        "mygrad",
+        "analyzers.dialects.mygrad",
+        PYTHON,
+        ("mygrad", "backward_var", "backward_a"),
+        CLASS,
+        ("mygrad",),
+    ),
     DialectEntry(
         "tinygrad",
         "analyzers.dialects.tinygrad",

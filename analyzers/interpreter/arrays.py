@@ -48,6 +48,8 @@ class Flavor:
     name: str
     methods: dict[str, Callable[..., Any]] = field(default_factory=dict)
     attributes: dict[str, Callable[[Array], Any]] = field(default_factory=dict)
+    #: Attributes that tie it to its framework's autograd engine. A dialect adds them.
+    engine: dict[str, Callable[[Array], Any]] = field(default_factory=dict, kw_only=True)
     setters: dict[str, Callable[[Array, Any], None]] = field(default_factory=dict)
     #: Whether `+=` and item assignment write in place.
     mutable: bool = True

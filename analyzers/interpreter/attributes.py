@@ -114,7 +114,7 @@ def array_attribute(array: Array, name: str) -> Any:
     flavor = array.flavor
     if method := flavor.methods.get(name):
         return Builtin(f"{flavor.name}.{name}", partial(method, array))
-    if getter := flavor.attributes.get(name):
+    if getter := flavor.attributes.get(name) or flavor.engine.get(name):
         try:
             return getter(array)
         except Exception as error:

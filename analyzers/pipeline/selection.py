@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from analyzers.dialects.registry import CPP, all_dialects
+from analyzers.directives import directives_at
 from analyzers.limits import FILE_SIZE
+from analyzers.source.change import FileChange
 from analyzers.source.snapshot import Snapshot, is_under
 from analyzers.syntax.outline import Unit, outline
 
@@ -42,6 +44,12 @@ def declares_operators(path: str, text: str) -> bool:
 
 def overlaps(ranges: Ranges, line: int, end_line: int) -> bool:
     return any(first <= end_line and line <= last for first, last in ranges)
+
+
+def is_touched(file: FileChange, text: str, line: int, end_line: int) -> bool:
+    """Whether these lines changed, or a `gradvet:` comment above them did."""
+    first = min([line, *(comment.line for comment in directives_at(text, line, line))])
+    return file.touches(first, end_line)
 
 
 def marked_files(snapshot: Snapshot, under: Sequence[str]) -> list[str]:

@@ -17,7 +17,7 @@ from analyzers.interpreter.project import Project
 from analyzers.interpreter.state import run
 from analyzers.pipeline.history import compare_with_base, counterpart
 from analyzers.pipeline.jobs import Job, Reply, Request
-from analyzers.pipeline.selection import overlaps
+from analyzers.pipeline.selection import is_touched, overlaps
 from analyzers.results import GRADIENT_RULES, Finding, OperatorResult
 from analyzers.rules.base import FileEvent, OperatorEvent, VerdictEvent
 from analyzers.rules.registry import listeners
@@ -80,7 +80,7 @@ class Session:
         if self.change is None:
             return any(is_under(span.path, folder) for folder in self.request.paths)
         file = self.change.file(span.path)
-        return file is not None and file.touches(span.line, span.end_line)
+        return file is not None and is_touched(file, self.project.text(span.path), span.line, span.end_line)
 
     def discover(self, job: Job, reply: Reply) -> None:
         for index, operator in enumerate(self.operators(job)):

@@ -19,6 +19,7 @@ STRING_OR_COMMENT = re.compile(
 IDENTIFIER = re.compile(r"[^\W\d]\w*")
 DEFINITION = re.compile(r"(?:async\s+)?(?:def|class)\s+(\w+)")
 CONTINUES_BLOCK = re.compile(r"(else|elif|except|finally)\b")
+STARTS_STATEMENT = re.compile(r"def |class |import |from \S+ import |@\w")
 IMPORT = re.compile(r"(?:from\s+[\w.]+\s*)?\bimport\b([^;]*)")
 TARGETS = re.compile(r"([\w\s,*()\[\]]+?)(?::[^=]+?)?(?:[-+*/|&%@]|\*\*|//)?=(?!=)")
 LOOP_OR_ALIAS = re.compile(r"for\s+(.+?)\s+in\b|with\b.*\bas\s+(\w+)")
@@ -76,7 +77,7 @@ def logical_lines(text: str) -> Iterator[tuple[int, int, str]]:
     number = 0
     for number, line in enumerate(STRING_OR_COMMENT.sub(blank, text).split("\n"), 1):
         line = line.rstrip().lstrip("\f")
-        if parts and line.startswith(("def ", "class ")):
+        if parts and STARTS_STATEMENT.match(line):
             # An unclosed bracket spoils its own statement only.
             yield start, number - 1, " ".join(parts)
             depth, parts = 0, []

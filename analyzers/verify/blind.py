@@ -50,7 +50,10 @@ def gradients(operator: Operator, case: Case, scale: float = 1) -> dict[str, Dat
             found = problem.pulled([Tensor(data) for data in problem.point], upstream)
     finally:
         run.lenient = False
-    return {variable.label: one and one.data for variable, one in zip(problem.variables, found, strict=True)}
+    return {
+        variable.label: None if one is None else one.data
+        for variable, one in zip(problem.variables, found, strict=True)
+    }
 
 
 def observed(operator: Operator, case: Case) -> Iterator[Breach]:

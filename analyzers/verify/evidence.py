@@ -196,17 +196,22 @@ class Guess:
             if "mask" in roles or any(one.dtype.kind == "b" for one in seen):
                 return ["mask", "floats"]
             indexes = bool(roles & {"index", "subscript"}) or any(one.dtype.kind == "i" for one in seen)
-            if not parameter.has_gradient and (indexes or (named == "index" and self.evidence.primary)):
+            if not parameter.has_gradient and (
+                indexes or (named == "index" and self.evidence.primary and "arithmetic" not in roles)
+            ):
                 return ["index", "floats", "mask"]
             if named == "mask" and not parameter.has_gradient:
                 return ["mask", "floats"]
-            return ["floats", "index", "mask"] if self.evidence.primary else ["floats", "arrays"]
+            if self.evidence.primary is not None:
+                return ["floats", "index", "mask"]
+            return ["floats", "arrays"] if "array" not in roles else ["floats"]
         if named == "axis" or roles & {"axis"} or ("maybe axis" in roles and not plain):
             return ["axis"]
         if plain:
             kind = clues.kind_of_value(plain[0], named, annotated, len(self.usage.literals) > 1)
             return [kind, "scalar array"] if kind == "number" else [kind]
         by_role = [kind for role, kind in clues.KIND_BY_ROLE.items() if role in roles]
+        named = "floats" if named == "index" and "arithmetic" in roles else named
         likely = [kind for kind in (annotated, *by_role, named) if kind]
         return list(dict.fromkeys([*likely, "number", "floats", "count", "flag", "none"]))
 

@@ -117,7 +117,7 @@ def intent(wrong: Outcome, every: Sequence[Outcome], reaction: Response) -> Inte
         )
     if reaction == "random":
         return Intent("surrogate", "its backward draws random numbers")
-    if all(is_identity(outcome) for outcome in every if outcome.problem.probe.case is problem.probe.case):
+    if all(map(is_identity, every)):
         return Intent("surrogate", "its forward is the identity")
     label = problem.variables[wrong.variable].label
     slopes = [
@@ -178,7 +178,8 @@ def passed_through(wrong: Outcome) -> Intent | None:
 
 def read_only_by_rule(problem: FirstOrder, wrong: Outcome) -> str | None:
     probe = problem.probe
-    for name in probe.case.inputs:
+    learned = {problem.variables[place].parameter for place in wrong.compared}
+    for name in [name for name in probe.case.inputs if name not in learned]:
         others = [other for factor in (0.03, 30.0) if (other := rescaled(probe, name, factor))]
         try:
             problems = [FirstOrder(problem.operator, other, problem.mode) for other in others]
@@ -202,6 +203,7 @@ def rescaled(probe: Probe, name: str, factor: float) -> Probe | None:
     if isinstance(spec, Floats):
         pairs = zip(probe.case.slots, probe.values, strict=True)
         return replace(
-            probe, values=[np.asarray(x * factor) if slot.parameter == name else x for slot, x in pairs]
+            probe,
+            values=[np.asarray(x * factor + factor) if slot.parameter == name else x for slot, x in pairs],
         )
     return None

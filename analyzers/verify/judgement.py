@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from analyzers.dialects.inputs import Fixed, Floats
 from analyzers.dialects.operator import Breach
-from analyzers.interpreter.outcomes import Raised
+from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.syntax import tree
 from analyzers.verify import naming_clues as clues
@@ -66,7 +66,9 @@ class Judgement:
                     self.disagreement(trial)
         if self.surrogate is None and not ordinary:
             for trial in self.compared:
-                if trial.outcome.status is Status.NOT_FINITE or (trial in wrong and not self.is_guarded()):
+                if trial.outcome.status is Status.NOT_FINITE or (
+                    trial in wrong and not self.is_approximate()
+                ):
                     self.nonfinite(trial)
 
     def fault(self, rule: str, trial: Trial) -> Fault:
@@ -145,8 +147,11 @@ class Judgement:
         fault.severity = "warning"
         self.result.add(fault)
 
-    def is_guarded(self) -> bool:
-        """Whether the author trades accuracy at the extremes for safety, with an epsilon or a clamp."""
+    def is_approximate(self) -> bool:
+        """Whether the author trades accuracy at the extremes for safety, with an epsilon or a clamp,
+        or the forward iterates to a fixed precision."""
+        if any(trial.outcome.by_differences for trial in self.agreed):
+            return True
         nodes = [node for function in run.entered for node in tree.walk(function)]
         numbers = [
             node.value for node in nodes if isinstance(node, tree.Constant) and isinstance(node.value, float)
@@ -183,6 +188,8 @@ class Judgement:
             if variant.condition and self.compared:
                 self.result.assume(f"it is not used when {variant.condition}: the rule declines")
             return
+        if isinstance(stop, Raised) and stop.kind == "KeyError":
+            return  # Tables are often filled by code that an operator does not reach.
         probe = outcome.problem.probe
         # Odd values can lead a rule to a wrong index or shape that the real ones never would.
         odd_values = self.ran(variant) and depends_on_shapes(outcome) and "holds" not in probe.condition
@@ -208,6 +215,16 @@ class Judgement:
 
     def note_assumptions(self) -> None:
         base = self.trials.done[0].variant.case
+        for trial in self.trials.done if self.agreed else []:
+            if (
+                isinstance(trial.outcome.stop, Unsupported)
+                and trial.variant.sort == "option"
+                and trial.condition
+            ):
+                self.result.assume(
+                    f"it is not used when {trial.condition}, where {trial.outcome.stop.message}"
+                )
+                break
         for slot in base.slots if self.agreed else []:
             if isinstance(slot.spec, Floats) and slot.parameter not in self.trials.evidence.hinted:
                 if isinstance(slot.spec.domain, str) and slot.spec.domain != "real":

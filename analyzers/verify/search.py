@@ -54,6 +54,7 @@ PRECONDITIONS = (
 )
 #: A rule that disagrees or raises this many changes away from the best guess may only be misused.
 FAR = 3
+NEGLIGIBLE = 1e-6
 SHAPE_ERRORS = ("ValueError", "RuntimeError", "IndexError")
 
 
@@ -77,6 +78,14 @@ def depends_on_shapes(outcome: Outcome) -> bool:
         and stop.kind in SHAPE_ERRORS
         and not stop.deliberate
         and "unpacked" not in stop.message
+    )
+
+
+def is_miscount(outcome: Outcome) -> bool:
+    """A breach that no other kind or shape of argument would excuse."""
+    stop = outcome.stop
+    return (
+        isinstance(stop, Breach) and not isinstance(stop, WrongShape) and "not a tensor" not in stop.message
     )
 
 
@@ -191,7 +200,7 @@ class Search:
             if (
                 status is Status.AGREES
                 and distance
-                and not any(np.any(outcome.reference[at]) for at in outcome.compared)
+                and not any(np.any(~(np.abs(outcome.reference[at]) < NEGLIGIBLE)) for at in outcome.compared)
             ):
                 # Agreeing on zero is no evidence that these are the intended inputs.
                 status = Status.UNCLEAR
@@ -212,7 +221,11 @@ class Search:
         names = self.suspects_first(case, outcome)
         runs = outcome.status > Status.RULE_FAILS
         lists = [self.changes(case, name, outcome) for name in names]
-        shapes = (replace(case, main=shape) for shape in self.evidence.shapes if shape or not runs)
+        shapes = (
+            replace(case, main=shape)
+            for shape in self.evidence.shapes
+            if shape or outcome.status < Status.RULE_FAILS
+        )
         if not isinstance(outcome.stop, OutOfReach):
             lists.insert(min(1, len(lists)), shapes)
         yield from filter(None, chain.from_iterable(zip_longest(*lists)))
@@ -269,6 +282,11 @@ class Search:
             yield from (
                 one for one in choices if name in self.evidence.settled or isinstance(one, Fixed | Omitted)
             )
+            return
+        if is_miscount(outcome) and any(
+            one.support > Support.FALLBACK for one in self.evidence.choices[name]
+        ):
+            yield from (one for one in choices if isinstance(one, Omitted))
             return
         primary, runs = name == self.evidence.primary, outcome.status > Status.RULE_FAILS
         reshaped: list[Input] = []

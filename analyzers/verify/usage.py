@@ -37,6 +37,7 @@ PLACE_ROLES = {
     **{(name, -2): "axis" for name in ("gather", "index_select")},
     **{(name, -3): "axis" for name in ("scatter", "scatter_add", "index_add", "narrow")},
     ("masked_fill", -2): "mask", ("masked_select", -1): "mask", ("where", -3): "mask", ("range", -1): "count",
+    ("mul", -1): "arithmetic", ("sub", -1): "arithmetic",
 }  # fmt: skip
 #: Their last argument is an axis when there is more than the array.
 TAKES_AXIS = re.compile(
@@ -117,6 +118,9 @@ class Reader:
                 self.read_test(node.test, aliases)
             elif isinstance(node, tree.For | tree.Clause):
                 self.note(node.source, "sequence", aliases)
+            elif isinstance(node, tree.Binary) and node.operator in "*-":
+                self.note(node.left, "arithmetic", aliases)
+                self.note(node.right, "arithmetic", aliases)
             elif isinstance(node, tree.Starred):
                 self.note(node.value, "sequence", aliases)
             elif isinstance(node, tree.Unary) and node.operator == "~":

@@ -21,7 +21,7 @@ from analyzers.verify.coverage import unreached
 from analyzers.verify.evidence import Evidence, gather
 from analyzers.verify.faults import Fault, Verification
 from analyzers.verify.higher import check_order
-from analyzers.verify.intent import stated_intent
+from analyzers.verify.intent import is_identity, stated_intent
 from analyzers.verify.judgement import Judgement
 from analyzers.verify.search import Search
 from analyzers.verify.trials import Trials
@@ -101,7 +101,11 @@ def decide(result: Verification, seed: int, deep: bool) -> None:
         ):
             result.verdict, result.reason = "surrogate", stated.why
         return
-    result.verdict, result.unreached = "verified", unreached(operator)
+    result.unreached = unreached(operator)
+    if shortcut := only_a_shortcut(result):
+        result.reason, result.assumes = shortcut, []
+        return
+    result.verdict = "verified"
     for reason in reasons:
         result.assume(f"one of its two rules was not compared: {reason}")
     if not any(
@@ -109,6 +113,18 @@ def decide(result: Verification, seed: int, deep: bool) -> None:
     ):
         result.orders = [1]
         go_higher(result, [one for one in judgements if one.agreed], 3 if deep else operator.order)
+
+
+def only_a_shortcut(result: Verification) -> str | None:
+    """Why not to vouch for an operator whose only readable path does nothing, as for a group of one process."""
+    compared = [outcome for outcome in result.outcomes if outcome.status > Status.RULE_FAILS]
+    if result.operator.public or not all(map(is_identity, compared)):
+        return None
+    stop = next((one.stop for one in result.outcomes if isinstance(one.stop, Unsupported)), None)
+    if stop is not None:
+        return located(stop, result.operator)
+    missed = [place for place in result.unreached if "branch" in place]
+    return f"it returns its input on every probe, and none reached {missed[0]}" if missed else None
 
 
 def is_flat(trials: Trials) -> bool:

@@ -16,10 +16,11 @@ from analyzers.interpreter.arrays import Array, leaves
 from analyzers.interpreter.attributes import get_attribute
 from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.library import Library
-from analyzers.interpreter.outcomes import Raised
+from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.values import Builtin, Class, Function, Instance, Module
+from analyzers.vocabulary.torch import TORCH
 from analyzers.vocabulary.wrappers import IDLE, SILENT, Setting, passes_through
-from autograd_core import Tensor, is_recording
+from autograd_core import Tensor, backward, is_recording
 
 LIBRARY = Library(
     aliases={
@@ -75,6 +76,17 @@ def gradients(
     )
 
 
+def accumulate(
+    tensors: Any, grad_tensors: Any = None, *options: Any, gradient: Any = None, **more: Any
+) -> None:
+    """`torch.autograd.backward` and `Tensor.backward`."""
+    results, given = leaves(tensors), leaves(grad_tensors or gradient)
+    cotangents = [one.tensor for one in given] or [Tensor(np.ones_like(one.data)) for one in results]
+    if not all(result.tensor.requires_grad for result in results):
+        raise Unsupported("`backward` of a tensor whose graph gradvet does not have is not understood")
+    backward([result.tensor for result in results], cotangents)
+
+
 def grad_mode(enabled: bool) -> Any:
     setting = Setting(with_gradient if enabled else without_gradient)
     return lambda function=None: setting if function is None else setting.call([function], {})
@@ -118,6 +130,7 @@ LIBRARY.define(
     "torch",
     {
         "autograd.Function": lambda: None,
+        "autograd.backward": accumulate,
         "autograd.grad": gradients,
         "autograd.once_differentiable": once_differentiable,
         "enable_grad": grad_mode(True),
@@ -151,3 +164,8 @@ LIBRARY.names.update(
         "torch.ops": custom_ops.Operators(),
     }
 )
+
+# These belong to the engine, so the vocabulary leaves them out.
+TORCH.engine["backward"] = lambda tensor: Builtin("torch.backward", partial(accumulate, tensor))
+TORCH.engine["retain_grad"] = lambda tensor: SILENT
+TORCH.engine["grad"] = lambda tensor: None if tensor.tensor.grad is None else tensor.like(tensor.tensor.grad)

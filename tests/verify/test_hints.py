@@ -1,0 +1,66 @@
+import pytest
+
+from analyzers.dialects.hints import parse_inputs
+from analyzers.dialects.inputs import Fixed, Floats, Integers, Mask, Several
+from tests.support import check_source
+from tests.torch_dialect.sources import function, judged, unary
+
+PICKY = ("x, size", "assert x.shape == (7, 11) and size == 77; ctx.size = size; return x * size")
+
+
+def test_syntax():
+    assert parse_inputs(
+        'x=positive(3, 4), y=real(low=1, high=2), i=index(5, high=3), m=mask, p=(real, 2), k=0|"a"'
+    ) == {
+        "x": [Floats((3, 4), "positive")],
+        "y": [Floats((), (1.0, 2.0))],
+        "i": [Integers((5,), 0, 3)],
+        "m": [Mask()],
+        "p": [Several((Floats(), Fixed(2)))],
+        "k": [Fixed(0), Fixed("a")],
+    }
+
+
+def test_the_reason_shows_a_hint_and_a_hint_gets_it_checked():
+    operator, _ = judged(function(*PICKY, "return g * ctx.size, None"))
+    assert operator.verdict == "unchecked"
+    assert "# gradvet: inputs x=real(" in operator.reason
+    hint = "# gradvet: inputs x=real(7, 11), size=77"
+    assert judged(function(*PICKY, "return g * ctx.size, None", above=hint))[0].verdict == "verified"
+    assert judged(function(*PICKY, "return g / ctx.size, None", above=hint))[0].verdict == "wrong"
+
+
+def test_a_hint_rules_inputs_out():
+    assert (
+        judged(unary("x * x.abs()", "2 * g * x", above="# gradvet: inputs x=positive"))[0].verdict
+        == "verified"
+    )
+
+
+def test_a_docstring_rules_inputs_out():
+    source = unary("x.softmax(-1)", "y * (g - (g * y).sum(1, True))")
+    assert (
+        judged(source.replace("        y =", '        """x: shape (N, C)"""\n        y ='))[0].verdict
+        == "verified"
+    )
+
+
+@pytest.mark.parametrize(
+    ("hint", "says"),
+    [
+        ("x=reel(3)", "`reel` is not one of"),
+        ("z=real(3)", "names `z`"),
+        ("x=real(100000, 100000)", "at most"),
+        ("x=__import__('os').system('true')", "neither a literal"),
+        ("x is positive", "write it as"),
+    ],
+)
+def test_a_bad_hint_is_explained(hint, says):
+    operator, _ = judged(unary("x * x", "2 * g * x", above=f"# gradvet: inputs {hint}"))
+    assert operator.verdict == "unchecked"
+    assert says in operator.reason
+
+
+@pytest.mark.parametrize(("rules", "count"), [("[wrong-gradient]", 0), ("", 0), ("[naming-consistency]", 1)])
+def test_ignore(rules, count):
+    assert len(check_source(unary("x * x", "g * x", above=f"# gradvet: ignore{rules}")).findings) == count

@@ -1,0 +1,278 @@
+"""The verdict policy, on operators whose truth is known from calculus."""
+
+import pytest
+
+from tests.torch_dialect.sources import function, judged, unary
+
+SOFTMAX = "y = torch.softmax(x, dim); ctx.save_for_backward(y); ctx.dim = dim; return y"
+CROSS_ENTROPY = """
+    logs = logits.log_softmax(-1)
+    keep = target != ignore_index
+    safe = target.masked_fill(~keep, 0)
+    ctx.save_for_backward(logs, safe, keep)
+    return -logs.gather(1, safe.unsqueeze(1)).squeeze(1) * keep
+"""
+CROSS_ENTROPY_RULE = "logs, safe, keep = ctx.saved_tensors; d = logs.exp() - F.one_hot(safe, logs.size(1)); "
+LINEAR = "ctx.save_for_backward(x, weight); return x @ weight.t() + bias"
+PAIR = "ctx.save_for_backward(a, b); return "
+SELECT = "ctx.save_for_backward(index); ctx.shape = x.shape; return x.index_select(0, index)"
+REDUCE = """
+    ctx.save_for_backward(x)
+    ctx.reduction = reduction
+    if reduction == "mean":
+        return (x * x).mean()
+    return (x * x).sum() if reduction == "sum" else x * x
+"""
+DROPOUT = """
+    ctx.mask = (torch.rand_like(x) > p) / (1 - p) if training else torch.ones_like(x)
+    ctx.p = p
+    return x * ctx.mask
+"""
+
+RIGHT = {
+    "a rounded constant": unary("torch.erf(x)", "g * 1.1284 * torch.exp(-x * x)"),
+    "either slope at a kink": unary("x.clamp(-1, 2)", "g * ((x > -1) & (x <= 2))"),
+    "a slope between at a kink": unary("x.abs()", "g * x.sign()"),
+    "a narrow domain": unary("x.acos()", "-g / (1 - x * x).sqrt()"),
+    "a root": unary("x.sqrt()", "g / (2 * y)"),
+    "an epsilon in the rule": unary("x.norm()", "g * x / (y + 1e-8)"),
+    "a stable softplus": unary("F.softplus(x)", "g * torch.sigmoid(x)"),
+    "saturation": unary("x.tanh()", "g * (1 - y * y)"),
+    "extra Nones": unary("x * x", "2 * g * x, None, None"),
+    "an axis": function(
+        "x, dim", SOFTMAX, "(y,) = ctx.saved_tensors; return y * (g - (g * y).sum(ctx.dim, True)), None"
+    ),
+    "an ignored label": function(
+        "logits, target, ignore_index=-100",
+        CROSS_ENTROPY,
+        CROSS_ENTROPY_RULE + "return d * (g * keep)[:, None], None, None",
+    ),
+    "a matrix product, for matrices only": function(
+        "x, weight, bias", LINEAR, "x, weight = ctx.saved_tensors; return g.mm(weight), g.t().mm(x), g.sum(0)"
+    ),
+    "a broadcast that the engine sums": function("x, bias", "return x + bias", "return g, g"),
+    "an input with no gradient by design": function(
+        "a, b", PAIR + "a * b", "return g * ctx.saved_tensors[1], None"
+    ),
+    "ties shared": function(
+        "a, b",
+        PAIR + "torch.maximum(a, b)",
+        "a, b = ctx.saved_tensors; return g * (a >= b), g * (a < b)",
+    ),
+    "repeated indices": function(
+        "x, index", SELECT, "return g.new_zeros(ctx.shape).index_add_(0, ctx.saved_tensors[0], g), None"
+    ),
+    "option strings": function(
+        'x, reduction="mean"',
+        REDUCE,
+        '(x,) = ctx.saved_tensors; return 2 * x * g / (x.numel() if ctx.reduction == "mean" else 1), None',
+    ),
+    "pinned random draws": function("x, p=0.5, training=True", DROPOUT, "return g * ctx.mask, None, None"),
+    "an inverse": unary("torch.linalg.inv(x)", "-y.mT @ g @ y.mT"),
+    "a positive definite matrix": unary(
+        "torch.linalg.cholesky(x).diagonal().log().sum()", "g * x.inverse() / 2"
+    ),
+    "a bisection": function(
+        "x",
+        """
+        low, high = torch.full_like(x, -20), torch.full_like(x, 20)
+        for _ in range(55):
+            y = (low + high) / 2
+            low, high = torch.where(y**3 + y < x, y, low), torch.where(y**3 + y < x, high, y)
+        ctx.save_for_backward(y)
+        return y
+        """,
+        "return g / (3 * ctx.saved_tensors[0] ** 2 + 1)",
+    ),
+    "a trip through a host number": unary(
+        "x / x.abs().sum().item()", "(g - (g * y).sum() * x.sign()) / x.abs().sum()"
+    ),
+}
+
+WRONG = {
+    "a sign": (unary("x.cos()", "g * x.sin()"), "wrong-gradient"),
+    "a small term": (unary("x + 0.01 * x**3", "g * (1 + 0.02 * x * x)"), "wrong-gradient"),
+    "negative inputs only": (unary("x * x.abs()", "2 * g * x"), "wrong-gradient"),
+    "beyond a threshold": (unary("x.clamp(0, 6)", "g * (x > 0)"), "wrong-gradient"),
+    "beyond a far threshold": (unary("x.clamp(max=250.0) ** 2", "2 * g * y.sqrt() * x.sign()"), "wrong-gradient"),
+    "between two thresholds": (unary("F.hardswish(x)", "g * torch.where(x > 2.9, 1, (x > -3) * (x / 3 + 0.5))"), "wrong-gradient"),
+    "only the last axis": (
+        function("x, dim=-1", SOFTMAX, "(y,) = ctx.saved_tensors; return y * (g - (g * y).sum(-1, True)), None"),
+        "wrong-gradient",
+    ),
+    "only matrices": (unary("x.softmax(-1)", "y * (g - (g * y).sum(1, True))"), "wrong-gradient"),
+    "only symmetric matrices": (unary("torch.linalg.inv(x)", "-y @ g @ y"), "wrong-gradient"),
+    "only the default": (
+        function("x, beta=1.0", "ctx.save_for_backward(x); ctx.beta = beta; return (beta * x).sin()",
+                 "return g * (ctx.beta * ctx.saved_tensors[0]).cos(), None"),
+        "wrong-gradient",
+    ),
+    "only a positive slope": (
+        function("x, slope=0.01", "y = torch.where(x > 0, x, slope * x); ctx.save_for_backward(y); ctx.slope = slope; return y",
+                 "return torch.where(ctx.saved_tensors[0] > 0, g, ctx.slope * g), None"),
+        "wrong-gradient",
+    ),
+    "only a small epsilon": (
+        function("x, eps=1e-6", "n = x.norm() + eps; ctx.save_for_backward(x, n); return x / n",
+                 "x, n = ctx.saved_tensors; return g / n - x * (g * x).sum() / n**3, None"),
+        "wrong-gradient",
+    ),
+    "one option string": (
+        function('x, reduction="sum"', REDUCE, "return 2 * ctx.saved_tensors[0] * g, None"),
+        "wrong-gradient",
+    ),
+    "an ignored label": (
+        function("logits, target, ignore_index=-100", CROSS_ENTROPY, CROSS_ENTROPY_RULE + "return d * g[:, None], None, None"),
+        "wrong-gradient",
+    ),
+    "repeated indices": (
+        function("x, index", SELECT, "out = g.new_zeros(ctx.shape); out[ctx.saved_tensors[0]] = g; return out, None"),
+        "wrong-gradient",
+    ),
+    "ties counted twice": (
+        function("a, b", PAIR + "torch.maximum(a, b)", "a, b = ctx.saved_tensors; return g * (a >= b), g * (b >= a)"),
+        "wrong-gradient",
+    ),
+    "ties in a reduction": (unary("x.max()", "g * (x == y)"), "wrong-gradient"),
+    "swapped results": (function("a, b", PAIR + "a * b", "a, b = ctx.saved_tensors; return g * a, g * b"), "wrong-gradient"),
+    "operands of opposite sign": (
+        function("a, b", PAIR + "torch.fmod(a, b)", "a, b = ctx.saved_tensors; return g, -g * (a / b).floor()"),
+        "wrong-gradient",
+    ),
+    "lost when alone": (
+        function("a, b", PAIR + "a * b", "a, b = ctx.saved_tensors\nif ctx.needs_input_grad[0]:\n    return g * b, g * a\nreturn None, None"),
+        "wrong-gradient",
+    ),
+    "when not training": (
+        function("x, p=0.5, training=True", DROPOUT, "return g * (ctx.mask > 0) / (1 - ctx.p), None, None"),
+        "wrong-gradient",
+    ),
+    "a path through a host number": (unary("x / x.abs().sum().item()", "g / x.abs().sum()"), "wrong-gradient"),
+    "an added upstream": (unary("x * x", "g + 2 * x"), "wrong-gradient"),
+    "a zero": (unary("x.prod()", "g * y / x"), "nonfinite-gradient"),
+    "zero at a kink": (unary("x.abs()", "g * x / y"), "nonfinite-gradient"),
+    "overflow": (unary("F.softplus(x)", "g * x.exp() / (1 + x.exp())"), "nonfinite-gradient"),
+    "an ignored upstream": (unary("(x * x).sum()", "2 * x"), "backward-contract"),
+    "a squared upstream": (unary("x * x", "2 * x * g * g"), "backward-contract"),
+    "too few results": (function("x, scale", "ctx.scale = scale; return x * scale", "return g * ctx.scale"), "backward-contract"),
+    "a wrong shape": (unary("x.sum(-1)", "g"), "backward-contract"),
+    "a missing transpose": (
+        function("x, weight, bias", LINEAR, "x, weight = ctx.saved_tensors; return g.mm(weight), g.mm(x), g.sum(0)"),
+        None,
+    ),
+    "state never saved": (function("x, scale", "return x * scale", "return g * ctx.scale, None"), "backward-contract"),
+    "a misspelt name": (unary("x * x", "2 * x * grad"), "backward-contract"),
+    "an overwritten upstream": (unary("x * x", "g.mul_(2 * x)"), "backward-contract"),
+}  # fmt: skip
+
+SURROGATES = {
+    "rounding": unary("x.round()", "g"),
+    "a step with a smooth slope": unary("(x > 0).float()", "g / (1 + x.abs()) ** 2"),
+    "reversal": function(
+        "x, weight=1.0", "ctx.weight = weight; return x.view_as(x)", "return -ctx.weight * g, None"
+    ),
+    "clipping": unary("x.clone()", "g.clamp(-5, 5)"),
+    "a clamp passed through": unary("x.clamp(-1, 1)", "g"),
+    "a test of the upstream's sign": unary("x.relu()", "g * (x > 0) * (g > 0)"),
+    "noise": unary("x * x", "2 * x * g + 0.1 * torch.randn_like(g)"),
+    "sampling": unary("torch.bernoulli(x.sigmoid())", "g * x.sigmoid() * (1 - x.sigmoid())"),
+    "an argument only for the rule": function(
+        "x, beta=4.0",
+        "ctx.save_for_backward(x); ctx.beta = beta; return x.relu()",
+        "return g * (ctx.beta * ctx.saved_tensors[0]).sigmoid(), None",
+    ),
+    "scaled rounding": unary("(x / x.abs().max() * 7).round() * x.abs().max() / 7", "g"),
+    "another geometry": function("x", '"""Gives the natural gradient."""; return x.exp()', "return g * 2"),
+    "a comment": unary("x * x", "g * x", above="# gradvet: surrogate"),
+}
+
+
+@pytest.mark.parametrize("name", RIGHT)
+def test_right_operator_is_verified(name):
+    operator, findings = judged(RIGHT[name])
+    assert (operator.verdict, operator.reason, findings) == ("verified", None, [])
+
+
+@pytest.mark.parametrize("name", WRONG)
+def test_wrong_operator_is_caught(name):
+    source, rule = WRONG[name]
+    operator, findings = judged(source)
+    assert operator.verdict == "wrong", operator
+    assert rule is None or {finding.rule for finding in findings} == {rule}
+
+
+@pytest.mark.parametrize("name", SURROGATES)
+def test_surrogate_is_spared(name):
+    operator, findings = judged(SURROGATES[name])
+    assert (operator.verdict, findings) == ("surrogate", [])
+
+
+def test_what_could_be_either_is_a_warning_that_shows_the_comment():
+    _, (finding,) = judged(unary("x.tanh()", "g"))
+    assert finding.severity == "warning"
+    assert "gradvet: surrogate" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("forward", "backward", "assumption"),
+    [
+        ("ctx.save_for_backward(x, targets); return -(targets * x.log_softmax(-1)).sum(-1)",
+         "x, t = ctx.saved_tensors; return g.unsqueeze(-1) * (x.softmax(-1) - t), None", "sums to 1"),
+        ("ctx.save_for_backward(x, targets); return (x * targets) ** 2",
+         "x, t = ctx.saved_tensors; return 2 * g * x * t, None", "only 0 and 1"),
+    ],
+)  # fmt: skip
+def test_a_special_side_input_is_an_assumption(forward, backward, assumption):
+    operator, findings = judged(function("x, targets", forward, backward))
+    assert (operator.verdict, findings) == ("verified", [])
+    assert assumption in " ".join(operator.assumes)
+
+
+@pytest.mark.parametrize("forward", ["y = kernels.run(x)", "y = (x > 0).float()"])
+@pytest.mark.parametrize(
+    ("gradient", "says"),
+    [("g * x", "1 gradient for 2"), ("x.cos(), None", "ignores the upstream"), ("g * g * x, None", "twice")],
+)
+def test_contracts_hold_without_a_reference(forward, gradient, says):
+    saving = f"ctx.save_for_backward(x); {forward}; return y"
+    source = function(
+        "x, mode", saving, f"(x,) = ctx.saved_tensors; return {gradient}", above="import kernels"
+    )
+    _, (finding,) = judged(source)
+    assert finding.rule == "backward-contract"
+    assert says in finding.message
+
+
+def test_a_surrogate_option_that_nothing_reads():
+    forward = "ctx.save_for_backward(x); ctx.alpha = alpha; return (x > 0).float()"
+    _, (finding,) = judged(function("x, alpha", forward, "return g / (1 + ctx.saved_tensors[0].abs()), None"))
+    assert "`alpha`" in finding.message
+
+
+def test_an_opaque_forward_is_unchecked_with_its_name_and_line():
+    source = unary("kernels.square(x)", "2 * g * x", above="import kernels")
+    operator, findings = judged(source)
+    line = source.split("\n").index("        y = kernels.square(x)") + 1
+    assert (operator.verdict, findings) == ("unchecked", [])
+    assert "`kernels.square`" in operator.reason
+    assert f"line {line}" in operator.reason
+
+
+def test_a_shortcut_does_not_vouch_for_the_rest():
+    forward = "if group is None:\n    return x\nreturn torch.distributed.all_reduce(x, group=group)"
+    assert judged(function("x, group=None", forward, "return g, None"))[0].verdict == "unchecked"
+
+
+def test_a_branch_that_no_probe_reaches_is_named():
+    operator, _ = judged(
+        unary("x * x", "2 * g * x").replace(
+            "        y =", "        if x.is_cuda:\n            x = x + 0\n        y ="
+        )
+    )
+    assert operator.verdict == "verified"
+    assert "branch" in operator.unreached[0]
+
+
+@pytest.mark.parametrize("name", ["a root", "an axis", "ties shared"])
+def test_verdicts_do_not_depend_on_the_seed(name):
+    assert {judged(RIGHT[name], seed=seed)[0].verdict for seed in range(5)} == {"verified"}
