@@ -211,6 +211,12 @@ class FirstOrder(Problem):
         given = {name: value for name, value in self.arguments(tangents).items() if name in self.needed}
         primal, results = self.operator.jvp(self.arguments(tensors), given)
         self.primal = [array.data for array in leaves(primal) if is_inexact(array)]
+        for given_output, like in zip(self.primal, outputs, strict=False):
+            if given_output.shape != like.shape:
+                message = (
+                    f"returns an output of shape {given_output.shape}, but the forward's is {like.shape}"
+                )
+                raise WrongShape(message)
         flat = tangents_of(primal, results)
         if len(flat) != len(outputs):
             raise Breach(f"returns {len(flat)} tangents for {len(outputs)} outputs")
