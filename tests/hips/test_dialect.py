@@ -77,11 +77,6 @@ FORMS = {
         "unbroadcast_f(x, lambda g: g * y)",
         "lambda g: g * y",
     ),
-    "complex convention": (
-        HEADER + "defvjp(np.exp, lambda ans, x: lambda g: g * ans)",
-        "* ans",
-        "* np.conj(ans)",
-    ),
     "negative axes": (
         HEADER
         + "def rule(ans, x, axes=None):\n"
@@ -182,3 +177,17 @@ def test_a_rule_made_in_a_loop_sees_the_last_pass():
         "    defvjp(function, lambda ans, x: lambda g: g * slope(x))\n"
     )
     assert verdicts(source) == {"sin": "wrong", "sinh": "verified"}
+
+
+def test_only_autograd_itself_is_held_to_complex_numbers():
+    right = HEADER + "defvjp(np.exp, lambda ans, x: lambda g: g * ans)"
+    conjugated = right.replace("* ans", "* np.conj(ans)")
+    assert verdicts({"autograd/rules.py": right}) == {"exp": "verified"}
+    assert verdicts({"autograd/rules.py": conjugated}) == {"exp": "wrong"}
+    assert verdicts(conjugated) == {"exp": "verified"}
+
+
+def test_another_library_is_not_held_to_batches():
+    source = HEADER + "defvjp(np.linalg.inv, lambda ans, x: lambda g: -np.dot(np.dot(ans.T, g), ans.T))"
+    assert verdicts(source) == {"inv": "verified"}
+    assert verdicts({"autograd/rules.py": source}) == {"inv": "wrong"}

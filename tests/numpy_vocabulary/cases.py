@@ -154,6 +154,9 @@ np.linalg.matrix_power(q, -2), np.linalg.multi_dot([m, q, v]), np.fft.fftfreq(4,
 np.fft.fftshift(t), np.fft.ifftshift(t, 2)
 t.reshape(4, 6), t.reshape((-1,)), t.transpose(), t.transpose(1, 0, 2), t.transpose([2, 0, 1]), t.view()
 t.size, t.ndim, t.itemsize, t.nbytes, t.T.flags.c_contiguous, t.T.flags.f_contiguous, z.real, z.imag
+isinstance(m.sum(), np.ndarray), isinstance(np.asarray(m.sum()), np.ndarray), np.broadcast(m, v).shape
+m.T.flags["C_CONTIGUOUS"], m.T.flags["F_CONTIGUOUS"], m.sum().is_integer(), m.setflags(write=True)
+x = m[1:]; x.shape = (3, 1); x, linalg.det(t[:, 1:])
 s.item(), m.item(4), m.item(1, 0), m.tolist(), i.tolist(), m.sum(1), m.max(axis=0, keepdims=True), m.dot(v)
 x = m.copy(); y = n.copy(); x.fill(s); y.sort(); y.shape = (3, 2); x, y
 special.polygamma(i, u), special.zeta(2.5, p), special.zeta(3), special.multigammaln(p, 3)

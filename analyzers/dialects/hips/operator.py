@@ -12,7 +12,7 @@ from analyzers.dialects.hips.finding import registrations, rules_for
 from analyzers.dialects.hips.primitives import CONVENTIONS, Application, Primitive, Rules
 from analyzers.dialects.hips.promises import PROMISES
 from analyzers.dialects.hips.registrations import Registration, Rule
-from analyzers.dialects.inputs import Omitted
+from analyzers.dialects.inputs import Fixed, Floats, Omitted
 from analyzers.dialects.operator import Arguments, Operator, Parameter, Pullback, Wanted, parameters_of
 from analyzers.interpreter.arrays import Array, leaves, tensor_of
 from analyzers.interpreter.calls import bind, invoke
@@ -45,6 +45,18 @@ def discover(project: Project, path: str, wanted: Wanted) -> Iterator[Operator]:
 def _gives_a_rule(registration: Registration) -> bool:
     absent = [isinstance(node, tree.Constant) and node.value is None for node in registration.arguments]
     return not registration.form.layout or not all(absent)
+
+
+def _narrowed(promise: signatures.Promise) -> signatures.Promise:
+    """Another library wraps a function for its own use, and does not promise batches or complex numbers."""
+    first, *others = promise.calls
+    kept = [
+        call
+        for call in others
+        if (call.options or any(isinstance(given, Fixed) for given in call.arguments))
+        and not any(isinstance(given, Floats) and given.complex for given in call.arguments)
+    ]
+    return replace(promise, calls=[first, *kept], takes_complex=False)
 
 
 def _takes(rule: Rule, args: list[Any], kwargs: dict[str, Any]) -> bool:
@@ -89,6 +101,8 @@ class PrimitiveOperator(Operator):
             self.called_as = [self.name]
         self._read_signature(source, promise)
         if promise is not None:
+            if not self.project.module(self.span.path).name.startswith("autograd."):
+                promise = _narrowed(promise)
             # An option that the rules do not take is one that they do not offer.
             offered = [call for call in promise.calls if self._is_offered(call)]
             signatures.apply(self, replace(promise, calls=offered or promise.calls), self.parameters)

@@ -122,7 +122,7 @@ PROMISES = table(
             ],
             free_phase=(1,),
         ),
-        "linalg.eig linalg.eigvals": Promise([call(complex_(3, 3)), call(_SPECTRUM)], free_phase=(1,)),
+        "linalg.eig linalg.eigvals": Promise([call(_SPECTRUM), call(complex_(3, 3))], free_phase=(1,)),
         "linalg.svd": Promise(
             [
                 *(call(x, full_matrices=False) for x in (MATRIX, SQUARE, _TALL, real(2, 2, 3))),

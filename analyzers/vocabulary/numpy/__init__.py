@@ -34,7 +34,7 @@ from analyzers.vocabulary.numpy import (
     ufuncs,
     views,
 )
-from analyzers.vocabulary.numpy.binding import Table
+from analyzers.vocabulary.numpy.binding import Table, is_scalar
 from analyzers.vocabulary.numpy.dtypes import to_dtype
 from analyzers.vocabulary.numpy.methods import equip
 
@@ -91,7 +91,11 @@ def names(prefix: str, flavor: Flavor) -> dict[str, Any]:
         **{name: Builtin(f"{prefix}.{name}", function) for name, function in table.items()},
         **indices.subscripted(table),
         "ndarray": Builtin(
-            f"{prefix}.ndarray", table["empty"], accepts=lambda x: isinstance(x, Array) and x.flavor is flavor
+            f"{prefix}.ndarray",
+            table["empty"],
+            accepts=lambda x: (
+                isinstance(x, Array) and x.flavor is flavor and (flavor is not NUMPY or not is_scalar(x))
+            ),
         ),
     }
     return {f"{prefix}.{name}": value for name, value in values.items()}

@@ -18,6 +18,7 @@ from autograd_core import NotDifferentiableError, Tensor, attach, ops
 
 Table = dict[str, HostFunction]
 KINDS = "bifc"
+_SCALAR = "<scalar>"
 
 
 @dataclass(frozen=True)
@@ -28,16 +29,21 @@ class Family:
     views: Mapping[str, HostFunction] = field(default_factory=dict)
     #: Take the flavor, then interpreter values.
     direct: Mapping[str, HostFunction] = field(default_factory=dict)
+    #: Whether a computed result of rank 0 is one of NumPy's scalars, and so not an `ndarray`.
+    gives_scalars: bool = False
 
     def bind(self, flavor: Flavor, prefix: str = "") -> Table:
         return {
-            **{prefix + name: _computed(function, flavor) for name, function in self.computed.items()},
+            **{
+                prefix + name: _computed(function, flavor, self.gives_scalars)
+                for name, function in self.computed.items()
+            },
             **{prefix + name: _view(function, flavor) for name, function in self.views.items()},
             **{prefix + name: partial(function, flavor) for name, function in self.direct.items()},
         }
 
 
-def _computed(function: HostFunction, flavor: Flavor) -> HostFunction:
+def _computed(function: HostFunction, flavor: Flavor, gives_scalars: bool) -> HostFunction:
     code = function.__code__
     names = code.co_varnames[: code.co_argcount]
 
@@ -51,6 +57,8 @@ def _computed(function: HostFunction, flavor: Flavor) -> HostFunction:
         result = wrap(result, flavor, leaves([given, arguments[len(names) :]]))
         if dtype is not None and isinstance(result, Array):
             result = result.cast(to_dtype(dtype))
+        if gives_scalars and isinstance(result, Array) and not result.ndim:
+            result.extra = {_SCALAR: True}
         return result if out is None else write_out(out, result)
 
     return with_signature(lifted, function)
@@ -70,6 +78,10 @@ def _view(function: HostFunction, flavor: Flavor) -> HostFunction:
         return as_array(flavor, a).view(lambda tensor: function(tensor, *options, **named), flavor)
 
     return with_signature(lifted, function)
+
+
+def is_scalar(array: Array) -> bool:
+    return _SCALAR in (array.extra or ())
 
 
 def write_out(out: Any, result: Any) -> Array:

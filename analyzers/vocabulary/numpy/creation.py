@@ -9,7 +9,7 @@ import numpy as np
 from analyzers.interpreter.arrays import Array, Flavor, tensor_of
 from analyzers.interpreter.state import check_size
 from analyzers.vocabulary.lifting import HostFunction, to_int, to_number, to_shape
-from analyzers.vocabulary.numpy.binding import Family, as_array, inexact
+from analyzers.vocabulary.numpy.binding import Family, as_array, inexact, is_scalar
 from analyzers.vocabulary.numpy.dtypes import to_dtype
 from autograd_core import Tensor, ops
 
@@ -18,7 +18,7 @@ def asarray(flavor: Flavor, a: Any, dtype: Any = None, order: Any = None, *, cop
     result = as_array(flavor, a)
     if dtype is not None and to_dtype(dtype) != result.dtype:
         result, copy = result.cast(to_dtype(dtype)), True
-    if copy:
+    if copy or is_scalar(result):
         return Array(result.tensor, flavor, result.dtype)
     return result if result.flavor is flavor else result.view(ops.identity, flavor)
 

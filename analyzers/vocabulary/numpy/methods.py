@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from analyzers.interpreter.arrays import Array, Flavor, tensor_of
+from analyzers.interpreter.attributes import get_attribute
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import Builtin, Namespace
@@ -44,16 +45,20 @@ def _view(a: Array, dtype: Any = None) -> Array:
     return a.view(ops.identity)
 
 
+class _Flags(Namespace):
+    def item(self, key: Any) -> Any:
+        return get_attribute(self, str.lower(key) if isinstance(key, str) else "")
+
+
 def _flags(a: Array) -> Namespace:
     c_order, f_order = is_contiguous(a), is_contiguous(a.view(ops.transpose))
-    return Namespace(
+    return _Flags(
         {"c_contiguous": c_order, "contiguous": c_order, "f_contiguous": f_order, "writeable": True}
     )
 
 
 def _set_shape(a: Array, shape: Any) -> None:
-    if a.root is not a:
-        raise Unsupported("setting the shape of a view is not modelled")
+    """A view stops following its parent here."""
     a.rebind(ops.reshape(a.tensor, to_ints(shape)))
 
 
@@ -69,6 +74,8 @@ def equip(flavor: Flavor, functions: Table) -> None:
         ),
         "fill": lambda a, value: a.write(tensor_of(value)),
         "sort": lambda a, axis=-1, kind=None: a.write(functions["sort"](a, axis).tensor),
+        "setflags": lambda a, write=None, align=None, uic=None: None,
+        "is_integer": lambda a: float(a.data.item()).is_integer(),
         "item": _item,
         "tolist": _tolist,
         "view": _view,

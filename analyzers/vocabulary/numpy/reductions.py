@@ -147,6 +147,7 @@ _sum = _total(ops.sum, ops.add, 0)
 _prod = _total(ops.prod, ops.multiply, 1)
 
 FAMILY = Family(
+    gives_scalars=True,
     computed={
         "sum": _sum,
         **dict.fromkeys(("prod", "product"), _prod),
@@ -179,5 +180,5 @@ FAMILY = Family(
         ),
         "nanmax": _nan_extremum(ops.max, -math.inf),
         "nanmin": _nan_extremum(ops.min, math.inf),
-    }
+    },
 )

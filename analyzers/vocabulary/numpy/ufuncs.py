@@ -152,6 +152,7 @@ def _at(name: str) -> HostFunction:
 _WITH_METHODS = ("subtract", "divide", "fmax", "fmin", "logaddexp", "logical_xor", *_REDUCTIONS)
 
 FAMILY = Family(
+    gives_scalars=True,
     computed={
         **{name: unary(operation) for name, operation in UNARY.items()},
         **{name: binary(operation) for name, operation in BINARY.items()},

@@ -11,8 +11,9 @@ import numpy as np
 from analyzers.interpreter.arrays import Array, Flavor, tensor_of
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.state import check_size, run
-from analyzers.vocabulary.lifting import HostFunction, to_axis, to_ints, to_shape
-from analyzers.vocabulary.numpy.binding import Family, as_array, axes, data, gathered, listed, only, plain
+from analyzers.interpreter.values import Namespace
+from analyzers.vocabulary.lifting import HostFunction, known, to_axes, to_axis, to_ints, to_shape
+from analyzers.vocabulary.numpy.binding import Family, as_array, axes, data, gathered, listed, only
 from autograd_core import Tensor, ops
 
 
@@ -125,15 +126,25 @@ def transpose(a: Tensor, axes: Any = None) -> Tensor:
     return ops.transpose(a, None if axes is None else to_ints(axes))
 
 
-def _scalar(element: Any) -> bool:
+def _isscalar(flavor: Flavor, element: Any) -> bool:
     """NumPy's own scalars are arrays of rank 0 here."""
-    return isinstance(element, int | float | complex | str) or (
-        isinstance(element, Tensor) and not element.ndim
-    )
+    if isinstance(element, Array):
+        return element.flavor is flavor and not element.ndim
+    return isinstance(known(element), int | float | complex | str)
+
+
+def _broadcast(flavor: Flavor, *arrays: Any) -> Namespace:
+    shape = np.broadcast_shapes(*(data(array).shape for array in arrays))
+    return Namespace({"shape": shape, "ndim": len(shape), "size": math.prod(shape)})
 
 
 def _shape(a: Any) -> tuple[int, ...]:
     return () if a is None or isinstance(a, str) else tensor_of(a).shape
+
+
+def _size(a: Any, axis: Any = None) -> int:
+    shape = _shape(a)
+    return math.prod(shape[index] for index in to_axes(axis, len(shape)))
 
 
 def _broadcast_shapes(*args: Any) -> tuple[int, ...]:
@@ -147,10 +158,9 @@ def _shares_memory(flavor: Flavor, a: Any, b: Any) -> bool:
 
 FAMILY = Family(
     computed={
-        "shape": lambda a: _shape(a),
+        "shape": _shape,
         "ndim": lambda a: len(_shape(a)),
-        "size": lambda a, axis=None: math.prod(_shape(a)) if axis is None else _shape(a)[plain(axis)],
-        "isscalar": _scalar,
+        "size": _size,
         "iscomplexobj": lambda x: x is not None and data(x).dtype.kind == "c",
         "isrealobj": lambda x: x is None or data(x).dtype.kind != "c",
         "iterable": lambda y: isinstance(y, list | tuple | str | dict | set) or bool(_shape(y)),
@@ -173,6 +183,8 @@ FAMILY = Family(
         "lib.stride_tricks.sliding_window_view": sliding_window_view,
     },
     direct={
+        "isscalar": _isscalar,
+        "broadcast": _broadcast,
         "reshape": reshape,
         "ravel": lambda flavor, a, order="C": reshape(flavor, a, -1, order),
         "atleast_1d": _at_least(np.atleast_1d),

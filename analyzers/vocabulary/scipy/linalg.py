@@ -127,7 +127,7 @@ FAMILY = Family(
         "cho_factor": cho_factor,
         "cho_solve": cho_solve,
         "inv": lambda a, overwrite_a=False, check_finite=True: ops.inv(_matrix(a)),
-        "det": lambda a, overwrite_a=False, check_finite=True: ops.det(_matrix(a)),
+        "det": lambda a, overwrite_a=False, check_finite=True: ops.det(inexact(a)),
         "pinv": lambda a: ops.pinv(_matrix(a)),
         "norm": linalg.FAMILY.computed["norm"],
         "sqrtm": sqrtm,
