@@ -114,7 +114,7 @@ class Array:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self._tensor.data.shape
+        return self._tensor.shape
 
     @property
     def ndim(self) -> int:

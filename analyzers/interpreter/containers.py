@@ -165,9 +165,8 @@ def array_item(array: Array, key: Any) -> Array:
 def set_item(owner: Any, key: Any, value: Any) -> None:
     try:
         if isinstance(owner, Array):
-            own = owner.flavor.methods.get("__setitem__")
-            return own(owner, key, value) if own else set_array_item(owner, key, value)  # type: ignore[no-any-return]
-        if isinstance(owner, list):
+            owner.flavor.methods.get("__setitem__", set_array_item)(owner, key, value)
+        elif isinstance(owner, list):
             if isinstance(key, slice):
                 owner[plain_slice(key)] = list(iterate(value))
             else:
@@ -184,7 +183,6 @@ def set_item(owner: Any, key: Any, value: Any) -> None:
         raise calls.translate(
             error, "this item assignment", [key, *([] if leaves(value) else [value])]
         ) from None
-    return None
 
 
 def set_array_item(array: Array, key: Any, value: Any) -> None:

@@ -16,7 +16,12 @@ from queue import SimpleQueue
 from analyzers.limits import CPU_SECONDS
 from analyzers.pipeline.jobs import Job, Reply, Request
 
-START = "import sys, json; sys.path[:] = json.loads(sys.argv[1]); from analyzers.pipeline.worker import main; main()"
+START = """
+import json, sys
+sys.path[:] = json.loads(sys.argv[1])
+from analyzers.pipeline.worker import main
+main()
+"""
 #: All that a worker inherits from the environment: what Python and NumPy need to start.
 INHERITED = ("LD_LIBRARY_PATH", "SYSTEMROOT", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "GRADVET_DEBUG")
 SINGLE_THREADED = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")

@@ -7,7 +7,6 @@ import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from importlib import import_module
-from typing import Any
 
 from analyzers.dialects.operator import Operator, Wanted
 from analyzers.dialects.registry import all_dialects
@@ -122,9 +121,9 @@ class Session:
             if earlier := counterpart(operator, self.change, self.base, operators_in):
                 before = verify(earlier, options.seed, options.deep)
                 result.mended = compare_with_base(verification, before)
-        common: Any = (options, self.change, self.project, self.base, span.path, operator, before)
-        findings = self.dispatch("operator", OperatorEvent(*common), reply)
-        event = VerdictEvent(*common, verification, result)
+        about = OperatorEvent(options, self.change, self.project, self.base, span.path, operator, before)
+        findings = self.dispatch("operator", about, reply)
+        event = VerdictEvent(**vars(about), verification=verification, result=result)
         findings += self.dispatch("verdict", event, reply)
         if any(one.rule in GRADIENT_RULES and one.severity != "note" for one in findings):
             result.verdict, result.reason = "wrong", None

@@ -147,9 +147,8 @@ class Expressions:
     def key(self, node: cst.Subscript) -> tree.Expr:
         items = [self.expression(element.slice) for element in node.slice]
         first, last = items[0].span, items[-1].span
-        if len(items) == 1 and not isinstance(items[0], tree.Starred):
-            if not isinstance(node.slice[0].comma, cst.Comma):
-                return items[0]
+        if not isinstance(node.slice[0].comma, cst.Comma) and not isinstance(items[0], tree.Starred):
+            return items[0]
         return tree.Collection(
             first._replace(end_line=last.end_line, end_column=last.end_column), "tuple", items
         )

@@ -88,7 +88,7 @@ def observed(operator: Operator, case: Case) -> Iterator[Breach]:
 
 
 def unread_options(operator: Operator) -> Iterator[Fault]:
-    """A surrogate's shape is set by its options, so one that is kept for the rule and never read is a slip."""
+    """Options shape a surrogate, so one that is kept for the rule and never read is a slip."""
     nodes = [
         node for function in [*operator.forwards, *operator.rules] for node in tree.walk(*function.node.body)
     ]

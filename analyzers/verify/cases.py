@@ -71,7 +71,8 @@ def describe(spec: Input, main: Sizes, identify: bool = False) -> str:
         text = to_text(spec.value, quoted=True)
         return f"{text}#{id(spec.value)}" if identify and "<" in text else text
     if isinstance(spec, Several):
-        return f"({', '.join(describe(item, main, identify) for item in spec.items)}{',' * (len(spec.items) == 1)})"
+        items = ", ".join(describe(item, main, identify) for item in spec.items)
+        return f"({items},)" if len(spec.items) == 1 else f"({items})"
     try:
         parts = [str(size) for size in resolve(spec.shape, main)]
     except IndexError:

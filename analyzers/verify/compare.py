@@ -215,11 +215,11 @@ class Comparison:
         limit = SUSPECTS if self.kind == "generic" else 3 * SUSPECTS
         # A zero upstream gradient is there to show 0/0, which a wrong value elsewhere must not hide.
         upstream = self.outcome.problem.probe.upstream
-        first = broken[:limit] if isinstance(upstream, str) and upstream == "partly zero" else []
+        first = broken[: limit if isinstance(upstream, str) and upstream == "partly zero" else 0]
         return np.array(list(dict.fromkeys([*first, *ranked[:limit], *ranked[-1:], *broken[:limit]])))
 
     def along(self, direction: Data) -> tuple[bool, bool]:
-        """Whether the slope in this direction is the one that the rule gives, and the one that the core gives."""
+        """Whether the slope in this direction is the rule's, and whether it is the core's."""
         slope = self.differences.slopes(direction, STEP)
         used = direction != 0
         allowed = 0.1 * RELATIVE * np.linalg.norm((self.written * direction)[used]) + self.floor + slope.noise

@@ -187,9 +187,10 @@ class Guess:
             is_array = False
         if parameter.annotation == VARIADIC:
             return ["arrays"]
-        if self.evidence.primary is not None and not parameter.has_gradient and not seen and not plain:
-            if "callable" in roles or (self.usage.members - clues.CONTAINER_MEMBERS and "array" not in roles):
-                return ["class", "unknown", "number"]
+        is_object = bool(self.usage.members - clues.CONTAINER_MEMBERS) and "array" not in roles
+        is_known = self.evidence.primary is None or parameter.has_gradient or seen or plain
+        if ("callable" in roles or is_object) and not is_known:
+            return ["class", "unknown", "number"]
         if "sparse" in roles:
             return ["sparse", "floats"]
         if is_array or (parameter.has_gradient and not plain):

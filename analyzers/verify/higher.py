@@ -62,7 +62,7 @@ def chosen(operator: Operator, agreed: list[Trial]) -> Iterator[tuple[Trial, Pro
 def check_order(result: Verification, trials: Trials, agreed: list[Trial], order: int) -> bool:
     """Whether this order was compared and agreed."""
     operator, start = result.operator, run.steps
-    statuses = []
+    statuses: list[Status] = []
     for trial, probe in chosen(operator, agreed):
         if statuses and run.steps - start > STEPS * trials.effort:
             break

@@ -13,6 +13,7 @@ from analyzers.dialects.inputs import Fixed, Floats
 from analyzers.dialects.operator import Breach, Operator
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
+from analyzers.syntax import tree
 from analyzers.verify.cases import Probe
 from analyzers.verify.compare import Outcome
 from analyzers.verify.differences import flatten
@@ -27,7 +28,8 @@ DECLARES_SURROGATE = re.compile(
     re.IGNORECASE,
 )
 OTHER_GEOMETRY = re.compile(
-    r"natural grad|riemann\w* grad|tangent.space|\blie.?(group|algebra)|manifold|\b(so|se|sim|rxso) ?\(?[23]\b",
+    r"natural grad|riemann\w* grad|tangent.space|\blie.?(group|algebra)|manifold"
+    r"|\b(so|se|sim|rxso) ?\(?[23]\b",
     re.IGNORECASE,
 )
 ROUNDING = re.compile(
@@ -179,7 +181,15 @@ def passed_through(wrong: Outcome) -> Intent | None:
 def read_only_by_rule(problem: FirstOrder, wrong: Outcome) -> str | None:
     probe = problem.probe
     learned = {problem.variables[place].parameter for place in wrong.compared}
-    for name in [name for name in probe.case.inputs if name not in learned]:
+    # An option that the forward computes with may still make no difference at this probe.
+    computed_with = {
+        tree.dotted(operand)
+        for function in problem.operator.forwards
+        for node in tree.walk(function.node)
+        if isinstance(node, tree.Binary | tree.Compare)
+        for operand in tree.children(node)
+    }
+    for name in [name for name in probe.case.inputs if name not in learned | computed_with]:
         others = [other for factor in (0.03, 30.0) if (other := rescaled(probe, name, factor))]
         try:
             problems = [FirstOrder(problem.operator, other, problem.mode) for other in others]
@@ -189,7 +199,7 @@ def read_only_by_rule(problem: FirstOrder, wrong: Outcome) -> str | None:
                 ]
             if problems and all(close(flatten(some), flatten(wrong.outputs)) for some in outputs):
                 gradients = [written_at(other, wrong.cotangents)[wrong.variable] for other in problems]
-                if not np.allclose(*gradients, rtol=0.01):
+                if not np.allclose(gradients[0], gradients[-1], rtol=0.01):
                     return name
         except (Raised, Unsupported, Breach):
             continue

@@ -53,7 +53,8 @@ KINDS_BY_ANNOTATION = [
     (re.compile(r"\bdtype\b"), "dtype"),
 ]
 KIND_BY_ROLE = {
-    "callable": "unknown", "mapping": "mapping", "index": "index", "mask": "mask", "axes": "axes", "dtype": "dtype", "device": "device",
+    "callable": "unknown", "mapping": "mapping", "index": "index", "mask": "mask", "axes": "axes",
+    "dtype": "dtype", "device": "device",
     "count": "count", "flag": "flag", "shape": "shape", "subscript": "index", "sequence": "shape",
 }  # fmt: skip
 #: The values of the kinds that need no more thought.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from math import inf
 
 import numpy as np
@@ -150,7 +151,7 @@ class Prober:
     def ties(self) -> Iterator[Probe]:
         base = self.fresh()
         places = list(self.free)
-        for first, second in zip(places, places[1:], strict=False):
+        for first, second in pairwise(places):
             if (
                 base.values[first].shape == base.values[second].shape
                 and self.free[first] == self.free[second]

@@ -219,7 +219,6 @@ class Search:
         if outcome.status is Status.FORWARD_NOT_FINITE:
             yield from self.narrowed(case)
         names = self.suspects_first(case, outcome)
-        runs = outcome.status > Status.RULE_FAILS
         lists = [self.changes(case, name, outcome) for name in names]
         shapes = (
             replace(case, main=shape)
@@ -297,29 +296,28 @@ class Search:
             relations[1:1] = LAYOUTS if self.evidence.fixed_layout else ()
             relations.sort(key=lambda one: ("filter" in one) != ("filter" in str(current.shape)))
             reshaped = [replace(current, shape=relation) for relation in relations]
-        if isinstance(current, Floats):
-            if runs and not primary:
-                domains = PRECONDITIONS[:3] if name in self.differentiated else PRECONDITIONS
-                domains = ("palindromic",) if "filter" in str(current.shape) else domains
-                yield from (replace(current, domain=domain) for domain in domains)
-            elif isinstance(outcome.stop, Raised) and (
-                outcome.stop.deliberate
-                or "definite" in outcome.stop.message
-                or "between" in outcome.stop.message
-            ):
-                domains = (
-                    (*NARROWER, "symmetric", "lower triangular", "simplex", "binary")
-                    if outcome.stop.deliberate
-                    else ("positive definite", "unit")
-                )
-                reshaped += [
-                    replace(current, dtype="float32"),
-                    *(replace(current, domain=domain) for domain in domains),
-                ]
-                reshaped += [replace(current, complex=True)] * outcome.stop.deliberate
+        if isinstance(current, Floats) and runs and not primary:
+            yield from (replace(current, domain=domain) for domain in self.preconditions(name, current))
+        elif isinstance(current, Floats) and isinstance(outcome.stop, Raised):
+            reshaped += insisted_on(current, outcome.stop)
         if isinstance(current, Integers) and not runs:
             reshaped.append(replace(current, low=1, high=3))
         if runs and primary:
             choices = []
         yield from filter(None, chain.from_iterable(zip_longest(reshaped[:4], choices[:2])))
         yield from filter(None, chain.from_iterable(zip_longest(reshaped[4:], choices[2:])))
+
+    def preconditions(self, name: str, spec: Floats) -> tuple[str, ...]:
+        if "filter" in str(spec.shape):
+            return ("palindromic",)
+        return PRECONDITIONS[:3] if name in self.differentiated else PRECONDITIONS
+
+
+def insisted_on(spec: Floats, error: Raised) -> list[Floats]:
+    """The kinds of array that may get past an assertion, or a library's own check of its domain."""
+    if error.deliberate:
+        domains = (*NARROWER, "symmetric", "lower triangular", "simplex", "binary")
+        narrower = [replace(spec, domain=domain) for domain in domains]
+        return [replace(spec, dtype="float32"), *narrower, replace(spec, complex=True)]
+    complaints = {"definite": "positive definite", "between": "unit"}
+    return [replace(spec, domain=domain) for word, domain in complaints.items() if word in error.message]

@@ -11,7 +11,8 @@ Sizes = tuple[int, ...]
 
 #: Best first. No two axes are equal and none is 1 where that can be avoided, so nothing fits by accident.
 MAIN_SHAPES: list[Sizes] = [
-    (3, 4), (5,), (2, 3, 4), (4, 4), (2, 3, 4, 6), (4, 3), (2, 3, 3), (1, 3, 8, 8), (3, 2), (), (2, 3, 2, 4, 3),
+    (3, 4), (5,), (2, 3, 4), (4, 4), (2, 3, 4, 6), (4, 3), (2, 3, 3), (1, 3, 8, 8), (3, 2),
+    (), (2, 3, 2, 4, 3),
 ]  # fmt: skip
 #: The other shapes that are probed once one works: each rank, then equal sizes and axes of size 1.
 PLAIN_SHAPES: list[Sizes] = [(3, 4), (4, 3), (5,), (2, 3, 4), (2, 3, 4, 5), ()]

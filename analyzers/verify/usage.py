@@ -151,8 +151,8 @@ class Reader:
         if isinstance(target, tree.Collection) and isinstance(value, tree.Collection):
             pairs = zip(target.items, value.items, strict=False)
         elif isinstance(target, tree.Collection) and (usage := self.of(shape_owner(value), aliases)):
-            if not any(isinstance(item, tree.Starred) for item in target.items) and usage.rank is None:
-                usage.rank = len(target.items)
+            exact = not any(isinstance(item, tree.Starred) for item in target.items)
+            usage.rank = usage.rank or (len(target.items) if exact else None)
         for left, right in pairs:
             if (name := self.name_of(converted(right), aliases)) and isinstance(
                 left, tree.Name | tree.Attribute
@@ -209,9 +209,10 @@ class Reader:
             left = (
                 left.arguments[0] if tree.dotted(left.function) == "len" and left.arguments else left.function
             )
-        if isinstance(left, tree.Attribute) and left.name in ("ndim", "dim", "ndimension", "shape"):
-            if type(number) is int and symbol in ("==", "!=") and (usage := self.of(left.owner, aliases)):
-                usage.ranks_tested.add(number)
+        is_rank = isinstance(left, tree.Attribute) and left.name in ("ndim", "dim", "ndimension", "shape")
+        usage = self.of(left.owner, aliases) if isinstance(left, tree.Attribute) and is_rank else None
+        if usage is not None and type(number) is int and symbol in ("==", "!="):
+            usage.ranks_tested.add(number)
 
     def read_call(self, node: tree.Call, caller: Function, aliases: dict[str, str]) -> None:
         function = node.function

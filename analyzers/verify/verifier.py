@@ -116,7 +116,7 @@ def decide(result: Verification, seed: int, deep: bool) -> None:
 
 
 def only_a_shortcut(result: Verification) -> str | None:
-    """Why not to vouch for an operator whose only readable path does nothing, as for a group of one process."""
+    """Why not to vouch for an operator whose only readable path returns its input."""
     compared = [outcome for outcome in result.outcomes if outcome.status > Status.RULE_FAILS]
     if result.operator.public or not all(map(is_identity, compared)):
         return None
@@ -181,15 +181,18 @@ def why_undecided(outcome: Outcome, operator: Operator) -> str:
     if stop is not None:
         part = "forward" if outcome.status is Status.FORWARD_FAILS else "rule"
         return f"no inputs were found that its {part} takes: {located(stop, operator)}; {hint_for(case)}"
+    line = f"(line {operator.span.line})"
     if outcome.status is Status.FORWARD_NOT_FINITE:
-        return f"no inputs were found on which its forward is finite (line {operator.span.line}); {hint_for(case)}"
-    if outcome.status in (Status.WRONG, Status.NOT_FINITE):
-        guess = "its rule disagrees on inputs that are mostly guessed, and may break a precondition"
-        return f"{guess} (line {operator.span.line}); {hint_for(case)}"
-    if not outcome.compared:
-        return f"its rule gives no input a gradient (line {operator.span.line})"
-    return f"its forward jumps or is badly conditioned at every probe (line {operator.span.line}); {hint_for(case)}"
+        why = "no inputs were found on which its forward is finite"
+    elif outcome.status in (Status.WRONG, Status.NOT_FINITE):
+        why = "its rule disagrees on inputs that are mostly guessed, and may break a precondition"
+    elif not outcome.compared:
+        return f"its rule gives no input a gradient {line}"
+    else:
+        why = "its forward jumps or is badly conditioned at every probe"
+    return f"{why} {line}; {hint_for(case)}"
 
 
 def hint_for(case: Case) -> str:
-    return f"say what it takes with a comment like `# gradvet: inputs {case.describe().replace('<value>', 'None')}`"
+    inputs = case.describe().replace("<value>", "None")
+    return f"say what it takes with a comment like `# gradvet: inputs {inputs}`"

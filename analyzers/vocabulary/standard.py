@@ -37,7 +37,7 @@ from analyzers.vocabulary.wrappers import IDLE, SILENT, identity, passes_through
 
 LIBRARY = Library(aliases={"typing_extensions": ("typing",), "six.moves": ("builtins", "functools")})
 
-REAL_FUNCTIONS = [
+REAL_FUNCTIONS: list[Callable[..., Any]] = [
     math.acos, math.acosh, math.asin, math.asinh, math.atan, math.atan2, math.atanh, math.cbrt, math.ceil,
     math.copysign, math.cos, math.cosh, math.degrees, math.erf, math.erfc, math.exp, math.exp2, math.expm1,
     math.fabs, math.floor, math.fmod, math.gamma, math.gcd, math.hypot, math.isclose, math.isfinite,

@@ -18,7 +18,10 @@ from tests.support import check_source, evaluate_source
 from tests.torch_dialect.sources import function
 
 EFFORT = int(os.environ.get("GRADVET_FUZZ", "1"))
-TOKENS = ["(", ")", "[", "]", "{", "}", ",", ":", ".", "*", "**", "=", "==", "-", "~", "@", "//", "%", "None", "True", "0", "-1", "1e308", "9**9", '"s"', "...", "x", "result", "not", "in", "is", "if", "else", "for", "lambda", "yield", "del", "return", "[]", "()", "{}", "__class__", "__dict__", "sum", "ctx", "torch", "np", "self", "super()", "int", "range(9)", "x[0]", "x.T", "1j"]
+TOKENS = """
+    ( ) [ ] { } , : . * ** = == - ~ @ // % None True 0 -1 1e308 9**9 "s" ... x result not in is if else for
+    lambda yield del return [] () {} __class__ __dict__ sum ctx torch np self super() int range(9) x[0] x.T 1j
+"""
 
 
 def mutated(text, generator):
@@ -27,7 +30,7 @@ def mutated(text, generator):
         place = generator.choice([at for at, piece in enumerate(pieces) if piece.strip()])
         words = [piece for piece in pieces if piece.isalnum()]
         pieces[place] = generator.choice(
-            words if pieces[place].isalnum() and generator.random() < 0.6 else TOKENS
+            words if pieces[place].isalnum() and generator.random() < 0.6 else TOKENS.split()
         )
     return "".join(pieces)
 

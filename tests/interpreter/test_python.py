@@ -11,7 +11,8 @@ from analyzers.syntax.outline import outline
 from tests.support import evaluate_source
 
 SNIPPETS = {
-    "arithmetic": "result = 7 // -2, 7 % -2, 2 ** -1, 1 / 4, -3 ** 2, 1 < 2 <= 2 != 3, 0 or 5, 1 and [], ~3, 6 ^ 3",
+    "arithmetic": "result = 7 // -2, 7 % -2, 2 ** -1, 1 / 4, -3 ** 2, ~3, 6 ^ 3",
+    "logic": "result = 1 < 2 <= 2 != 3, 0 or 5, 1 and [], not None",
     "unpacking": "a, (b, *c), d = 1, (2, 3, 4), 5\nresult = a, b, c, d, [*c, *'xy'], {**{1: 2}, 3: 4}",
     "arguments": """
         def f(a, b=2, *rest, key=4, **more):
@@ -135,7 +136,8 @@ SNIPPETS = {
         class Mode(enum.Enum):
             SUM = 1
             MEAN = 2
-        result = Pair(1, right=2).right, tuple(Size(2)), Config(2.0).bias, Mode(2) is Mode.MEAN, Mode.SUM.value
+        fields = Pair(1, right=2).right, tuple(Size(2)), Config(2.0).bias
+        result = fields, Mode(2) is Mode.MEAN, Mode.SUM.value
     """,
     "standard library": """
         import functools, itertools, math, operator
@@ -225,7 +227,8 @@ def test_follows_every_form_of_import():
             def local():
                 from pkg.more import THREE as three
                 return three
-            result = pkg.maths.double(1), aliased.double(2), twice(3), maths.double(4), double(5), THREE, local()
+            doubles = pkg.maths.double(1), aliased.double(2), twice(3), maths.double(4), double(5)
+            result = *doubles, THREE, local()
         """,
     }
     assert evaluate_source(files, path="src/pkg/sub/ops.py") == (2, 4, 6, 8, 10, 3, 3)
@@ -237,7 +240,12 @@ def test_only_what_is_reached_is_read():
 
 
 def test_reads_syntax_newer_than_the_host():
-    source = 'type Real = float\ndef first[T](items: list[T]) -> T:\n    return items[0]\nresult = f"{first(["a"])}"'
+    source = """
+        type Real = float
+        def first[T](items: list[T]) -> T:
+            return items[0]
+        result = f"{first(["a"])}"
+    """
     assert evaluate_source(source) == "a"
 
 

@@ -13,7 +13,13 @@ PACKAGE = {
     "pkg/__init__.py": "",
     "pkg/maths/__init__.py": "from .slopes import slope",
     "pkg/maths/constants.py": "TWO = 2\nUNUSED = 1",
-    "pkg/maths/slopes.py": "from .constants import TWO\n\n\ndef slope(x):\n    return TWO * x\n\n\ndef other():\n    return 1",
+    "pkg/maths/slopes.py": """
+        from .constants import TWO
+        def slope(x):
+            return TWO * x
+        def other():
+            return 1
+    """,
     "pkg/ops.py": unary("x * x", "g * slope(x)", name="Square", above="from pkg.maths import slope")
     + unary("x.exp()", "g * y", name="Exp"),
 }

@@ -1,4 +1,5 @@
 """The verdict policy, on operators whose truth is known from calculus."""
+# ruff: noqa: E501 (a table of one-line sources reads best unwrapped)
 
 import pytest
 

@@ -64,9 +64,10 @@ class CustomOp(Object):
         if fn is None:
             return Builtin("register_kernel", lambda function: self.register_kernel(devices, function))
         names = devices if isinstance(devices, list | tuple) else [devices or ""]
-        if self.rules.forward is None or any(PORTABLE.search(str(name)) for name in names):
-            if not any(re.search("meta|fake|autograd$", str(name), re.IGNORECASE) for name in names):
-                self.rules.forward = fn
+        keys = " ".join(str(name) for name in names)
+        computes = not re.search(r"meta|fake|autograd$", keys, re.IGNORECASE)
+        if computes and (self.rules.forward is None or PORTABLE.search(keys)):
+            self.rules.forward = fn
         return fn
 
     def complete(self, path: str) -> None:

@@ -111,11 +111,12 @@ CONTEXT_METHODS: dict[str, Any] = {
 }
 DECORATORS = """
     amp.custom_fwd amp.custom_bwd compile jit.script jit.script_if_tracing jit._script_if_tracing jit.ignore
-    jit.unused jit.export compiler.disable compiler.allow_in_graph _dynamo.disable _dynamo.allow_in_graph fx.wrap
+    jit.unused jit.export compiler.disable compiler.allow_in_graph _dynamo.disable
+    _dynamo.allow_in_graph fx.wrap
 """
 CONTEXTS = """
-    autocast amp.autocast cuda.device cuda.device_of profiler.record_function autograd.profiler.record_function
-    cuda.nvtx.range jit.optimized_execution
+    autocast amp.autocast cuda.device cuda.device_of profiler.record_function
+    autograd.profiler.record_function cuda.nvtx.range jit.optimized_execution
 """
 NEVER = """
     is_autocast_enabled is_autocast_cpu_enabled jit.is_scripting jit.is_tracing compiler.is_compiling

@@ -1,0 +1,82 @@
+"""Reviews consecutive real commits that touch gradient code, and prints each new error or gradient warning.
+
+    python -m benchmarks.history --clones FOLDER [--commits N] [--only TEXT]
+
+Whether a finding is true takes reading it; this counts crashes and lists what there is to read.
+"""
+
+import argparse
+import subprocess
+from collections import Counter
+
+from analyzers import api
+from analyzers.options import Options
+from analyzers.results import GRADIENT_RULES
+from analyzers.source.diffing import open_change
+from analyzers.source.opening import open_repository
+from benchmarks.clones import clone_of
+
+#: Each repository, the revision to go back from, and the files in which a commit counts.
+HISTORIES = [
+    ("HIPS/autograd", "HEAD", ["autograd/numpy/*jps.py", "autograd/numpy/linalg.py", "autograd/scipy"]),
+    (
+        "jax-ml/jax",
+        "HEAD",
+        ["jax/_src/scipy/special.py", "jax/_src/nn/functions.py", "jax/_src/lax/special.py"],
+    ),
+    ("apache/mxnet", "HEAD", ["src/operator/tensor/elemwise_unary_op_*.cc", "src/operator/mshadow_op.h"]),
+    ("pymc-devs/pytensor", "HEAD", ["pytensor/scalar/basic.py", "pytensor/scalar/math.py"]),
+    ("chainer/chainer", "HEAD", ["chainer/functions/activation", "chainer/functions/math"]),
+    ("deep-spin/entmax", "HEAD", ["entmax/activations.py", "entmax/root_finding.py", "entmax/losses.py"]),
+]
+
+
+def commits(clone, revision, paths, count):
+    command = ["git", "-C", clone, "log", "--no-merges", "--min-parents=1", "--format=%H", f"-{count}"]
+    return subprocess.run(
+        [*command, revision, "--", *paths], check=True, capture_output=True, text=True
+    ).stdout.split()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--clones", required=True, help="a folder of clones named OWNER+NAME")
+    parser.add_argument("--commits", type=int, default=60, help="for each repository")
+    parser.add_argument("--only", default="", help="only repositories whose name holds this")
+    arguments = parser.parse_args()
+    totals = Counter()
+    for repo, revision, paths in HISTORIES:
+        if arguments.only not in repo:
+            continue
+        clone, counts = clone_of(arguments.clones, repo), Counter()
+        for commit in commits(clone, revision, paths, arguments.commits):
+            change = open_change(open_repository(clone), commit + "^", commit, False)
+            report = api.review(change, Options())
+            counts.update(["commits", *(one.verdict for one in report.operators)])
+            for operator in report.operators:
+                if any(word in (operator.reason or "") for word in ("gradvet failed", "the worker")):
+                    counts["crashes"] += 1
+                    print(f"crash {repo} {commit[:10]} {operator.name}: {operator.reason}", flush=True)
+            for finding in report.findings:
+                serious = finding.severity == "error" or (
+                    finding.rule in GRADIENT_RULES and finding.severity == "warning"
+                )
+                if serious and finding.status == "new":
+                    counts["findings"] += 1
+                    place = f"{finding.path}:{finding.line}"
+                    print(
+                        f"{repo} {commit[:10]} {place} {finding.rule}: {' '.join(finding.message.split())}",
+                        flush=True,
+                    )
+        print(f"== {repo}: {summary(counts)}", flush=True)
+        totals += counts
+    print(f"== all: {summary(totals)}")
+
+
+def summary(counts):
+    names = ("commits", "verified", "wrong", "surrogate", "unchecked", "findings", "crashes")
+    return ", ".join(f"{counts[name]} {name}" for name in names)
+
+
+if __name__ == "__main__":
+    main()

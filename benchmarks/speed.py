@@ -1,0 +1,140 @@
+"""Whole-process times, as ratios to a script that imports torch and runs gradcheck and gradgradcheck.
+
+    python -m benchmarks.speed [--clones FOLDER] [--runs N]
+
+Needs the `frameworks` extra. With clones of apache/mxnet and jax-ml/jax it times real changes too.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.clones import clone_of
+
+OPERATOR = """
+
+class Swish{0}(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(x)
+        return x * torch.sigmoid(x)
+
+    @staticmethod
+    def backward(ctx, grad_output):
+        (x,) = ctx.saved_tensors
+        gate = torch.sigmoid(x)
+        return grad_output * gate * (1 + x * (1 - gate))
+"""
+MODULE = "import torch\n" + OPERATOR.format("")
+BASELINE = """
+x = torch.randn(3, 4, dtype=torch.float64, requires_grad=True)
+assert torch.autograd.gradcheck(Swish.apply, x) and torch.autograd.gradgradcheck(Swish.apply, x)
+"""
+GRADVET = [sys.executable, "-I", "-m", "bot"]
+#: The change that the design keeps in mind: second derivatives for `arcsinh` and `arccosh`.
+MXNET_CHANGE = "66f16560c0"
+
+
+def git(folder, *arguments, **options):
+    identity = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com"]
+    command = ["git", *identity, "-C", folder, *arguments]
+    return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout.strip()
+
+
+def write(folder, files):
+    folder.mkdir(exist_ok=True)
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    return folder
+
+
+def changed_repository(folder, after):
+    git(write(folder, {"ops.py": MODULE, "notes.py": "WIDTH = 1\n"}), "init", "--initial-branch=main")
+    git(folder, "add", ".")
+    git(folder, "commit", "--message=base")
+    return [*GRADVET, "review", "--repo", write(folder, after)]
+
+
+def one_line_in_lax(folder, clones):
+    """A commit that rewrites one rule of `lax.py`, in a repository that borrows the clone's objects."""
+    clone = clone_of(clones, "jax-ml/jax")
+    commit = git(clone, "rev-parse", "HEAD")
+    git(folder.parent, "init", "--bare", folder)
+    objects = Path(git(clone, "rev-parse", "--absolute-git-dir")) / "objects"
+    (folder / "objects/info/alternates").write_text(str(objects))
+    path = "jax/_src/lax/lax.py"
+    before = git(folder, "show", f"{commit}:{path}") + "\n"
+    after = before.replace("mul(g, cosh(x))", "mul(cosh(x), g)")
+    assert after != before
+    git(folder, "read-tree", commit)
+    blob = git(folder, "hash-object", "-w", "--stdin", input=after)
+    git(folder, "update-index", "--cacheinfo", f"100644,{blob},{path}")
+    head = git(folder, "commit-tree", git(folder, "write-tree", "--missing-ok"), "-p", commit, "-m", "head")
+    return [*GRADVET, "review", "--repo", folder, "--base", commit, "--head", head]
+
+
+def measure(command):
+    """Wall seconds, the peak MiB of its largest process, and what it printed."""
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    assert process.returncode in (0, 1), command
+    return time.perf_counter() - start, usage.ru_maxrss / 1024, output
+
+
+def compare(commands, runs):
+    """Medians over interleaved runs, after one that warms the caches."""
+    samples = {name: [] for name in commands}
+    for _ in range(runs + 1):
+        for name, command in commands.items():
+            samples[name].append(measure([*command, "--format=json"] if command[:4] == GRADVET else command))
+    return {
+        name: (statistics.median(one[0] for one in some[1:]), max(one[1] for one in some), some[0][2])
+        for name, some in samples.items()
+    }
+
+
+def many(folder, files, operators):
+    text = "import torch\n" + "".join(OPERATOR.format(index) for index in range(operators))
+    return [*GRADVET, "check", write(folder, {f"ops{index}.py": text for index in range(files)})]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--clones", help="a folder of clones named OWNER+NAME; missing ones are made")
+    parser.add_argument("--runs", type=int, default=5)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        rewritten = MODULE.replace("grad_output * gate *", "gate * grad_output *")
+        commands = {
+            "torch script": [sys.executable, "-I", "-c", MODULE + BASELINE],
+            "import NumPy and libcst": [sys.executable, "-I", "-c", "import numpy, libcst"],
+            "one operator": changed_repository(root / "one", {"ops.py": rewritten}),
+            "no gradient code": changed_repository(root / "none", {"notes.py": "WIDTH = 2\n"}),
+        }
+        if arguments.clones:
+            mxnet = ["--repo", clone_of(arguments.clones, "apache/mxnet"), "--head", MXNET_CHANGE]
+            commands["one line of lax.py"] = one_line_in_lax(root / "lax", arguments.clones)
+            commands["MXNet PR 15530"] = [*GRADVET, "review", *mxnet, "--base", MXNET_CHANGE + "^"]
+        results = compare(commands, arguments.runs)
+        for name, (seconds, memory, output) in results.items():
+            ratio = results["torch script"][0] / seconds
+            count = f", {len(json.loads(output)['operators'])} operators" if output else ""
+            print(f"{name:26}{seconds:6.2f} s {ratio:5.1f} times as fast {memory:5.0f} MiB{count}")
+        for what, sizes in {"operators": [(1, 20), (1, 200)], "files": [(20, 1), (200, 1)]}.items():
+            checks = {size: many(root / f"{what}{size[0] * size[1]}", *size) for size in sizes}
+            small, large = (seconds for seconds, _, _ in compare(checks, 1).values())
+            print(f"20 to 200 {what:16}{small:6.2f} s to {large:.2f} s, {large / small:.1f} times as long")
+
+
+if __name__ == "__main__":
+    main()
