@@ -78,7 +78,7 @@ DIALECTS = [
         "torch-yaml", "analyzers.dialects.torch_yaml", (".yaml",), ("- name: ",), r"^- name: [\w.]+\(.*\) -> "
     ),
     DialectEntry(
-        "paddle", "analyzers.dialects.paddle", CPP, ("Functor",), r"struct \w+Grad(\w*Functor|D[xy])"
+        "paddle", "analyzers.dialects.paddle", CPP, ("Functor",), r"struct \w{1,80}Grad(\w{0,80}Functor|D[xy])"
     ),
     DialectEntry("chainer", "analyzers.dialects.chainer", PYTHON, ("chainer",), CLASS, ("chainer",)),
     DialectEntry("pytensor", "analyzers.dialects.pytensor", PYTHON, THEANOS, CLASS, THEANOS),
@@ -106,7 +106,7 @@ DIALECTS = [
 
 STANDARD_PACKAGES = (
     "abc builtins cmath collections contextlib copy dataclasses enum functools itertools logging math "
-    "numbers operator os string sys types typing typing_extensions warnings __future__"
+    "numbers operator os string sys textwrap types typing typing_extensions warnings __future__"
 )
 
 #: Top-level package, and the module whose `LIBRARY` gives its names a meaning.

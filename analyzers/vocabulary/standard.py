@@ -214,6 +214,7 @@ LIBRARY.define(
         "functools.reduce": fold,
         "functools.update_wrapper": lambda wrapper, *arguments, **options: wrapper,
         "functools.wraps": lambda *arguments, **options: Builtin("functools.wraps", identity),
+        "textwrap.dedent": identity,
         "logging.getLogger": lambda *arguments: SILENT,
         # Reviewed code sees an empty environment.
         "os.environ.get": lambda name, default=None: default,
