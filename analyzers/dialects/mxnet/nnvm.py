@@ -35,6 +35,7 @@ GRADIENT = "FGradient"
 CPU, GPU = "FCompute<cpu>", "FCompute<gpu>"
 NO_GRADIENT = "MakeZeroGradNodes"
 MOST_ARRAYS = 3
+NEAREST = 4
 
 
 def count_of(registration: Registration, key: str, settings: dict[str, Any]) -> int:
@@ -136,10 +137,8 @@ class NnvmOperator(MXNetOperator):
         self.related = [span for span in dict.fromkeys([own.span, *spans]) if span != self.span]
         self.macros = [span for each in homes for span in each.definition.macros]
         if not self.is_elementwise:
-            return [
-                *self.used_by(own, CPU)[:1],
-                *(one for each in backwards for one in self.used_by(each, CPU)[:1]),
-            ]
+            # Enough to say that a change touches code that was not checked.
+            return [one for each in registrations for one in each.reached(each.tokens(CPU), limit=NEAREST)]
         kernels = [definition for each in registrations for definition in self.used_by(each, CPU)]
         graphs = [
             definition for each in [own, *self.second_rules] for definition in self.used_by(each, GRADIENT)

@@ -13,7 +13,7 @@ from analyzers.interpreter.values import MISSING
 from analyzers.syntax.cpp.declarations import Declaration
 from analyzers.syntax.cpp.tokens import Tokens, closing, cover, find, inside, separate, spell
 from analyzers.syntax.tree import Span
-from analyzers.vocabulary.cpp.reach import reached
+from analyzers.vocabulary.cpp.reach import MOST_DEFINITIONS, reached
 from analyzers.vocabulary.cpp.scopes import value_in
 from analyzers.vocabulary.cpp.sources import Definition, File
 
@@ -60,8 +60,10 @@ class Registration:
         wiring = self.file.framework.lookup(self.callee(key), WIRINGS)
         return None if wiring is MISSING else wiring
 
-    def reached(self, tokens: Tokens, other_cases: frozenset[str] = frozenset()) -> list[Definition]:
-        return reached(self.file, tokens, self.namespace, other_cases)
+    def reached(
+        self, tokens: Tokens, other_cases: frozenset[str] = frozenset(), limit: int = MOST_DEFINITIONS
+    ) -> list[Definition]:
+        return reached(self.file, tokens, self.namespace, other_cases, limit)
 
     @property
     def prose(self) -> str:

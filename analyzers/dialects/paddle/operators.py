@@ -207,7 +207,7 @@ class PaddleOperator(FunctorOperator):
             given["out"] = self.forward({name: given[name] for name in self.inputs})
         true = dict(zip(self.inputs, pull_back([(given["out"].tensor, upstream)], [x, y]), strict=True))
         self.targets = self.targets if self.family.variant else ["x"]
-        for rest in permutations(["x", "y", "out"], len(self.gradient_roles) - 1):
+        for rest in permutations(["x", "y", "out"], len(self.gradient_roles[1:])):
             self.gradient_roles = ["dout", *rest]
             written = self.first(given, {})
             if all(

@@ -11,6 +11,7 @@ from analyzers.syntax.cpp.preprocess import Preprocessed
 
 Kind = Literal["struct", "enum", "alias", "function", "variable", "macro", "registration", "other"]
 
+_DEEPEST_NAMESPACE = 16
 _FILLER = re.compile(r"(?:[\s;]+|(?:public|private|protected)\s*:(?!:))*+")
 _OPENING = re.compile(r'(?:inline\s+)?namespace\s*([\w:]*)\s*\{|extern\s*" *"\s*\{')
 _PUNCTUATION = re.compile(r"[{}();]")
@@ -52,7 +53,9 @@ def split(code: str) -> Iterator[Declaration]:
             position += 1
         else:
             end = _end(code, position)
-            namespace = tuple(part for name in opened for part in name.split("::") if part)
+            namespace = tuple(
+                part for name in opened[:_DEEPEST_NAMESPACE] for part in name.split("::") if part
+            )
             yield Declaration(position, end, namespace, *_describe(code[position:end]))
             position = end
 

@@ -13,10 +13,15 @@ from typing import NamedTuple
 from analyzers.limits import NESTING
 from analyzers.syntax.tree import Span
 
-STRING = r"""R"(?P<fence>\w*)\(.*?\)(?P=fence)"|"(?:[^"\\\n]|\\.)*"|(?<![0-9A-Fa-f])'(?:[^'\\\n]|\\.){1,4}'"""
-_COMMENT_OR_STRING = re.compile(rf"""(?=[/R"'])(?:/\*.*?(?:\*/|\Z)|//[^\n]*|{STRING})""", re.DOTALL)
+# What is left open runs to the end of the line or file, so that no text is scanned twice.
+_STRING = (
+    r"""R"(?P<fence>\w{0,16})\(.*?(?:\)(?P=fence)"|\Z)"""
+    r"""|"(?:[^"\\\n]|\\.)*+"?"""
+    r"""|(?<![0-9A-Fa-f])'(?:[^'\\\n]|\\.){1,4}'"""
+)
+_COMMENT_OR_STRING = re.compile(rf"""(?=[/R"'])(?:/\*.*?(?:\*/|\Z)|//[^\n]*|{_STRING})""", re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)((?:[^\n\\]+|\\.)*+)", re.MULTILINE | re.DOTALL)
-_RAW_STRING = re.compile(r'R"(\w*)\((.*?)\)\1"', re.DOTALL)
+_RAW_STRING = re.compile(r'R"(\w{0,16})\((.*?)(?:\)\1"|\Z)', re.DOTALL)
 _DEFINE = re.compile(r"\s*([\w$]+)(?:\(([^)]*)\))?")
 
 #: The build that is read: plain CPU code, with device functors visible. Any other name is undefined.
@@ -126,7 +131,7 @@ def embedded_code(text: str) -> str:
 
 def _mask(match: re.Match[str]) -> str:
     size = match.end() - match.start()
-    return " " * size if match[0][0] == "/" else '"' + " " * (size - 2) + '"'
+    return " " * size if match[0][0] == "/" or size < 2 else '"' + " " * (size - 2) + '"'
 
 
 def _holds(word: str, condition: str, defined: dict[str, int]) -> bool:

@@ -68,7 +68,7 @@ def join(tokens: Tokens) -> tuple[str, list[int]]:
     pieces, offsets, size = [], [], 0
     for token in tokens:
         text = token.text
-        if text[-1] in "\"'":
+        if text[-1] in "\"'" or text[0] == '"':
             text = '""'
         elif not text.isascii():
             text = "_"

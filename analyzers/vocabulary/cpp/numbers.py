@@ -10,7 +10,7 @@ import numpy as np
 
 from analyzers.interpreter.arrays import DTYPES, HOST_TYPES, Array, DType, Flavor, result_dtype, tensor_of
 from analyzers.interpreter.outcomes import Unsupported
-from analyzers.interpreter.values import Object
+from analyzers.interpreter.values import MISSING, Object
 from analyzers.vocabulary.lifting import known
 from autograd_core import Tensor, ops
 
@@ -72,6 +72,10 @@ SCALARS: Flavor = Flavor(
 @dataclass(frozen=True)
 class NumberType(Object):
     dtype: DType
+
+    def attribute(self, name: str) -> Any:
+        """A type function may be spelt `f<T>` or `f<T>::type`."""
+        return self if name == "type" else MISSING
 
     def call(self, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         if len(arguments) == 2 and self.dtype.kind == "c":

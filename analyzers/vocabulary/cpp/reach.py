@@ -11,16 +11,21 @@ from analyzers.syntax.cpp.tokens import Token, Tokens, find, qualified_names
 from analyzers.vocabulary.cpp import standard
 from analyzers.vocabulary.cpp.sources import Definition, File
 
-MOST_DEFINITIONS = 200
+#: Nearer definitions are found first, and a readable operator needs far fewer than this.
+MOST_DEFINITIONS = 80
 
 
 def reached(
-    file: File, tokens: Tokens, namespace: tuple[str, ...], other_cases: Collection[str] = ()
+    file: File,
+    tokens: Tokens,
+    namespace: tuple[str, ...],
+    other_cases: Collection[str] = (),
+    limit: int = MOST_DEFINITIONS,
 ) -> list[Definition]:
     """What lies under a `case` whose labels are all among `other_cases` is left out."""
     found: dict[Definition, None] = {}
     pending = [(file, tokens, namespace)]
-    while pending and len(found) < MOST_DEFINITIONS:
+    while pending and len(found) < limit:
         file, tokens, namespace = pending.pop(0)
         for name in _used_names(list(without_cases(tokens, other_cases))):
             for definition in _definitions(file, name, namespace):
