@@ -14,6 +14,11 @@ def in_python(name: str, declaration: str) -> set[str]:
     return set(re.findall(r"\w+", name.partition("(")[0])[-1:])
 
 
+def in_jax(name: str, declaration: str) -> set[str]:
+    """The primitive `sin_p` is named `sin`."""
+    return {one + suffix for one in in_python(name, declaration) for suffix in ("", "_p")}
+
+
 def in_mxnet(name: str, declaration: str) -> set[str]:
     """A case such as `Activation(tanh)` is known by the case's name."""
     names = {re.findall(r"\w+", name)[-1], *re.findall(r'add_alias\("(\w+)"\)', declaration)}
@@ -32,6 +37,7 @@ def in_derivatives_yaml(name: str, declaration: str) -> set[str]:
 
 
 SPELLINGS: dict[str, Callable[[str, str], set[str]]] = {
+    "jax": in_jax,
     "mxnet": in_mxnet,
     "paddle": in_paddle,
     "torch-yaml": in_derivatives_yaml,

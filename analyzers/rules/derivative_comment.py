@@ -109,8 +109,8 @@ class DerivativeComment(Rule):
         claim, found = wrong.claim, wrong.mismatch
         message = (
             f"The comment's `{claim.head} = {wrong.formula}` {found.wording}\n"
-            f"At {claim.variable} = {found.x:g} it gives {found.claimed:.5g}, but the {ORDINALS[claim.order]} "
-            f"of `{wrong.function or operator}` is {found.true:.5g}."
+            f"At {claim.variable} = {found.x:g} it gives {found.claimed:.5g}, "
+            f"but the {ORDINALS[claim.order]} of `{wrong.function or operator}` is {found.true:.5g}."
         )
         line, key = claim.comment.line, f"{wrong.function}:{claim.head}"
         return self.finding(path, line, line, message, operator, key=key, evidence=found.table("comment"))

@@ -50,7 +50,7 @@ class MissingHigherOrderTest(MissingTestRule):
         if not writes and not (is_new(event) and (is_torch or (tested and event.verification.orders))):
             return
         place = operator.span
-        why = "The framework differentiates its rule in turn, which can go wrong where the first derivative is right."
+        why = "Its rule is differentiated in turn, which can go wrong even if the gradient is right."
         if writes:
             why = "This change writes a rule for its second derivative, and no test reaches that rule."
             place = operator.rule_span(operator.modes[0], None, 2) if before else place

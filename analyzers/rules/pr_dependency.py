@@ -12,8 +12,10 @@ from analyzers.rules.reading.prose import statements
 REFERENCES = r"((?:(?:PRs? |pull requests? )?#\d{1,9}\b(?:,? and |, ?| & | )?)+)"
 DEPENDS = re.compile(
     r"\b(?:depend(?:s|ent|ing)?[ -](?:up)?on|dependenc(?:y|ies)|blocked (?:by|on)|requires|needs|relies on"
-    r"|(?:stacked|based|builds?|built) (?:up)?on(?: top of)?|on top of|(?:merged?|land(?:ed)?) (?:this )?(?:only )?after"
-    rf"|wait(?:s|ing)? (?:for|on))[*_:]*\s+(?:[-*] )?(?:the )?{REFERENCES}|{REFERENCES}(?:\w+ ){{0,4}}merged first",
+    r"|(?:stacked|based|builds?|built) (?:up)?on(?: top of)?|on top of"
+    r"|(?:merged?|land(?:ed)?) (?:this )?(?:only )?after"
+    rf"|wait(?:s|ing)? (?:for|on))[*_:]*\s+(?:[-*] )?(?:the )?{REFERENCES}"
+    rf"|{REFERENCES}(?:\w+ ){{0,4}}merged first",
     re.IGNORECASE,
 )
 DENIAL = re.compile(r"(?:\bnot|n't|\bno longer|\bno|\bnever|\bused to)\s+(?:\w+\s+)?$", re.IGNORECASE)

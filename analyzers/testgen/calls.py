@@ -100,10 +100,15 @@ def torch_call(operator: Operator, arguments: list[Argument]) -> Call:
 
 def function_call(operator: Operator, arguments: list[Argument]) -> Call:
     name = operator.name
-    imports = [import_of(operator, name)]
-    if name.endswith("_p"):  # A JAX primitive.
-        return Call(imports, f"{name}.bind({', '.join([*arrays(arguments), *by_keyword(arguments)])})")
-    return Call(imports, f"{name}({in_order(operator, arguments)})")
+    return Call([import_of(operator, name)], f"{name}({in_order(operator, arguments)})")
+
+
+def jax_call(operator: Operator, arguments: list[Argument]) -> Call:
+    if operator.called_as or operator.public:
+        return function_call(operator, arguments)
+    primitive = f"{operator.name}_p"
+    given = ", ".join([*arrays(arguments), *by_keyword(arguments)])
+    return Call([import_of(operator, primitive)], f"{primitive}.bind({given})")
 
 
 def hips_call(operator: Operator, arguments: list[Argument]) -> Call:
@@ -135,7 +140,7 @@ def node_call(operator: Operator, arguments: list[Argument]) -> Call:
 
 CALLS: dict[str, Callable[[Operator, list[Argument]], Call]] = {
     "torch": torch_call,
-    "jax": function_call,
+    "jax": jax_call,
     "autograd": hips_call,
     "mxnet": mxnet_call,
     "chainer": node_call,

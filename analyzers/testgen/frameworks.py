@@ -1,7 +1,7 @@
 """How each framework spells the parts of a gradient test.
 
-Templates are gradvet's own text. `$inputs` stands for the differentiated arguments and `$tuple` for the
-same as a tuple; `function` is the operator as a function of those alone.
+Templates are gradvet's own text. `$inputs` stands for the differentiated arguments and `$tuple` and
+`$list` for the same in brackets; `function` is the operator as a function of those alone.
 """
 
 from __future__ import annotations
@@ -53,10 +53,10 @@ def derivative(order, inputs, place):
 # The operator works element by element, so all elements can be moved at once.
 for place in $places:
     above, below = (
-        derivative($order - 1, [one + step * (at == place) for at, one in enumerate($tuple)], place)
+        derivative($lower, [one + step * (at == place) for at, one in enumerate($list)], place)
         for step in (1e-6, -1e-6)
     )
-    written = derivative($order, list($tuple), place)
+    written = derivative($order, $list, place)
     np.testing.assert_allclose(written, (above - below) / 2e-6, rtol=1e-4, atol=1e-6)"""
 
 FRAMEWORKS = {
@@ -108,6 +108,6 @@ FRAMEWORKS = {
         ("import numpy as np", "from pytensor.gradient import verify_grad"),
         (),
         NUMPY_ARRAY,
-        {1: "verify_grad(function, list($tuple), rng=np.random.default_rng(0))"},
+        {1: "verify_grad(function, $list, rng=np.random.default_rng(0))"},
     ),
 }

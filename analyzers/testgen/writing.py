@@ -29,7 +29,6 @@ INTO_DOMAIN = {
     "positive definite": "($x + $np.swapaxes($x, -1, -2).conj()) / 2",
     "lower triangular": "$np.tril($x)",
     "upper triangular": "$np.triu($x)",
-    "simplex": "$x / $x.sum(-1)[..., None]",
 }
 DTYPE_NAMES = {"b": "bool", "i": "int64", "f": "float64", "c": "complex128"}
 
@@ -129,9 +128,8 @@ class Writer:
         tracked = at in self.problem.places and self.probe.case.slots[at].parameter in self.differentiated
         structured = floats is not None and domain_of(floats).project is not None
         exact = structured or self.probe.kind != "generic" or self.is_pinned
-        self.lines.append(
-            f"{name} = {self.array(self.part(self.probe.values[at]), exact, floats and floats.dtype, tracked)}"
-        )
+        array = self.array(self.part(self.probe.values[at]), exact, floats.dtype if floats else None, tracked)
+        self.lines.append(f"{name} = {array}")
         if not tracked:
             return name
         self.inputs[at] = name
@@ -249,9 +247,8 @@ class Writer:
             lines.append(f"assert {self.framework.arrays}.isfinite(gradient).all()")
         elif self.fault:
             element = ", ".join(map(str, outcome.element if self.kept is None else [0])) or "()"
-            lines.append(
-                f"assert float(gradient[{element}]) == pytest.approx({outcome.expected:.6g}, rel=1e-4, abs=1e-9)"
-            )
+            true = f"pytest.approx({outcome.expected:.6g}, rel=1e-4, abs=1e-9)"
+            lines.append(f"assert float(gradient[{element}]) == {true}")
         else:
             values = [float(f"{one:.6g}") for one in self.part(np.asarray(outcome.written[index])).ravel()]
             lines.append(
@@ -284,6 +281,8 @@ class Writer:
             tuple=as_tuple(names),
             places=literal(tuple(range(len(names)))),
             order=self.order,
+            lower=self.order - 1,
+            list=f"[{', '.join(names)}]",
             modes=literal(spelt).replace("'", '"'),
             options=tolerance + options,
             tolerance=tolerance,

@@ -62,7 +62,7 @@ def differ(claimed: Data, true: Data) -> Data:
 
 
 def mismatch(claimed: Data, true: Data) -> Mismatch | None:
-    """A claim that is right anywhere may be meant only for there, so it must be wrong at nearly every point."""
+    """A claim that is right on a stretch may be meant only for there, so it must be wrong throughout."""
     usable = np.flatnonzero(np.isfinite(claimed) & np.isfinite(true))
     wrong = usable[differ(claimed[usable], true[usable])]
     # Two different curves may cross at one point.

@@ -11,7 +11,8 @@ import numpy as np
 
 from analyzers.interpreter.project import Project
 from analyzers.rules.reading.curves import Curve, Mismatch, at_points, differ, mismatch, true_derivative
-from analyzers.rules.reading.replay import Comparison, Local, Lost, Replay, Value, number
+from analyzers.rules.reading.replay import Comparison, Local, Lost, Replay
+from analyzers.rules.reading.replayed import Value, number
 from analyzers.rules.reading.sources import Sources, dotted
 from analyzers.verify.sampling import Data
 from autograd_core import NotDifferentiableError, Tensor, record
@@ -137,7 +138,8 @@ class Examiner:
             is_other_order = any(
                 not mismatch(claimed, true_derivative(forward, other)) for other in {1, 2, 3} - {order}
             )
-            if found is None or (is_other_order and not promised):
+            is_reference = not mismatch(claimed, at_points(forward)) and not order_in(name)
+            if found is None or is_reference or (is_other_order and not promised):
                 continue
             self.sources.transparent = False
             engine, self.sources.transparent = true_derivative(forward, order), True

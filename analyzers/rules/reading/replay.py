@@ -12,6 +12,7 @@ import re
 from collections import ChainMap
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ import numpy as np
 from analyzers.dialects.engine import pull_back
 from analyzers.rules.reading.curves import derivative
 from analyzers.rules.reading.formulas import CONSTANTS, FUNCTIONS
+from analyzers.rules.reading.replayed import LARGEST, Value, combine, cut, number
 from analyzers.rules.reading.sources import Sources, dotted
 from autograd_core import Tensor, ops
 
@@ -40,19 +42,9 @@ COMPARES = re.compile(
     r"(?i)(?!.*not)(?:assert|check)?_?(?:array_?|arrays|tensor_?)?(?:all_?|is|almost_?)?(?:close|equal)"
 )
 HARMLESS = re.compile(r"assert\w*|print|(?:manual_)?seed|update|gradcheck|gradgradcheck|check_grads")
-#: How many elements a random array gets, whatever shape the test asks for.
-SIZE = 8
+#: How many elements a random array gets when its shape is not known, or is larger than `LARGEST`.
+SIZE = 13
 MOST_STEPS = 5000
-
-
-@dataclass(eq=False)
-class Value:
-    tensor: Tensor
-    #: How many times the framework differentiated to get it.
-    order: int = 0
-    #: The statement that last named it.
-    statement: ast.stmt | None = None
-    gradient: Value | None = None
 
 
 Function = Callable[[list[Any]], Any]
@@ -87,6 +79,8 @@ class Replay:
     #: Calls of helpers that are handed functions, with their arguments.
     handovers: list[tuple[ast.Call, list[Any]]] = field(default_factory=list)
     inputs: list[Value] = field(default_factory=list)
+    #: The text of a shape that could not be worked out.
+    unknown_shape: str = ""
     steps: int = 0
 
     def run(self, test: ast.FunctionDef) -> None:
@@ -176,7 +170,9 @@ class Replay:
         values = [number(self.value(side, names)) for side in sides]
         if len(values) == 2 and values[0] and values[1] and (values[0].order > 0) != (values[1].order > 0):
             computed, expected = sorted(filter(None, values), key=lambda one: -one.order)
-            self.comparisons.append(Comparison(node, computed, expected, self.tolerance(node, names)))
+            # A gradient of another shape was summed over the unknown one.
+            if not self.unknown_shape or computed.tensor.shape == (SIZE,):
+                self.comparisons.append(Comparison(node, computed, expected, self.tolerance(node, names)))
 
     def tolerance(self, node: ast.expr, names: ChainMap[str, Any]) -> float:
         loosest = 0.0
@@ -200,6 +196,8 @@ class Replay:
         )
         if not isinstance(output, Value) or not (upstream := number(upstream)):
             raise Lost
+        if upstream.tensor.shape not in ((), output.tensor.shape):
+            raise Lost
         cotangent = Tensor(np.broadcast_to(upstream.tensor.data, output.tensor.shape).copy())
         slopes = pull_back([(output.tensor, cotangent)], [one.tensor for one in inputs], create_graph=True)
         return [None if slope is None else Value(slope, output.order + 1) for slope in slopes]
@@ -217,7 +215,8 @@ class Replay:
         if self.steps > MOST_STEPS or len(names.maps) > 12:
             raise Lost
         if isinstance(node, ast.Constant):
-            return float(node.value) if type(node.value) in (int, float) and abs(node.value) < 1e300 else None  # type: ignore[arg-type]
+            constant = node.value
+            return float(constant) if isinstance(constant, int | float) and abs(constant) < 1e300 else None
         if isinstance(node, ast.Name) and node.id in names:
             return names[node.id]
         if isinstance(node, ast.Lambda):
@@ -239,7 +238,9 @@ class Replay:
             owner = self.value(node.value, names)
             if not isinstance(owner, Value):
                 return None
-            return owner.gradient if node.attr == "grad" else cut(owner) if node.attr == "data" else None
+            if node.attr == "grad" and not owner.has_escaped:
+                return owner.gradient
+            return cut(owner) if node.attr == "data" else None
         return self.named(dotted(node))
 
     def named(self, name: str) -> Any:
@@ -253,7 +254,7 @@ class Replay:
                     lambda given: combine(function, *given) if len(given) == arity else None
                 )
         called = self.sources.function(name) if name else None
-        return called and (lambda given: self.interpreted(called, given))
+        return partial(self.interpreted, called) if called else None
 
     def interpreted(self, function: Callable[[list[Any]], Tensor | None], given: list[Any]) -> Value | None:
         values = [one for one in given if isinstance(one, Value)]
@@ -312,21 +313,44 @@ class Replay:
             if last in DERIVES | {"vmap", "jit"}:
                 is_plain = len(given) == 1 and not options and given[0] is not None
                 return (self.derived(given[0]) if last in DERIVES else given[0]) if is_plain else None
-            made = self.made(last, given, name)
+            made = self.made(node, given)
             if made is not None:
                 is_leaf = "requires_grad" in options and ast.unparse(options["requires_grad"]) == "True"
                 is_integer = "dtype" in options and re.search(
                     "int|long|bool|complex", ast.unparse(options["dtype"])
                 )
                 return None if is_integer else self.mark(made) if is_leaf else made
-        return None if options else self.apply(self.value(node.func, names), given)
+        result = None if options else self.apply(self.value(node.func, names), given)
+        if result is None and ("optim" in name or not self.sources.is_library(root)):
+            for one in (item for each in given for item in (each if isinstance(each, list) else [each])):
+                if isinstance(one, Value):
+                    one.has_escaped = True
+        return result
 
-    def made(self, last: str, given: list[Any], name: str) -> Value | None:
+    def shape(self, given: list[Any], node: ast.Call) -> tuple[int, ...] | None:
+        if len(given) == 1 and isinstance(given[0], Value):
+            return given[0].tensor.shape
+        sizes = given[0] if len(given) == 1 and isinstance(given[0], list) else given
+        if (
+            given
+            and all(isinstance(size, float) and size >= 1 for size in sizes)
+            and np.prod(sizes) <= LARGEST
+        ):
+            return tuple(map(int, sizes))
+        # Two unknown shapes might broadcast, so only one is taken.
+        written = ", ".join(map(ast.unparse, node.args[-1:] if "jax" in dotted(node.func) else node.args))
+        self.unknown_shape = self.unknown_shape or written
+        return (SIZE,) if written and written == self.unknown_shape else None
+
+    def made(self, node: ast.Call, given: list[Any]) -> Value | None:
         """An array that the test makes."""
-        if last in ("randn", "standard_normal", "randn_like") or name.endswith("jax.random.normal"):
-            return Value(Tensor(self.random.standard_normal(SIZE)))
-        if last in ("rand", "rand_like"):
-            return Value(Tensor(self.random.uniform(size=SIZE)))
+        name = dotted(node.func)
+        last = name.rpartition(".")[2]
+        is_jax = name.endswith("jax.random.normal")
+        if is_jax or last in ("randn", "standard_normal", "randn_like", "rand", "rand_like"):
+            shape = self.shape(given[1:2] if is_jax else given, node)
+            draw = self.random.random if last in ("rand", "rand_like") else self.random.standard_normal
+            return None if shape is None else Value(Tensor(np.asarray(draw(shape))))
         if last == "linspace" and len(given) == 3 and all(isinstance(one, float) for one in given):
             return (
                 Value(Tensor(np.linspace(given[0], given[1], int(given[2]))))
@@ -344,7 +368,7 @@ class Replay:
             return owner if name == "retain_grad" else self.mark(owner)
         if name in KEEPS | CUTS:
             return cut(owner) if name in CUTS else Value(owner.tensor, owner.order, owner.statement)
-        if name.endswith("_"):
+        if name.endswith("_") or "hook" in name:
             raise Lost
         function = (
             BINARY.get(name)
@@ -368,26 +392,3 @@ class Replay:
         return (
             self.pulled(given[0], given[2], inputs) if all(isinstance(one, Value) for one in inputs) else None
         )
-
-
-def cut(value: Value) -> Value:
-    return Value(Tensor(value.tensor.data), value.order, value.statement)
-
-
-def number(value: Any) -> Value | None:
-    """A float or a flat list of them as an array."""
-    items = value if isinstance(value, list) and value else [value]
-    if all(isinstance(item, float) for item in items):
-        return Value(Tensor(np.array(value, dtype=float)))
-    return value if isinstance(value, Value) else None
-
-
-def combine(function: Any, *given: Any) -> Any:
-    values = [None if isinstance(one, list) else number(one) for one in given]
-    known = [one for one in values if one]
-    if len(known) < len(given) or len({one.tensor.shape for one in known} - {(), (1,)}) > 1:
-        return None
-    result: Tensor = function(*(one.tensor for one in known))
-    if all(isinstance(one, float) for one in given):
-        return float(result.data)
-    return Value(result, max(one.order for one in known))

@@ -113,6 +113,6 @@ class Sources:
             alone = self.call(name, last)
         return (
             alone is not None
-            and alone.size == 1
+            and alone.shape == result.data[-1:].shape
             and np.allclose(alone.data, result.data[-1:], equal_nan=True)
         )
