@@ -22,9 +22,11 @@ from autograd_core import Tensor, ops
 UOP = Flavor("tinygrad", mutable=False, rank=1)
 BUFFER = Flavor("tinygrad.buffer", rank=1)
 #: The files that have defined what an op's argument means.
-DEFINITIONS = ("tinygrad/uop/ops.py", "tinygrad/ops.py", "tinygrad/lazy.py", "tinygrad/engine/lazy.py")
+DEFINITIONS = [f"tinygrad/{name}.py" for name in ("uop/ops", "ops", "lazy", "engine/lazy", "llops/ops_cpu")]
 #: That meaning has changed often. Each row: the ops, a form, and the text of the definition that has it.
 FORMS = [
+    ("divide", "divisor first", r"BinaryOps\.DIV\b.{0,16}\by ?/ ?x\b"),
+    ("divide", "dividend first", ""),
     ("window", "offset, size", r"for s,\(o,sz\) in zip\(ps, self\.marg\)"),
     ("window", "size, offset", r"for s,\(sz,o\) in zip\(ps, self\.marg\)"),
     ("window", "two ends", r"for s,\(b,e\) in zip\(ps, self\.marg\)|\A(?![\s\S]*\bmarg\b)"),
@@ -149,7 +151,10 @@ def _cast(x: Array, dtype: Any, bitcast: bool = False) -> Array:
 
 def _on_floats(x: Array, op: str, *others: Any) -> Array:
     """In the oldest versions every result is a float, also that of a comparison."""
-    return compute(op, x, *others).cast(x.dtype)
+    operands = [x, *others]
+    if op == "DIV" and form_of("divide") == "divisor first":
+        operands.reverse()
+    return compute(op, *operands).cast(DTYPES["float64"])
 
 
 MOVEMENTS: Table = {
