@@ -131,7 +131,8 @@ def native_binary(symbol: str, left: Any, right: Any) -> Any:
         return BINARY[symbol][1](left, right)
     except TypeError:
         names = f"{attributes.type_name(left)} and {attributes.type_name(right)}"
-        if left is None or right is None:
+        is_plain = all(isinstance(side, tuple | list) for side in (left, right))
+        if left is None or right is None or is_plain:
             raise Raised("TypeError", f"`{symbol}` does not apply to {names}") from None
         # Where the interpreter has a plain number, NumPy may have a scalar that takes a sequence.
         raise Unsupported(f"`{symbol}` on {names} is not understood") from None
