@@ -21,8 +21,8 @@ def explain_operator(
     )
     if curves and (outcome := model_outcome(verification, any_order=True)):
         explanation.curves = derivative_curves(verification, outcome)
-        problem = outcome.problem
-        what = f"{ORDINALS.get(problem.order, 'First')} derivative along `{problem.variables[outcome.variable].label}`"
+        order, label = outcome.problem.order, outcome.problem.variables[outcome.variable].label
+        what = f"{ORDINALS.get(order, 'First')} derivative along `{label}`"
         explanation.sections["Plot"] = [f"{what}, with everything else held still."]
     if train and (outcome := model_outcome(verification, any_order=False)):
         explanation.losses = fit_losses(outcome)

@@ -74,8 +74,11 @@ def inputs_tried(outcomes: Sequence[Outcome]) -> list[str]:
     probes = [outcome.problem.probe for outcome in outcomes]
     kinds = Counter(probe.kind for probe in probes)
     counts = ", ".join(f"{kinds[kind]} {words}" for kind, words in KINDS.items() if kind in kinds)
-    cases = list(dict.fromkeys(probe.case.describe() for probe in probes))
-    return [f"{len(probes)} probes: {counts}", *at_most(cases, "kinds of call")]
+    # Cases that differ only in their shapes share their inputs.
+    calls = {id(probe.case.inputs): probe.case for probe in reversed(probes)}
+    first_seen = dict.fromkeys(calls[id(probe.case.inputs)].describe() for probe in probes)
+    shapes = ", ".join(at_most(list(dict.fromkeys(str(probe.case.main) for probe in probes)), "shapes"))
+    return [f"{len(probes)} probes: {counts}", *at_most(list(first_seen), "calls"), f"shapes: {shapes}"]
 
 
 def derived(verification: Verification) -> Iterator[str]:

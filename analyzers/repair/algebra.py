@@ -38,9 +38,13 @@ class Formula:
 
     def __pow__(self, exponent: float) -> Formula:
         if float(exponent).is_integer() and self.number:
-            return Formula(
-                self.number**exponent, tuple((f, p * exponent) for f, p in self.powers if exponent)
-            )
+            result = Formula(self.number**exponent)
+            for factor, power in self.powers:
+                # The square of a root is what was under it.
+                is_whole = factor.name == "()" and float(power * exponent).is_integer()
+                plain = Formula(1, ((factor, power * exponent),))
+                result *= factor.arguments[0] ** (power * exponent) if is_whole else plain
+            return result
         return Formula(1, ((self.as_factor(), exponent),))
 
     def __add__(self, other: Formula) -> Formula:

@@ -24,6 +24,8 @@ UPSTREAM = "upstream"
 #: A longer formula is no help as a suggestion.
 LONGEST = 130
 MOST_OPS = 120
+#: A threshold this far out, like that of a softplus, changes no value.
+FAR = 15
 MODULE_CALL = re.compile(r"\b(torch|np|anp|jnp|numpy|xp|tf|paddle|pt|F|nd)\.\w+\(")
 
 ARITHMETIC: dict[str, Callable[..., Formula]] = {
@@ -101,6 +103,11 @@ class Derivation:
             if op.type == "where" and (plain := self.unguarded(op.inputs)):
                 return build(plain)
             parts = [build(one) for one in op.inputs]
+            # The core's stable forms, in terms of a value that the author has a name for.
+            if op.type == "sech" and (tanh := name_of(np.tanh(self.values[op.inputs[0]]), known)):
+                return (Formula(1) + -(applied(tanh) ** 2)) ** 0.5
+            if op.type in ("expit", "sigmoid") and (mirror := name_of(1 - data, known)):
+                return Formula(1) + -applied(mirror)
             if op.type in ARITHMETIC:
                 return ARITHMETIC[op.type](*parts)
             if op.type in SILENT and data.dtype.kind != "c":
@@ -119,12 +126,15 @@ class Derivation:
             raise Unprintable from None
 
     def unguarded(self, inputs: tuple[str, ...]) -> str | None:
-        """The ordinary branch of a `where` that only guards an exact value, as the core's rules do."""
+        """The ordinary branch of a `where` that only guards against an exact value or an overflow."""
         test, then, otherwise = inputs
-        tests = [op.type for op in self.program.ops_for([test])[-2:]]
+        tests = self.program.ops_for([test])[-2:]
+        kinds = [op.type for op in tests]
+        bounds = [self.program.constants.get(name, 0) for op in tests[-1:] for name in op.inputs]
+        is_far = any(np.all(np.abs(bound) >= FAR) for bound in bounds)
         if self.values[test].all():
-            return then if "not_equal" in tests else None
-        return otherwise if "equal" in tests and not self.values[test].any() else None
+            return then if is_far or "not_equal" in kinds else None
+        return otherwise if (is_far or "equal" in kinds) and not self.values[test].any() else None
 
     def named(self, name: str, known: list[tuple[str, Any]]) -> Formula | None:
         data = self.values[name]
@@ -136,6 +146,10 @@ class Derivation:
             if given or equals(value, data):
                 return applied(text)
         return None
+
+
+def name_of(data: Data, known: list[tuple[str, Any]]) -> str | None:
+    return next((text for text, value in known if equals(value, data)), None)
 
 
 def prefixed(prefix: str) -> Callable[[str, list[Printed]], str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import fields, replace
 from itertools import combinations
 
@@ -90,6 +91,11 @@ def constants(site: Site) -> Candidates:
     if isinstance(value, bool):
         word = str(not value) if site.source.is_python else str(not value).lower()
         yield site.becomes("constant", 2.5, Piece(tree.Constant(NOWHERE, not value), word))
+    elif isinstance(value, str) and site.correction and NUMBER.fullmatch(value.lstrip("-") or "?"):
+        # A graph node's attributes are text.
+        with suppress(ValueError):
+            scaled = f"{float(value) * site.correction:.9g}"
+            yield site.becomes("constant", 2, Piece(tree.Constant(NOWHERE, scaled), f'"{scaled}"'))
     elif type(value) in (int, float) and (spelling := NUMBER.fullmatch(text)):
         corrected = [value * site.correction, value / site.correction] if site.correction else []
         near = [value - 1, value + 1, value * 2, value / 2, 0, 1, 2, -1, 0.5, *site.numbers]
@@ -130,6 +136,7 @@ def axes(site: Site) -> Candidates:
         yield from site.wrapped("transpose", 4 if in_product else 7, tables.TRANSPOSES[site.source.is_python])
     if site.watch.outcome.stop:
         yield from site.wrapped("broadcast", 4 + awkwardness(site), tables.SUMS if is_term(site) else [])
+    if site.watch.outcome.stop or isinstance(site.parent, tree.Binary):
         yield from site.wrapped("axis", 5, tables.NEW_AXES[: 1 + site.source.is_python])
 
 
@@ -149,13 +156,18 @@ def operators(site: Site) -> Candidates:
             yield from site.edited("comparison", 2 + rank / 2, replace(node, operators=[symbol]), splice)
 
 
+def is_literal(site: Site) -> bool:
+    node = site.node.operand if isinstance(site.node, tree.Unary) else site.node
+    return isinstance(node, tree.Constant) and is_number(node.value)
+
+
 def operands(site: Site) -> Candidates:
     node, value = site.node, site.value
-    is_leaf = isinstance(node, tree.Name | tree.Attribute) or type(getattr(node, "value", None)) is int
+    is_leaf = isinstance(node, tree.Name | tree.Attribute) or is_literal(site)
     if not is_leaf or not isinstance(node, tree.Expr) or not (is_numeric(value) or value is MISSING):
         return
     for piece, other in site.operands:
-        if piece.text == site.piece.text or (isinstance(node, tree.Constant) and isinstance(other, Array)):
+        if piece.text == site.piece.text or (is_literal(site) and isinstance(other, Array)):
             continue
         alike = isinstance(value, Array) == isinstance(other, Array)
         fits = alike and (not isinstance(other, Array) or other.shape == value.shape)

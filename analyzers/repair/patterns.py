@@ -153,6 +153,7 @@ def right_options(verification: Verification, outcome: Outcome) -> str:
             agreed[value] = agreed.get(value, True) and one.status is Status.AGREES
         base = verification.base
         usual = describe(base.inputs[name], base.main) if base else ""
-        if agreed.get(usual) and usual != describe(failing, ()):
-            return f"`{name}` is {' or '.join(value for value, right in agreed.items() if right)}"
+        if agreed.get(usual) and usual not in (describe(failing, ()), "its default"):
+            values = [value for value, right in agreed.items() if right and value != "its default"]
+            return f"`{name}` is {' or '.join(values)}"
     return ""

@@ -5,12 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
-import numpy as np
-
-from analyzers.interpreter.outcomes import OutOfTime
 from analyzers.interpreter.state import run
 from analyzers.options import Options
 from analyzers.repair import tables
@@ -19,19 +17,16 @@ from analyzers.repair.confirming import is_confirmed
 from analyzers.repair.deriving import derived_candidates
 from analyzers.repair.edits import FAMILIES
 from analyzers.repair.patterns import Pattern, pattern_of, peers
-from analyzers.repair.shrinking import first_order_of
 from analyzers.repair.sites import Candidate, Site, is_written, operands_at
 from analyzers.repair.source import Source, Splice
-from analyzers.repair.watching import Watch, own_nodes, swapped, written_by
+from analyzers.repair.trying import BROKEN, KeptForward, Trier, has_reference
+from analyzers.repair.watching import Watch, own_nodes, swapped
 from analyzers.syntax import tree
-from analyzers.verify.compare import ABSOLUTE, RELATIVE, Outcome, Status, examine, wrong_primal
+from analyzers.verify.compare import Outcome, Status
 from analyzers.verify.faults import Fault, Verification
-from analyzers.verify.sampling import Data
 
 #: The interpreter's steps that one search may take. Unlike time, they are the same on every machine.
-STEPS = 40_000
-#: What a try costs besides the steps of the reviewed code.
-STEPS_PER_TRY = 15
+STEPS = 30_000
 #: Tries that go on after an edit that mends a part, in case one edit mends everything.
 PATIENCE = 60
 MOST_EDITS = 3
@@ -49,8 +44,10 @@ LIKELY = {
     "upstream": ("upstream",),
     "broadcast": ("broadcast", "axis"),
 }
-#: Among a probe's wrong variables: the rule raises, overwrites something or gives a wrong output.
-BROKEN = -1
+#: Statements with more expressions than this cost more than a step.
+EXPRESSIONS_PER_STEP = 6
+#: A candidate, and the node that holds what it replaces.
+Step = tuple[tree.Node, Candidate]
 
 
 @dataclass(frozen=True)
@@ -67,11 +64,13 @@ class Search:
         self.operator = verification.operator
         self.sources: dict[str, Source] = {}
         self.overwrites = fault.breach.startswith("overwrites")
-        # A NaN is seldom one slip, so most of its hope is in the derived gradient.
-        self.steps_left = STEPS // (8 if fault.rule == "nonfinite-gradient" else 1)
+        self.trier = Trier(verification, fault.mode, self.overwrites)
+        # A NaN at an odd point is seldom one slip, so most of its hope is in the derived gradient.
+        is_odd = fault.outcome.status is Status.NOT_FINITE and not is_ordinary(fault.outcome)
+        self.budget = STEPS / (8 if is_odd else 1)
         self.confirmations = 0
         self.samples = self.choose_samples(fault.outcome)
-        self.applied: list[tuple[tree.Node, Candidate]] = []
+        self.applied: list[Step] = []
 
     def choose_samples(self, shown: Outcome) -> list[Outcome]:
         """The counterexample, then one probe of each set of options and each kind."""
@@ -93,64 +92,59 @@ class Search:
 
     def extend(self, blame: Blame, pattern: Pattern) -> Fix | None:
         """Finds one more edit. If that mends only a part, it is kept and the search goes on."""
-        watch, shown = blame.watch, blame.watch.outcome
         with self.edits_applied():
-            before = [self.wrong_variables(one) for one in self.samples]
+            before = [self.trier.wrong_variables(one) for one in self.samples]
             candidates = self.candidates(blame, pattern)
-        partial, patience = None, PATIENCE
-        aim = BROKEN if shown.stop or shown.form == "primal" or self.overwrites else shown.variable
-        for candidate in candidates:
+        partial: tuple[Step, Outcome] | None = None
+        patience = PATIENCE
+        screen = Screen(self, blame.watch)
+        for candidate in chain(candidates, self.derived(blame, pattern)):
             patience -= partial is not None
+            if candidate.kind != "derived" and (self.trier.steps > screen.budget or patience < 0):
+                continue
             # A rule that no small edit mends may be right for other operators, and must stay as it is.
             if candidate.kind == "derived" and self.rewiring:
                 break
-            if candidate.kind != "derived" and (self.steps_left < 0 or patience < 0):
-                continue
-            step = watch.parents[candidate.old], candidate
-            with self.edits_applied(step):
-                after = None if aim in self.wrong_variables(shown) else self.no_worse(before)
-            if after is None:
-                continue
-            left = [
-                one
-                for one, wrong in zip(self.samples, after, strict=True)
-                if any(self.is_ours(one, at) for at in wrong)
-            ]
+            step = blame.watch.parents[candidate.old], candidate
+            left = self.still_wrong(step, before) if screen.passes(step) else None
             if left:
                 partial = partial or (step, left[0])
-            elif fix := self.confirmed([*(one for _, one in self.applied), candidate]):
-                return fix
-            elif self.confirmations >= MOST_CONFIRMATIONS:
-                return None
-        if self.rewiring:
+            elif left is not None:
+                fix = self.confirmed([one for _, one in [*self.applied, step]])
+                if fix or self.confirmations >= MOST_CONFIRMATIONS:
+                    return fix
+        if self.rewiring or partial is None or len(self.applied) + 1 >= MOST_EDITS:
             return self.rewiring
-        if partial is None or len(self.applied) + 1 >= MOST_EDITS or self.steps_left < 0:
-            return None
-        self.applied.append(partial[0])
+        return self.go_on(*partial)
+
+    def go_on(self, step: Step, sample: Outcome) -> Fix | None:
+        self.applied.append(step)
         with self.edits_applied():
-            rest = self.examined(partial[1])
+            rest = self.trier.examined(sample)
             if rest.status not in (Status.WRONG, Status.RULE_FAILS, Status.NOT_FINITE):
                 return None
             blame = Blame(Watch(rest), self.is_added)
-            pattern = pattern_of(
-                self.verification, Fault(self.fault.rule, "error", self.fault.span, outcome=rest)
-            )
+            pattern = pattern_of(self.verification, replace(self.fault, outcome=rest, breach=""))
         return self.extend(blame, pattern)
 
-    def edits_applied(self, *more: tuple[tree.Node, Candidate]) -> ExitStack:
+    def edits_applied(self, *more: Step) -> ExitStack:
         stack = ExitStack()
         for parent, candidate in [*self.applied, *more]:
             stack.enter_context(swapped(parent, candidate.old, candidate.new))
         return stack
 
-    def no_worse(self, before: list[set[int]]) -> list[set[int]] | None:
-        """What is wrong on each sample, or None if something is that was right."""
-        after = []
-        for sample, old in zip(self.samples, before, strict=True):
-            after.append(self.wrong_variables(sample))
-            if not after[-1] <= old and BROKEN not in old:
-                return None
-        return after
+    def still_wrong(self, step: Step, before: list[set[int]]) -> list[Outcome] | None:
+        """The samples that are left to mend, or None if the step breaks something that was right."""
+        left = []
+        with self.edits_applied(step):
+            for sample, old in zip(self.samples, before, strict=True):
+                wrong = self.trier.wrong_variables(sample)
+                # Without a reference, only the first of a probe's wrong variables is known.
+                if not (wrong <= old or BROKEN in old or (old and not has_reference(sample))):
+                    return None
+                if any(self.is_ours(sample, variable) for variable in wrong):
+                    left.append(sample)
+        return left
 
     def is_ours(self, sample: Outcome, variable: int) -> bool:
         """Another argument may have a rule, a fault and a fix of its own."""
@@ -163,71 +157,49 @@ class Search:
             or len({self.operator.rule_span(fault.mode, one, fault.order) for one in names}) == 1
         )
 
-    def examined(self, sample: Outcome) -> Outcome:
-        known = set(self.verification.differentiated.get(self.fault.mode, ()))
-        return examine(sample.problem, known, confirm=False)
-
-    def wrong_variables(self, sample: Outcome) -> set[int]:
-        start = run.steps
-        try:
-            return self.compare(sample)
-        except OutOfTime:
-            raise
-        except Exception:
-            # An edit makes arbitrary code, and whatever stops it rules the edit out.
-            return {BROKEN, *range(len(sample.problem.variables))}
-        finally:
-            self.steps_left -= run.steps - start + STEPS_PER_TRY
-
-    def compare(self, sample: Outcome) -> set[int]:
-        problem = first_order_of(sample.problem)
-        kept, problem.overwritten = problem.overwritten, None
-        try:
-            pairs = zip(written_by(sample), sample.problem.point, strict=True)
-            written = [np.zeros_like(x) if one is None else one.data for one, x in pairs]
-            broken = {BROKEN} if problem.overwritten and (self.overwrites or not kept) else set()
-        finally:
-            problem.overwritten = kept
-        if wrong_primal(Outcome(sample.problem, sample.status, outputs=sample.outputs)):
-            broken = {BROKEN}
-        if problem.probe.kind == "generic" and sample.reference and not sample.by_differences:
-            finite = [at for at in sample.compared if np.isfinite(sample.reference[at]).all()]
-            return broken | {at for at in finite if not matches(written[at], sample.reference[at])}
-        # Without a reference to trust, the two witnesses are asked, but only if the result has moved.
-        if sample.written and all(unmoved(written[at], sample.written[at]) for at in sample.compared):
-            return broken | (set() if sample.status is Status.AGREES else {sample.variable})
-        outcome = self.examined(sample)
-        fine = outcome.status is Status.AGREES or (
-            outcome.status is Status.UNCLEAR and sample.status is Status.AGREES
-        )
-        return broken | (set() if fine else {outcome.variable})
-
     def source(self, path: str) -> Source:
         if path not in self.sources:
             self.sources[path] = Source(self.operator.project, path)
         return self.sources[path]
 
-    def candidates(self, blame: Blame, pattern: Pattern) -> Iterator[Candidate]:
+    def candidates(self, blame: Blame, pattern: Pattern) -> list[Candidate]:
         watch, found = blame.watch, []
         statements = list(dict.fromkeys([*blame.feeding, *reversed(watch.rule), *watch.others]))
         statements = [one for one in statements if one.span.path and blame.is_shown(one)]
         statements.sort(key=lambda one: not self.is_added(one.span))
         has_added = any(self.is_added(one.span) for one in statements)
-        sites = {}
         for statement in statements[:MOST_STATEMENTS]:
             remoteness = 0 if statement in blame.feeding else 3 if statement in watch.rule else 2
             for site in self.sites(watch, statement, pattern):
-                sites[site.node] = site
                 penalty = remoteness + 4 * (has_added and not self.is_added(site.node.span))
                 for candidate in (one for family in FAMILIES for one in family(site)):
                     candidate.cost += penalty - 2 * (candidate.kind in LIKELY.get(pattern.name, ()))
                     if not self.overwrites or candidate.kind == "copy":
                         found.append(candidate)
+        return sorted(filter(self.is_free, found), key=lambda candidate: candidate.cost)
+
+    def is_free(self, candidate: Candidate) -> bool:
         taken = [splice for _, one in self.applied for splice in one.splices]
-        found = [one for one in found if not any(overlap(a, b) for a in one.splices for b in taken)]
-        found.sort(key=lambda candidate: candidate.cost)
-        result = sites.get(blame.result) if blame.result and not self.overwrites else None
-        return (one for some in (found, derived_candidates(result) if result else ()) for one in some)
+        return not any(overlap(one, other) for one in candidate.splices for other in taken)
+
+    def derived(self, blame: Blame, pattern: Pattern) -> Iterator[Candidate]:
+        """The formula is read off an ordinary probe, where no two values are equal by accident."""
+        watch, result = blame.watch, blame.result
+        if result is None or self.overwrites or not result.span.path or not blame.is_shown(result):
+            return
+        inputs, variable = watch.outcome.problem.probe.case.inputs, watch.outcome.variable
+        alike = (
+            one for one in peers(self.verification, watch.outcome) if one.problem.probe.case.inputs is inputs
+        )
+        plain = next((one for one in [watch.outcome, *alike] if is_ordinary(one) and one.reference), None)
+        if plain is None or len(plain.written) != len(watch.outcome.written):
+            return
+        if plain is not watch.outcome:
+            with self.edits_applied():
+                watch = Watch(replace(plain, variable=variable))
+        for site in self.sites(watch, watch.statement_of(result), pattern) if result in watch.values else ():
+            if site.node is result:
+                yield from filter(self.is_free, derived_candidates(site))
 
     def sites(self, watch: Watch, statement: tree.Stmt, pattern: Pattern) -> Iterator[Site]:
         source = self.source(statement.span.path)
@@ -263,15 +235,30 @@ class Search:
         return None
 
 
-def matches(written: Data, true: Data) -> bool:
-    floor = ABSOLUTE * min(float(np.abs(true).max(initial=0)), 1.0) + 1e-6
-    return bool(np.all(np.abs(written - true) <= RELATIVE * np.abs(true) + floor))
+class Screen:
+    """The first test of an edit: it must mend the variable that the counterexample is about."""
+
+    def __init__(self, search: Search, watch: Watch) -> None:
+        self.search, self.watch = search, watch
+        shown = watch.outcome
+        self.aim = BROKEN if shown.stop or shown.form == "primal" or search.overwrites else shown.variable
+        expressions = sum(1 for statement in watch.rule for _ in own_nodes(statement))
+        self.budget = search.budget / max(expressions / max(len(watch.rule), 1) / EXPRESSIONS_PER_STEP, 1)
+        with search.edits_applied():
+            self.kept = KeptForward(shown)
+
+    def passes(self, step: Step) -> bool:
+        start = run.steps
+        with self.search.edits_applied():
+            sample = self.kept.sample_for(self.watch.statement_of(step[1].old))
+        self.search.trier.steps += run.steps - start
+        with self.search.edits_applied(step):
+            return self.aim not in self.search.trier.wrong_variables(sample)
 
 
-def unmoved(written: Data, before: Data | None) -> bool:
-    return (
-        not written.any() if before is None else bool(np.allclose(written, before, 1e-9, 0, equal_nan=True))
-    )
+def is_ordinary(outcome: Outcome) -> bool:
+    probe = outcome.problem.probe
+    return probe.kind == "generic" and probe.upstream == "random"
 
 
 def overlap(one: Splice, other: Splice) -> bool:
