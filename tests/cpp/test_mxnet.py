@@ -46,6 +46,12 @@ def test_a_fault_is_found_in_just_the_operator_that_a_change_reaches(old, new, o
     assert rule in {each for _, each in rules(report)}
 
 
+def test_the_usual_macros_and_helpers_need_not_be_in_the_repository():
+    functors = FUNCTORS.replace("\nONE_ARGUMENT", "\nMXNET_UNARY_MATH_OP")
+    report = check_source({HEADER: functors, SOURCE: REGISTRATIONS})
+    assert [list(each.orders) for each in report.operators if each.name == "cube"] == [[1, 2]]
+
+
 def test_a_changed_functor_marks_every_operator_that_uses_it():
     report = review_sources(TREE, swapped(TREE, ": b * math::cos(a)", ": math::cos(a) * b"))
     assert verdicts(report) == {"bend": "verified", "bend_scalar": "verified"}

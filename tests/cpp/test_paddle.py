@@ -143,3 +143,17 @@ def test_a_gradient_with_no_forward_is_unchecked():
     (operator,) = [each for each in report.operators if each.verdict == "unchecked"]
     assert operator.name == "RampGradFunctor"
     assert "no forward" in operator.reason
+
+
+def test_attributes_keep_to_what_the_api_allows():
+    header = """
+        template <typename T> struct CudaSoftFunctor {
+          float beta, threshold;
+          T operator()(const T x) const { return x * beta > threshold ? x : log1p(exp(x * beta)) / beta; }
+        };
+        template <typename T> struct CudaSoftGradFunctor {
+          float beta, threshold;
+          T operator()(const T dout, const T x) const { return dout / (1 + exp(-x * beta)); }
+        };
+    """
+    assert verdicts(check_source({"soft.h": header})) == {"CudaSoftGradFunctor": "verified"}

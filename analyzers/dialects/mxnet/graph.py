@@ -180,22 +180,20 @@ def _product(left: Any, right: Any) -> Array:
     for scalar, other in ((left, right), (right, left)):
         if isinstance(scalar, int | float):
             return entry(make_node("_mul_scalar", [other], {"scalar": scalar}))
-    return entry(make_node("elemwise_mul", [left, right], None))
+    return _basic("elemwise_mul", left, right)
+
+
+def _basic(name: str, *operands: Any) -> Array:
+    return entry(make_node(name, list(operands), None))
+
+
+def _generator(node: Node) -> Namespace:
+    methods = {"mul": _product, "div": partial(_basic, "elemwise_div"), "square": partial(_basic, "square")}
+    return Namespace({name: Builtin(name, method) for name, method in methods.items()})
 
 
 #: For a repository that uses `NodeOpGen` but does not hold it.
-SPARE_GENERATOR = Builtin(
-    "NodeOpGen",
-    lambda node: Namespace(
-        builtins(
-            {
-                "mul": _product,
-                "div": lambda *operands: entry(make_node("elemwise_div", list(operands), None)),
-                "square": lambda operand: entry(make_node("square", [operand], None)),
-            }
-        )
-    ),
-)
+SPARE_GENERATOR = Builtin("NodeOpGen", _generator)
 
 
 def emplace(items: Any, *parts: Any) -> Any:

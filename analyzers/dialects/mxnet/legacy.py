@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from analyzers.dialects.functors import functions_in
 from analyzers.dialects.mxnet.framework import CONTEXT
@@ -28,20 +28,22 @@ from analyzers.vocabulary.cpp.sources import Definition
 from autograd_core import ops
 
 
+class Backward(NamedTuple):
+    """What a backward reads, and the `gradients` that it writes."""
+
+    upstream: Array
+    inputs: list[Array]
+    output: Array
+    gradients: list[Array]
+
+
 class BlobOperator(MXNetOperator):
     """Both directions write to blobs that they are handed."""
 
     def run_forward(self, inputs: list[Array], output: Array, settings: dict[str, Any]) -> None:
         raise NotImplementedError
 
-    def run_backward(
-        self,
-        upstream: Array,
-        inputs: list[Array],
-        output: Array,
-        gradients: list[Array],
-        settings: dict[str, Any],
-    ) -> None:
+    def run_backward(self, blobs: Backward, settings: dict[str, Any]) -> None:
         raise NotImplementedError
 
     def blobs(self, arrays: Sequence[Array]) -> list[Array]:
@@ -68,7 +70,7 @@ class BlobOperator(MXNetOperator):
             gradients = [blank(each, each.shape) for each in inputs]
             with own_kernel():
                 self.run_backward(
-                    self.blobs(upstream)[0], inputs, self.blobs([output])[0], gradients, settings
+                    Backward(self.blobs(upstream)[0], inputs, self.blobs([output])[0], gradients), settings
                 )
             shaped = (contents(each).reshaped(x.shape) for each, x in zip(gradients, arrays, strict=True))
             return dict(zip(self.inputs, shaped, strict=True))
@@ -137,14 +139,8 @@ class ClassOperator(BlobOperator):
     def run_forward(self, inputs: list[Array], output: Array, settings: dict[str, Any]) -> None:
         call(get_attribute(self.created(settings), "Forward"), CONTEXT, inputs, [WRITE], [output], [])
 
-    def run_backward(
-        self,
-        upstream: Array,
-        inputs: list[Array],
-        output: Array,
-        gradients: list[Array],
-        settings: dict[str, Any],
-    ) -> None:
+    def run_backward(self, blobs: Backward, settings: dict[str, Any]) -> None:
+        upstream, inputs, output, gradients = blobs
         backward = get_attribute(self.created(settings), "Backward")
         call(backward, CONTEXT, [upstream], inputs, [output], [WRITE] * len(inputs), gradients, [])
 
@@ -190,14 +186,8 @@ class SimpleOperator(BlobOperator):
     def run_forward(self, inputs: list[Array], output: Array, settings: dict[str, Any]) -> None:
         self.run("set_function", {"TBlob": list(inputs), "TBlob*": [output]}, settings)
 
-    def run_backward(
-        self,
-        upstream: Array,
-        inputs: list[Array],
-        output: Array,
-        gradients: list[Array],
-        settings: dict[str, Any],
-    ) -> None:
+    def run_backward(self, blobs: Backward, settings: dict[str, Any]) -> None:
+        upstream, inputs, output, gradients = blobs
         saved = {"OutputGrad": upstream, "OutputValue": output, "Input0": inputs[0], "Input1": inputs[-1]}
         offered: dict[str, list[Any]] = {kind: [Namespace({"data": blob})] for kind, blob in saved.items()}
         self.run("set_gradient", {**offered, "TBlob*": list(gradients)}, settings)

@@ -34,7 +34,7 @@ _RANKED: dict[str, Shape] = {
 _BY_NAME: dict[str, list[Any]] = {
     "dim0": [0, -1], "dim1": [0, 1, -2], "dim2": [1, -1], "offset": [0, 1, -1], "diagonal": [0, 1, -1],
     "index": [1, 0], "start": [0, 1], "end": [2, 3], "step": [1, 2], "n": [1, 2], "k": [1, 2],
-    "min": [-0.4, 0.0], "max": [0.6, 0.0], "min_val": [-1.0, -0.4], "max_val": [1.0, 0.6],
+    "min": [-0.4, 0.0], "max": [0.6], "min_val": [-1.0, -0.4], "max_val": [1.0, 0.6],
     "lambd": [0.5, 1.2], "delta": [1.0, 0.4], "eps": [0.05], "p": [2.0, 3.0, 1.0, 0.5],
     "reduction": [0, 1, 2], "correction": [1, 0], "decimals": [1],
     "approximate": ["none", "tanh"], "rounding_mode": [None, "floor", "trunc"],
@@ -54,8 +54,10 @@ def is_tensor(argument: Argument) -> bool:
     return argument.type in ("Tensor", "Tensor?")
 
 
-def values_for(argument: Argument) -> list[Any]:
+def values_for(argument: Argument, entry: Entry) -> list[Any]:
     """The values of an argument that is not a tensor. Its default comes first."""
+    if argument.name == "reduction" and entry.name.endswith("_backward"):
+        return [0]  # Only without a reduction has the incoming gradient the shape of the input.
     kind = re.sub(r"\[\d*\]", "[]", argument.type.rstrip("?").replace("SymInt", "int"))
     named = _BY_NAME.get(argument.name, []) if "[" not in kind else []
     values = [] if argument.default is MISSING else [argument.default]
@@ -71,7 +73,7 @@ def _tensor(argument: Argument, shape: Shape | str, entry: Entry) -> Input:
     is_differentiated = any(argument.name in names for names in entry.backward)
     if argument.name in ("index", "indices") and not is_differentiated:
         return Integers(shape, distinct=_overwrites(entry))
-    return Floats(shape)
+    return Floats(shape, "positive" if argument.name == "abs" else "real")
 
 
 def _overwrites(entry: Entry) -> bool:

@@ -47,7 +47,11 @@ _HELPERS = ("../../torch/csrc/autograd/FunctionsManual.cpp", "FunctionsManual.cp
 _GENERATOR = "gen_variable_type.py"
 _NAMESPACE = ("torch", "autograd", "generated", "details")
 _REDUCTIONS = ("none", "mean", "sum")
-_BELOW_PRECISION = ("nextafter",)
+#: Operators whose rule is not meant to be the derivative of the forward at every input, and why.
+_NO_REFERENCE = {
+    "nextafter": "it moves its input by less than differences can see",
+    "cholesky|eigh|eigvalsh": "its forward reads one triangle, and its rule is for the whole matrix",
+}
 _MOST_GUESSES = 12
 
 
@@ -106,9 +110,10 @@ class YamlOperator(Operator):
         entry = self.entry
         if aten_function(entry.name) is MISSING:
             raise Unsupported(f"the forward `{entry.name}` is outside gradvet's vocabulary", self.span)
-        if entry.name in _BELOW_PRECISION:
-            raise Unsupported("it moves its input by less than differences can see", self.span)
-        options = {each.name: values_for(each) for each in entry.arguments if not is_tensor(each)}
+        for pattern, reason in _NO_REFERENCE.items():
+            if re.search(pattern, entry.name):
+                raise Unsupported(reason, self.span)
+        options = {each.name: values_for(each, entry) for each in entry.arguments if not is_tensor(each)}
         for each in entry.arguments:
             if each.type.startswith("Generator"):
                 raise Unsupported("it draws random numbers", self.span)
