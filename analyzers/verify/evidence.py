@@ -79,6 +79,8 @@ def gather(operator: Operator) -> Evidence:
             evidence.settled.add(name)
         else:
             evidence.called, evidence.fixed_layout = reader.called, bool(reader.sizes) and not operator.public
+            passed = [one for values in sites.values.values() for one in values if isinstance(one, Function)]
+            evidence.called = evidence.called | {function.node.name for function in passed}
             prose = operator.prose + "\n" + sites.prose
             guess = Guess(
                 operator, parameter, reader.usage[name], sites.values.get(name, []), prose, evidence
@@ -221,7 +223,8 @@ class Guess:
         if kind == "floats":
             yield from self.floats()
         elif kind == "sparse":
-            yield from (Choice(Floats(layout=layout), Support.POSSIBLE) for layout in ("coo", "csr"))
+            domain = self.structure() or "real"
+            yield from (Choice(Floats(domain=domain, layout=one), Support.POSSIBLE) for one in ("coo", "csr"))
         elif kind == "arrays":
             yield from (Choice(Several((Floats(),) * count)) for count in (2, 1, 3))
         elif kind == "class":
@@ -268,11 +271,15 @@ class Guess:
                 if all(isinstance(one, Function) and one.binds != "instance" for one in found):
                     yield cls
 
+    def structure(self) -> str | None:
+        """The kind of matrix that the functions which it calls need."""
+        called = self.evidence.called
+        found = next((domain for names, domain in clues.STRUCTURES if names & called), None)
+        return "positive definite" if found == "symmetric" and called & {"sqrt", "rsqrt", "log"} else found
+
     def floats(self) -> Iterator[Choice]:
         name, first = self.parameter.name, self.evidence.primary is None
-        structure = next((domain for names, domain in clues.STRUCTURES if names & self.evidence.called), None)
-        if structure == "symmetric" and self.evidence.called & {"sqrt", "rsqrt", "log"}:
-            structure = "positive definite"
+        structure = self.structure()
         documented = clues.documented_domain(name, self.prose, first)
         if first and documented in SQUARE_DOMAINS and (structure != "positive definite"):
             structure, documented = documented, None

@@ -83,7 +83,7 @@ SHAPES_BY_NAME = [
 ]
 #: Functions that need a structured matrix.
 STRUCTURES = [
-    ({"cholesky", "cholesky_ex", "potrf", "logdet"}, "positive definite"),
+    ({"cholesky", "cholesky_ex", "potrf", "logdet", "minres", "cg", "linear_cg"}, "positive definite"),
     ({"eigh", "eigvalsh", "symeig"}, "symmetric"),
     ({"sqrtm", "logm"}, "positive spectrum"),
 ]

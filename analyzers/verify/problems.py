@@ -106,7 +106,7 @@ class FirstOrder(Problem):
 
     def projection(self, at: int) -> Callable[[Tensor], Tensor] | None:
         spec, pattern = self.probe.case.slots[at].spec, self.probe.patterns.get(at)
-        if pattern is not None:
+        if pattern is not None and not pattern.all():
             return lambda gradient: ops.where(pattern, gradient, 0.0)
         return domain_of(spec).project if isinstance(spec, Floats) else None
 

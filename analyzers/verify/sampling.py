@@ -119,7 +119,7 @@ def draw(spec: Floats | Integers | Mask, main: Sizes, random: Random) -> Data:
         raise ValueError("the domain has no member of this shape")
     if spec.domain in ("simplex", "channel simplex", "unit norm") and np.all(np.abs(values) == 1):
         raise ValueError("the axis is too short for this domain to say anything")
-    if spec.layout is not None:
+    if spec.layout is not None and spec.domain not in SQUARE_DOMAINS:
         if len(shape) < 2:
             raise ValueError("a sparse array is a matrix")
         values = values * ((random.uniform(size=shape) < 0.7) | np.eye(shape[-2], shape[-1], dtype=bool))

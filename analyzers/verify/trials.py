@@ -100,6 +100,7 @@ class Trials:
         ranks = {len(variant.case.main) for variant in [*ran, *shapes]} | {2}
         special = variants.shape_variants(operator, case, evidence, special=True)
         self.each(one for one in special if len(one.case.main) in ranks)
+        self.each(variants.vector_variants(case, evidence))
         examples = self.each(variants.signature_variants(operator, case))
         fine = [one for one in options if self.agrees(one)]
         plain = [one for one in shapes if self.agrees(one) and one.case.main and not operator.elementwise]

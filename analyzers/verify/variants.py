@@ -90,6 +90,18 @@ def shape_variants(operator: Operator, base: Case, evidence: Evidence, special: 
             )
 
 
+def vector_variants(base: Case, evidence: Evidence) -> Iterator[Variant]:
+    """A solver's right-hand side is as often a vector as a matrix."""
+    if len(base.main) == 2 and any("solve" in name for name in evidence.called):
+        for name, spec in base.inputs.items():
+            if isinstance(spec, Floats) and name not in (evidence.primary, *evidence.settled):
+                for shape, kind in (
+                    (("last", "vector"), ("right matrix", "matrix")) if spec.shape != "scalar" else ()
+                ):
+                    case = base.changed({name: replace(spec, shape=shape)})
+                    yield Variant(case, Support.POSSIBLE, f"`{name}` is a {kind}", "shape")
+
+
 def shape_support(operator: Operator, base: Case, evidence: Evidence, shape: Sizes, special: bool) -> Support:
     rank = len(shape)
     if operator.shapes or (operator.public and (shape or operator.elementwise)):
