@@ -78,10 +78,16 @@ DIALECTS = [
         "torch-yaml", "analyzers.dialects.torch_yaml", (".yaml",), ("- name: ",), r"^- name: [\w.]+\(.*\) -> "
     ),
     DialectEntry(
-        "paddle", "analyzers.dialects.paddle", CPP, ("Functor",), r"struct \w{1,80}Grad(\w{0,80}Functor|D[xy])"
+        "paddle",
+        "analyzers.dialects.paddle",
+        CPP,
+        ("Functor",),
+        r"struct \w{1,80}Grad(\w{0,80}Functor|D[xy])",
     ),
-    DialectEntry("chainer", "analyzers.dialects.chainer", PYTHON, ("chainer",), CLASS, ("chainer",)),
-    DialectEntry("pytensor", "analyzers.dialects.pytensor", PYTHON, THEANOS, CLASS, THEANOS),
+    DialectEntry(
+        "chainer", "analyzers.dialects.chainer", PYTHON, ("chainer", "FunctionNode"), CLASS, ("chainer",)
+    ),
+    DialectEntry("pytensor", "analyzers.dialects.pytensor", PYTHON, (*THEANOS, "ScalarOp"), CLASS, THEANOS),
     DialectEntry(
         "mygrad",
         "analyzers.dialects.mygrad",
