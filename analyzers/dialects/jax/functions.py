@@ -105,7 +105,9 @@ class FunctionOperator(Operator):
         for parameter, rule in zip(function.dynamic(self.inputs), function.jvps or (), strict=False):
             parameter.differentiable = parameter.has_gradient = rule is not None
         self.parameters = [*self.inputs]
-        if promise := promise_for_function(self.project.module(self.span.path).name, self.name):
+        promise = promise_for_function(self.project.module(self.span.path).name, self.name)
+        required = sum(one.default is MISSING for one in self.inputs)
+        if promise and required <= len(promise.calls[0].arguments):
             signatures.apply(self, promise, self.inputs)
         for variadic in (one.name for one in self.forwards[0].node.parameters if one.kind == "*"):
             self.rest = variadic

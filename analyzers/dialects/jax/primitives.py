@@ -29,7 +29,7 @@ from analyzers.interpreter.values import MISSING, Function, Partial
 from analyzers.syntax import tree
 from analyzers.vocabulary.jax import JAX, avals
 from analyzers.vocabulary.jax.eras import era_of
-from analyzers.vocabulary.jax.flavor import array
+from analyzers.vocabulary.jax.flavor import array, zeros_like
 from analyzers.vocabulary.jax.linalg import symmetrize
 from analyzers.vocabulary.jax.primitives import LaxPrimitive, Primitive
 from analyzers.vocabulary.jax.transforms import CONVENTIONS
@@ -83,11 +83,9 @@ class PrimitiveOperator(Operator):
             raise Unsupported("its rules only raise", self.span)
         self.modes = tuple(mode for mode in ("jvp", "vjp") if mode in self.written)  # type: ignore[misc]
         text = self.project.text(self.span.path)
-        binds = f"{self.registrations[0].name}.bind("
-        for unit in self.project.module(self.span.path).units:
-            for call in unit.code.split(binds)[1:]:
-                self.keywords.update(re.findall(r"(\w+)=(?!=)", call.partition("\n")[0]))
-        self.keywords.update(one.name for rule in self.rules for one in rule.node.parameters)
+        self.keywords = self.bound_keywords() | {
+            one.name for rule in self.rules for one in rule.node.parameters
+        }
         if isinstance(self.primitive, LaxPrimitive):
             self.take_signature(text)
         else:
@@ -100,6 +98,12 @@ class PrimitiveOperator(Operator):
         # Before `_unbroadcast`, a forward-mode rule broadcast the tangents that were later transposed.
         is_early = self.public and bool(self.elementwise) and "_unbroadcast" not in text
         self.conventions = replace(CONVENTIONS, sums_broadcast=is_early, broadcasts_results=is_early)
+
+    def bound_keywords(self) -> set[str]:
+        binds = re.compile(rf"\b{re.escape(self.registrations[0].name)}\.bind\((.*)")
+        units = self.project.module(self.span.path).units
+        calls = [call for unit in units if ".bind(" in unit.code for call in binds.findall(unit.code)]
+        return set(re.findall(r"(\w+)=(?!=)", " ".join(calls)))
 
     def find_primitive(self) -> Primitive:
         first = self.registrations[0]
@@ -159,6 +163,7 @@ class PrimitiveOperator(Operator):
             return options <= self.keywords and all(name in text for name in fields)
 
         calls = [signature.calls[0], *filter(exists, signature.calls[1:])]
+        calls += [call for marker, more in signature.later.items() if marker in text for call in more]
         options = dict.fromkeys(name for call in calls for name in call.options)
         parameters = [Parameter(name.lstrip("*")) for name in signature.operands]
         parameters += [Parameter(name, None, differentiable=False) for name in options]
@@ -170,8 +175,7 @@ class PrimitiveOperator(Operator):
         if forward is None or any(one.kind == "*" for one in forward.node.parameters):
             raise Unsupported(f"the parameters of its forward cannot be read; {FORWARD_HINT}", self.span)
         self.forwards = [forward]
-        text = re.escape(f"{self.registrations[0].name}.bind(") + r"([^\n]*)"
-        bound = re.findall(r"(\w+)=(?!=)", " ".join(re.findall(text, self.project.text(self.span.path))))
+        bound = self.bound_keywords()
         operands = [one for one in named_parameters(self.primitive.forward) if one.name not in bound]
         fixed = self.primitive.forward.keywords if isinstance(self.primitive.forward, Partial) else {}
         keyword_only = {one.name for one in forward.node.parameters if one.kind == "keyword"}
@@ -247,6 +251,9 @@ class PrimitiveOperator(Operator):
                 term = self.primitive.bind(
                     *operands[:place], tangent, *operands[place + 1 :], **params_in_full
                 )
+            elif form == "defjvp_zero":
+                # Unlike a missing rule, this one claims that the derivative is zero.
+                term = binary("*", tangent, zeros_like(outputs))
             elif place < len(rules) and rules[place] is not None:
                 result = [outputs] if form == "defjvp2" else []
                 term = without_zeros(self.ask(rules[place], [tangent, *result, *operands], params))

@@ -17,9 +17,9 @@ from analyzers.dialects.signatures.calls import (
     Promise,
     call,
     every,
+    real,
 )
 from analyzers.dialects.signatures.calls import complex_ as imaginary
-from analyzers.dialects.signatures.calls import real
 from analyzers.interpreter.arrays import DTYPES, Array
 from analyzers.vocabulary.jax.primitives import PRIMITIVES
 from analyzers.vocabulary.jax.slicing import GATHER_NUMBERS, SCATTER_NUMBERS
@@ -40,6 +40,8 @@ class Signature:
     symmetric: bool = False
     #: A pattern that the file matches ever since the primitive took this form.
     since: str = ""
+    #: Further calls, each promised only by a file that holds the text that it is listed under.
+    later: dict[str, list[Call]] = field(default_factory=dict)
 
 
 def implied(operands: list[Array]) -> dict[str, Any]:
@@ -58,6 +60,7 @@ def implied(operands: list[Array]) -> dict[str, Any]:
         **dict.fromkeys(("base_dilation", "window_dilation"), (1,) * last.ndim),
         "operand_shapes": tuple(operand.shape for operand in operands),
         "update_consts": (),
+        "update_shape": operands[:2][-1].shape,
     }
 
 
@@ -162,6 +165,7 @@ ROWS_BY_NAMES: dict[str, Signature] = {
     "pow": replace(
         power := pointwise("x y", "positive", "real", also="complex"),
         calls=[*power.calls, *(call(Floats(), whole) for whole in (2.0, 3.0, 1.0))],
+        later={"def _pow_dtype_rule": [call(real(3), y) for y in (0, 3, [0, 1, 2])] + [call(SCALAR, [0, 2])]},
     ),
     "integer_pow": takes(
         "x", *every(Floats(), y=[3, 0, 1, 2, -1, -2]), call(Floats(complex=True), y=3), elementwise=True
@@ -310,9 +314,13 @@ ROWS_BY_NAMES: dict[str, Signature] = {
     "fft": takes(
         "x",
         *every(Z, fft_type=["FFT", "IFFT"], fft_lengths=[(3,), (2, 3)]),
-        *every(GRID, fft_type=["RFFT"], fft_lengths=[(4,), (3, 4)]),
-        call(MATRIX, fft_type="RFFT", fft_lengths=(3,)),
-        *every(Z, fft_type=["IRFFT"], fft_lengths=[(4,), (5,), (2, 4)]),
+        later={
+            "IRFFT": [
+                *every(GRID, fft_type=["RFFT"], fft_lengths=[(4,), (3, 4)]),
+                call(MATRIX, fft_type="RFFT", fft_lengths=(3,)),
+                *every(Z, fft_type=["IRFFT"], fft_lengths=[(4,), (5,), (2, 4)]),
+            ]
+        },
     ),
     "cholesky": takes(
         "x",
@@ -342,7 +350,7 @@ ROWS_BY_NAMES: dict[str, Signature] = {
     "svd": takes(
         "x",
         *(call(x, full_matrices=False, compute_uv=True) for x in (SQUARE, TALL, MATRIX, real(2, 3, 2))),
-        *(call(x, full_matrices=False, compute_uv=False) for x in (MATRIX, imaginary(3, 2))),
+        later={"(s,), (ds,)": [call(x, full_matrices=False, compute_uv=False) for x in (MATRIX, Z)]},
     ),
     "triangular_solve": takes(
         "a b",

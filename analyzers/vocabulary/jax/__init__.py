@@ -120,6 +120,7 @@ LIBRARY.define(
         "ShapeDtypeStruct": avals.shaped,
         "ad_checkpoint.checkpoint_name": lambda x, name: x,
         "device_put": lambda x, *where, **options: x,
+        "lib.xla_bridge.canonicalize_dtype": internals.DTYPES["canonicalize_dtype"],
         "numpy.isdtype": internals.DTYPES["isdtype"],
         "tree_util.register_pytree_node_class": identity,
         "typeof": avals.aval_of,

@@ -10,7 +10,7 @@ from typing import Any
 from analyzers.dialects.hints import FORWARD_HINT
 from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.outcomes import Unsupported
-from analyzers.interpreter.values import MISSING, Builtin, Object
+from analyzers.interpreter.values import MISSING, Builtin, Object, Partial
 from analyzers.vocabulary.jax import elementwise, shapes, slicing, transforms, windows
 from analyzers.vocabulary.jax.flavor import array
 from analyzers.vocabulary.jax.linalg import LAX_LINALG
@@ -35,10 +35,9 @@ class Primitive(Object):
         return invoke(self.forward, list(operands), params)
 
     def define(self, forward: Any) -> Any:
-        # `apply_primitive` runs the compiled lowering, which says nothing about it.
-        if getattr(getattr(forward, "function", None), "name", "").endswith("apply_primitive"):
-            return forward
-        self.forward = forward
+        # `partial(apply_primitive, p)` runs the compiled lowering, which says nothing about it.
+        if not (isinstance(forward, Partial) and any(one is self for one in forward.arguments)):
+            self.forward = forward
         return forward
 
     def attribute(self, name: str) -> Any:

@@ -83,12 +83,12 @@ BINARY: Table = {
     "xlog1py": _times_log(ops.log1p, ops.xlog1py),
     "xlogy": _times_log(ops.log, ops.xlogy),
     "zeta": ops.zeta,
-    # These take the forward's output, then the upstream gradient.
+    # These take the forward's output, then the upstream gradient. Only some conjugate the output.
     **dict.fromkeys(("reciprocal_grad", "inv_grad"), lambda y, dy: -dy * ops.conj(y * y)),
     "rsqrt_grad": lambda y, dy: -0.5 * dy * ops.conj(y * y * y),
-    "sigmoid_grad": lambda y, dy: dy * ops.conj(y * (1 - y)),
+    "sigmoid_grad": lambda y, dy: dy * y * (1 - y),
     "sqrt_grad": lambda y, dy: 0.5 * dy / ops.conj(y),
-    "tanh_grad": lambda y, dy: dy * ops.conj(1 - y * y),
+    "tanh_grad": lambda y, dy: dy * (1 - y * y),
     # These take the upstream gradient first.
     "elu_grad": lambda g, y: ops.where(y < 0, g * (y + 1), g),
     "relu6_grad": lambda g, x: ops.where((x > 0) & (x < 6), g, 0.0),
