@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from analyzers.syntax.outline import (
+    CONTINUES_BLOCK,
     DEFINITION,
     IDENTIFIER,
     STRING_OR_COMMENT,
     Unit,
+    bound,
     logical_lines,
     outline,
 )
@@ -25,6 +27,8 @@ SKIPPED = re.compile(r"^\s*@[\w.]*\bskip\b", re.MULTILINE)
 class Block:
     """A function, a method, a class without its methods, or another top-level statement."""
 
+    #: The top-level statement that it is, or is part of.
+    unit: Unit
     names: frozenset[str]
     line: int
     end_line: int
@@ -46,7 +50,7 @@ class Block:
 
     @property
     def is_import(self) -> bool:
-        return self.code.startswith(("import ", "from ", "try:")) and "import " in self.code
+        return self.code.startswith(("import ", "from "))
 
     @property
     def is_skipped(self) -> bool:
@@ -69,41 +73,54 @@ class Block:
 
 @lru_cache(maxsize=256)
 def blocks_of(path: str, text: str) -> list[Block]:
-    return [block for unit in outline(path, text) for block in split(unit)]
+    return [
+        block
+        for unit in outline(path, text)
+        for block in split(
+            Block(unit, frozenset(unit.defines), unit.line, unit.end_line, unit.text, unit.code)
+        )
+    ]
 
 
-def split(unit: Unit) -> Iterator[Block]:
-    head = re.search(r"^(class|def|async def) ", unit.code, re.MULTILINE)
-    is_class = head is not None and head[1] == "class"
-    whole = Block(frozenset(unit.defines), unit.line, unit.end_line, unit.text, unit.code)
-    whole.is_function = head is not None and not is_class
-    yield whole
-    if not is_class:
-        return
-    lines, rest, rest_code = unit.text.split("\n"), [], []
-    for group in members(unit):
-        first, last, code = group[0][0], group[-1][1], "\n".join(code for _, _, code in group)
-        text = "\n".join(lines[first - 1 : last])
-        method = re.match(r"(?:\s+@.*\n)*\s+(?:async )?def (\w+)", code)
-        if method:
-            start, end = unit.line + first - 1, unit.line + last - 1
-            whole.methods.append(Block(frozenset([method[1]]), start, end, text, code, True, whole))
-        else:
-            rest.append(text)
-            rest_code.append(code)
-    whole.text, whole.code = "\n".join(rest), "\n".join(rest_code)
-    yield from whole.methods
+def split(whole: Block, depth: int = 0) -> Iterator[Block]:
+    head = re.search(r"^(class|def|async def) ", whole.code, re.MULTILINE)
+    whole.is_function = head is not None and head[1] != "class"
+    # Tests that need an optional package stand under `if` or `try`.
+    if re.match(r"try\b|if\b(?! __name__)", whole.code) and "\n" in whole.code and depth < 3:
+        for inner in members(whole):
+            if not re.match(r"(?:try|if|elif|else|except|finally)\b[^\n]*:$", inner.code):
+                yield from split(inner, depth + 1)
+    elif head and not whole.is_function:
+        rest = []
+        for inner in members(whole):
+            inner.is_function = bool(re.search(r"^(?:async )?def ", inner.code, re.MULTILINE))
+            inner.owner = whole
+            (whole.methods if inner.is_function else rest).append(inner)
+        whole.text, whole.code = "\n".join(one.text for one in rest), "\n".join(one.code for one in rest)
+        yield from [whole, *whole.methods]
+    else:
+        yield whole
 
 
-def members(unit: Unit) -> list[list[tuple[int, int, str]]]:
-    """The logical lines of a class, grouped by the statement of its body that they belong to."""
+def members(whole: Block) -> Iterator[Block]:
+    """The heads of a compound statement and the statements of its bodies, with their code unindented."""
     groups: list[list[tuple[int, int, str]]] = []
-    body = 0
-    for logical in logical_lines(unit.text):
-        indent = len(logical[2]) - len(logical[2].lstrip())
-        body = body or indent
-        if groups and (indent > body or groups[-1][-1][2][body : body + 1] == "@"):
-            groups[-1].append(logical)
+    outer, body = len(whole.text) - len(whole.text.lstrip()), 0
+    for first, last, code in logical_lines(whole.text):
+        indent = len(code) - len(code.lstrip())
+        body = (body or indent) if indent > outer else 0
+        code = code[body or outer :]
+        continues = (
+            code[:1].isspace() or CONTINUES_BLOCK.match(code) or (groups and groups[-1][-1][2][0] == "@")
+        )
+        if groups and body and continues:
+            groups[-1].append((first, last, code or " "))
         else:
-            groups.append([logical])
-    return groups
+            groups.append([(first, last, code or " ")])
+    lines = whole.text.split("\n")
+    for group in groups:
+        first, last, codes = group[0][0], group[-1][1], [code for _, _, code in group]
+        text = "\n".join(lines[first - 1 : last])
+        yield Block(
+            whole.unit, bound(codes), whole.line + first - 1, whole.line + last - 1, text, "\n".join(codes)
+        )

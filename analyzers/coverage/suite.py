@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 HELPER_DEPTH = 5
 #: Searching more folders than this one by one is slower than searching everything.
 MOST_FOLDERS = 30
+#: Outside test files, only a function with such a name is taken for a helper of tests.
+CHECKER = re.compile(r"_?(?:check|assert|verify|validate|compare)")
 Placed = tuple[str, Block]
 
 
@@ -29,6 +31,7 @@ class Suite:
         self._texts: dict[str, str] = {}
         self._definitions: dict[str, dict[str, list[Block]]] = {}
         self._imported: dict[tuple[str, str], list[Placed]] = {}
+        self._imports: dict[str, list[str]] = {}
         self._orders: dict[tuple[Block, int], int] = {}
 
     @classmethod
@@ -48,8 +51,12 @@ class Suite:
         return blocks_of(path, self.text(path))
 
     @cached_property
+    def sources(self) -> list[str]:
+        return [path for path in self.snapshot.files() if path.endswith(".py")]
+
+    @cached_property
     def files(self) -> list[str]:
-        return [path for path in self.snapshot.files() if path.endswith(".py") and is_test_file(path)]
+        return list(filter(is_test_file, self.sources))
 
     @cached_property
     def folders(self) -> list[str]:
@@ -72,12 +79,13 @@ class Suite:
         return self._definitions[path]
 
     def lookup(self, path: str, name: str) -> list[Placed]:
-        """What a name means in a test file, if it is defined there or in a test file that it imports."""
+        """What a name means in a test file, if it is defined there or in a file that it imports."""
         if own := self.definitions(path).get(name):
             return [(path, block) for block in own]
         if (path, name) not in self._imported:
             defines = re.compile(rf"^(?:(?:def|class) {name}\b|{name} = )", re.MULTILINE)
-            sources = [one for one in self.imports(path) if name in self.text(one)]
+            sources = [one for one in self.imports(path) if is_test_file(one) or CHECKER.match(name)]
+            sources = [one for one in sources if name in self.text(one)]
             self._imported[path, name] = [
                 (one, block)
                 for one in sources
@@ -89,19 +97,21 @@ class Suite:
     @cached_property
     def by_stem(self) -> dict[str, list[str]]:
         table: dict[str, list[str]] = {}
-        for path in self.files:
+        for path in self.sources:
             stem = posixpath.basename(path.removesuffix(".py").removesuffix("/__init__"))
             table.setdefault(stem, []).append(path)
         return table
 
     def imports(self, path: str) -> list[str]:
-        """The test files that this one imports; of several with one name, the nearest."""
-        words = {word for block in self.definitions(path).get("import", ()) for word in block.words}
-        nearest = [
-            max(self.by_stem[word], key=lambda one: len(posixpath.commonprefix([one, path])))
-            for word in sorted(words & self.by_stem.keys())
-        ]
-        return [one for one in nearest if one != path]
+        """The files that this one imports, and its `conftest.py`; of several with one name, the nearest."""
+        if path not in self._imports:
+            words = {word for block in self.definitions(path).get("import", ()) for word in block.words}
+            nearest = [
+                max(self.by_stem[word], key=lambda one: len(posixpath.commonprefix([one, path])))
+                for word in sorted({*words, "conftest"} & self.by_stem.keys())
+            ]
+            self._imports[path] = [one for one in nearest if one != path]
+        return self._imports[path]
 
     def lineage(self, path: str, owner: Block, depth: int = HELPER_DEPTH) -> Iterator[Placed]:
         """A class and those of its ancestors that are in test files."""

@@ -72,7 +72,8 @@ def bare_dividers(run: list[Comment], sources: list[str]) -> list[Comment]:
         return dividers
     place = run.index(dividers[0])
     underlines = place > 0 and abs(len(run[place - 1].text) - len(run[place].text)) <= 2
-    return [] if len(dividers) > 1 or underlines or 0 < place < len(run) - 1 else dividers
+    may_be_fraction = 0 < place < len(run) - 1 and set(run[place].text) == {"-"}
+    return [] if len(dividers) > 1 or underlines or may_be_fraction else dividers
 
 
 def uses_dividers(path: str, text: str) -> bool:

@@ -29,6 +29,7 @@ class MissingGradientTest(MissingTestRule):
         Example(cube_tested_by("torch.autograd.gradcheck(Cube.apply, (x,))")),
         Example(CUBE.replace("x**3", "x * x * x"), CUBE),
         Example({"examples/ops.py": CUBE}),
+        Example(CUBE.replace("(x,) = ctx.saved_tensors", "raise NotImplementedError")),
     )
 
     def verdict(self, event: VerdictEvent) -> Iterator[Finding]:

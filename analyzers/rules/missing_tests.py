@@ -36,12 +36,20 @@ def cube_tested_by(check: str) -> dict[str, str]:
 
 
 def look_for_tests(event: VerdictEvent) -> int | None:
-    """Sets and gives the tested order. None in `check`, and for operators in tests, examples and docs."""
-    if event.change is not None and is_product(event.path):
+    """Sets and gives the tested order. None in `check`, and for an operator that needs no gradient test."""
+    if event.change is not None and is_product(event.path) and not only_refuses(event):
         from analyzers.coverage import tested_order
 
         event.result.tested_order = tested_order(event)
     return event.result.tested_order
+
+
+def only_refuses(event: VerdictEvent) -> bool:
+    """Whether every rule of the operator does nothing but raise."""
+    from analyzers.syntax import tree
+
+    bodies = [rule.node.body[bool(tree.docstring(rule.node.body)) :] for rule in event.operator.rules]
+    return bool(bodies) and all(body and isinstance(body[0], tree.Raise) for body in bodies)
 
 
 def is_new(event: VerdictEvent) -> bool:

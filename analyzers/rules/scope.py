@@ -7,7 +7,7 @@ import re
 from analyzers.dialects.registry import all_dialects
 
 TEST_FOLDER = re.compile(r"(?:^|/)(?:\w+_)?(?:tests?|testing|unittests?)/", re.IGNORECASE)
-TEST_NAME = r"(?:^|/)(?:tests?(?:_\w*)?|\w+_tests?|conftest|unit_?tests?)\.\w+$"
+TEST_NAME = r"(?:^|/)(?:tests?(?:_\w*)?|\w+_tests?|testing|conftest|unit_?tests?)\.\w+$"
 SIDE_FOLDER = r"(?:^|/)(?:examples?|demos?|docs?|tutorials?|benchmarks?|notebooks?|third_?party|3rdparty)/"
 
 #: A test that looks at gradients. One that only trains, with `loss.backward()`, has none of these.

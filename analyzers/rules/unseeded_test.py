@@ -3,6 +3,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from analyzers.results import Finding, Suggestion
@@ -23,6 +24,7 @@ DRAWS = [
 SEEDS = re.compile(r"(?i)seed|generator\s*=|derandomize|fix_random|set_rng_state|determinis")
 #: Settings files that may load a plug-in which seeds every test.
 SETTINGS = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "pytest.ini", "requirements-dev.txt")
+MOST_SIBLINGS = 20
 
 TEST = """
 import torch
@@ -49,7 +51,8 @@ class UnseededTest(Rule):
 
     A seed counts wherever the test would get it: in its body, decorators, helpers, fixtures, class or
     module, in a `conftest.py`, or from `pytest-randomly`. The rule is silent on a class whose base it cannot
-    read, and in a file whose random gradient tests already go unseeded. It speaks once in a file.
+    read, and where the gradient tests of the file or its folder already go unseeded. It speaks once in
+    a file.
     """
 
     name = "unseeded-test"
@@ -71,10 +74,10 @@ class UnseededTest(Rule):
         old_names = set(re.findall(r"def (\w+)", event.base_text))
         tests = [one for one in suite.blocks(event.path) if one.is_test]
         new = [one for one in tests if one.name not in old_names and one.line in added]
-        unseeded = [one for one in new if is_unseeded(suite, event.path, one)]
+        unseeded = [one for one in new if draws(one) and is_unseeded(suite, event.path, one)]
         if not unseeded or is_seeded_for_all(suite, event.path):
             return
-        if any(is_unseeded(suite, event.path, one) for one in tests if one not in new):
+        if goes_unseeded(event):
             return
         test = unseeded[0]
         lines = test.text.split("\n")
@@ -98,10 +101,38 @@ class UnseededTest(Rule):
         yield finding
 
 
+def draws(block: Block) -> bool:
+    return any(re.search(pattern, block.code) for pattern, _ in DRAWS)
+
+
+def goes_unseeded(event: FileEvent) -> bool:
+    """Whether the project has chosen to do without seeds: in this file, or in two of those beside it."""
+    from analyzers.coverage.suite import Suite
+
+    if event.base is None:
+        return False
+    suite, folder = Suite.of(event.base), posixpath.dirname(event.path)
+
+    def has_unseeded(path: str) -> bool:
+        tests = (
+            (one for one in suite.blocks(path) if one.is_test)
+            if re.search(CHECKS_GRADIENTS, suite.text(path))
+            else ()
+        )
+        return any(is_unseeded(suite, path, one) for one in tests) and not is_seeded_for_all(suite, path)
+
+    if event.base_path and has_unseeded(event.base_path):
+        return True
+    siblings = [path for path in suite.files if posixpath.dirname(path) == folder][:MOST_SIBLINGS]
+    return len(list(islice(filter(has_unseeded, siblings), 2))) == 2
+
+
 def is_unseeded(suite: Suite, path: str, test: Block) -> bool:
-    if not any(re.search(pattern, test.code) for pattern, _ in DRAWS) or SEEDS.search(test.text):
+    if SEEDS.search(test.text):
         return False
     helpers = [helper for _, helper in suite.helpers(path, test)]
+    if not any(map(draws, [test, *helpers])):
+        return False
     if not any(re.search(CHECKS_GRADIENTS, one.code) for one in [test, *helpers]):
         return False
     classes = list(suite.lineage(path, test.owner)) if test.owner else []

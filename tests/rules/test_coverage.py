@@ -37,6 +37,11 @@ SUITES = {
         0,
         "def check_grad(f):\n    f(x)\ndef test_a():\n    check_grad(cube)",
     ),
+    "under a guard": (
+        1,
+        "try:\n  import scipy\nexcept ImportError:\n  pass\nelse:\n  def test_a(): gradcheck(cube, x)\n"
+        "  class TestB:\n    def test_b(self):\n      gradgradcheck(sin, x)",
+    ),
     "wrapper": (1, "def test_a():\n    cube(x).sum().backward()"),
     "alias": (1, "from pkg.ops import cube as f\ndef test_a():\n    gradcheck(f, x)"),
     "skipped on some machines": (1, "@pytest.mark.skipif(NO_GPU)\ndef test_a():\n    gradcheck(cube, x)"),
@@ -78,6 +83,13 @@ def test_through_a_table_and_a_helper_in_other_files():
         "@ops(OPS)\ndef test_a(op):\n    helpers.check(op)",
     }
     assert order_with(files) == 2
+
+
+def test_through_a_fixture_or_the_package_s_own_checker():
+    fixture = "@fixture\ndef examine():\n    return lambda f: gradgradcheck(f, x)"
+    assert order_with({"conftest.py": fixture, "test_a.py": "def test_a(examine):\n    examine(cube)"}) == 2
+    test = "from pkg.tools import check_op\ndef test_a():\n    check_op(cube)"
+    assert order_with({"pkg/tools.py": "def check_op(f):\n    gradcheck(f, x)", "test_a.py": test}) == 1
 
 
 def test_check_does_not_look():

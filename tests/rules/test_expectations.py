@@ -106,6 +106,25 @@ def test_a_test_that_shares_the_fault_of_its_operator():
     assert "`Cube` gives the same wrong value" in finding.message
 
 
+TABLE = """
+import pytest, torch
+
+@pytest.mark.parametrize("f, slope", [
+    (torch.sin, torch.cos),
+    (torch.cos, lambda x: torch.sin(x)),
+])
+def test_slopes(f, slope):
+    x = torch.randn(5, requires_grad=True)
+    f(x).sum().backward()
+    assert torch.allclose(x.grad, slope(x))
+"""
+
+
+def test_the_wrong_row_of_a_table():
+    (finding,) = review_sources({}, {"test_a.py": TABLE}, select=["wrong-test-expectation"]).findings
+    assert finding.line == 5
+
+
 def test_a_surrogate_may_be_expected():
     ops = OPS.replace("x**3", "x.round()").replace("grad * 3 * x**2", "grad")
     assert findings_on(FORMS["backward"][0].replace("?", "torch.ones_like(x)"), ops) == []

@@ -91,6 +91,11 @@ def test_the_seed_clears_its_finding():
     assert review_sources({}, {"test_a.py": fixed(UNSEEDED, finding)}).findings == []
 
 
+def test_a_folder_that_goes_unseeded_is_left_alone():
+    base = {"tests/test_a.py": UNSEEDED, "tests/test_b.py": UNSEEDED}
+    assert review_sources(base, {**base, "tests/test_c.py": UNSEEDED}).findings == []
+
+
 def test_a_complete_change_gets_no_finding():
     assert review_sources({}, cube_tested_by("torch.autograd.gradgradcheck(Cube.apply, (x,))")).findings == []
 

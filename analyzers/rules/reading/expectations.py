@@ -23,13 +23,14 @@ ORDER_WORDS = [
     (2, r"(?:grad_?){2}|second|2nd|double|hess|\bd(?:2|d)[fy]|grad_?2"),
     (1, r"grad|deriv|prime|first|\bd[fy](?:_?dx)?\b"),
 ]
+MOST_ROWS = 12
 SHIFT = 1e-4
 #: A smaller difference may be within the tolerance that the test's helpers use.
 RELATIVE, ABSOLUTE = 0.02, 1e-3
 
 
 class WrongExpectation(NamedTuple):
-    #: The formula's statement, with lines that count from the start of the test's text.
+    #: Where the formula is.
     node: ast.stmt | ast.expr
     order: int
     mismatch: Mismatch
@@ -38,15 +39,30 @@ class WrongExpectation(NamedTuple):
 
 
 def wrong_expectations(project: Project, path: str, test: ast.FunctionDef) -> Iterator[WrongExpectation]:
-    examiner = Examiner(project, path, test)
-    try:
-        replay = examiner.replay()
-        for place, comparison in enumerate(replay.comparisons):
-            yield from examiner.compared(place, comparison, replay)
-        for call, given in list(replay.handovers):
-            yield from examiner.handed_over(call, given, replay)
-    except (Lost, NotDifferentiableError):
-        return
+    rows = rows_of(test)
+    found = [list(Examiner(project, path, test, row).examine()) for row in rows]
+    for row, wrong in zip(rows, found, strict=True):
+        # Where other rows are right, the fault is in this row.
+        place = None if (all(found) and len(rows) > 1) or len(row) < 2 else list(row.values())[-1]
+        yield from (one._replace(node=place or one.node) for one in wrong)
+
+
+def rows_of(test: ast.FunctionDef) -> list[dict[str, ast.expr]]:
+    """The cases of its first `parametrize` whose table is written in place."""
+    for decorator in test.decorator_list:
+        match decorator:
+            case ast.Call(function, [ast.Constant(str(header)), ast.List(rows) | ast.Tuple(rows)]):
+                names = re.findall(r"\w+", header)
+                cells = [
+                    row.elts if names[1:] and isinstance(row, ast.Tuple | ast.List) else [row] for row in rows
+                ]
+                if dotted(function).endswith("parametrize"):
+                    return [
+                        dict(zip(names, one, strict=True))
+                        for one in cells[:MOST_ROWS]
+                        if len(one) == len(names)
+                    ]
+    return [{}]
 
 
 def order_in(name: str) -> int | None:
@@ -54,14 +70,24 @@ def order_in(name: str) -> int | None:
 
 
 class Examiner:
-    def __init__(self, project: Project, path: str, test: ast.FunctionDef) -> None:
-        self.project, self.test = project, test
+    def __init__(self, project: Project, path: str, test: ast.FunctionDef, row: dict[str, ast.expr]) -> None:
+        self.project, self.test, self.row = project, test, row
         self.sources = Sources(project, path)
+
+    def examine(self) -> Iterator[WrongExpectation]:
+        try:
+            replay = self.replay()
+            for place, comparison in enumerate(replay.comparisons):
+                yield from self.compared(place, comparison, replay)
+            for call, given in list(replay.handovers):
+                yield from self.handed_over(call, given, replay)
+        except (Lost, NotDifferentiableError):
+            return
 
     def replay(self, shift: float = 0.0, transparent: bool = True) -> Replay:
         replay, self.sources.transparent = Replay(self.sources, shift), transparent
         with record():
-            replay.run(self.test)
+            replay.run(self.test, self.row)
         self.sources.transparent = True
         return replay
 

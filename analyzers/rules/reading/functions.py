@@ -108,7 +108,7 @@ class Function:
         )
         return (
             not in_strings
-            and not re.search(rf"(?<![\w.]){name}\b(?!=[^=])", code)
+            and not re.search(rf"(?<![\w.])(?<!->){name}\b(?!=[^=])", code)
             and name not in self.parameters
         )
 
@@ -128,7 +128,6 @@ def functions_in(path: str, text: str, needles: str, lines: frozenset[int] | Non
 
 
 def python_functions(path: str, text: str, is_wanted: Callable[[int, int, str], bool]) -> Iterator[Function]:
-    units = {unit.line: unit for unit in outline(path, text)}
     for block in blocks_of(path, text):
         node = (
             parsed_function(block.text, block.line)
@@ -144,7 +143,7 @@ def python_functions(path: str, text: str, is_wanted: Callable[[int, int, str], 
         variables = [name for name in dict.fromkeys(bound) if name not in outer]
         yield Function(
             block.name,
-            units[(block.owner or block).line],
+            block.unit,
             block.line,
             block.text,
             parameters,

@@ -83,10 +83,12 @@ class Replay:
     unknown_shape: str = ""
     steps: int = 0
 
-    def run(self, test: ast.FunctionDef) -> None:
+    def run(self, test: ast.FunctionDef, row: dict[str, ast.expr]) -> None:
+        """`row` gives some of the test's parameters."""
         self.random = np.random.default_rng(0)
         try:
-            self.block(test.body, ChainMap(dict.fromkeys(one.arg for one in test.args.args)))
+            given = {name: self.value(node, ChainMap()) for name, node in row.items()}
+            self.block(test.body, ChainMap(dict.fromkeys(one.arg for one in test.args.args) | given))
         except Lost:
             return
 

@@ -17,6 +17,7 @@ from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.project import Project
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING
+from analyzers.rules.reading.functions import parsed
 from analyzers.syntax import tree
 from autograd_core import Tensor, pause
 
@@ -41,12 +42,13 @@ class Sources:
         #: The reviewed functions that ran.
         self.entered: set[tree.Span] = set()
         self.libraries: set[str] = set()
-        #: The names that tests import inside their bodies.
+        #: The names that come from libraries, or that tests import inside their bodies.
         self.imports: dict[str, tree.Import] = {}
         for unit in project.module(path).units:
-            package = re.match(r"(?:from|import) (\w+)", unit.code)
-            if package and package[1] in LIBRARIES:
-                self.libraries.update(unit.defines)
+            if re.match(r"(?:from|import) ", unit.code) and unit.mentions & LIBRARIES:
+                node = parsed(unit.text, unit.line)
+                if isinstance(node, ast.Import | ast.ImportFrom):
+                    self.note_import(node)
 
     def note_import(self, node: ast.Import | ast.ImportFrom) -> None:
         span = tree.Span.of_lines(self.path, 1, 1)
