@@ -72,7 +72,7 @@ def inputs_tried(outcomes: Sequence[Outcome]) -> list[str]:
     if not outcomes:
         return []
     probes = [outcome.problem.probe for outcome in outcomes]
-    kinds = Counter(probe.kind for probe in probes)
+    kinds = Counter[str](probe.kind for probe in probes)
     counts = ", ".join(f"{kinds[kind]} {words}" for kind, words in KINDS.items() if kind in kinds)
     # Cases that differ only in their shapes share their inputs.
     calls = {id(probe.case.inputs): probe.case for probe in reversed(probes)}

@@ -37,7 +37,7 @@ class Formula:
         return Formula(-self.number, self.powers)
 
     def __pow__(self, exponent: float) -> Formula:
-        if float(exponent).is_integer() and self.number:
+        if float(exponent).is_integer() and (self.number or exponent > 0):
             result = Formula(self.number**exponent)
             for factor, power in self.powers:
                 # The square of a root is what was under it.
@@ -78,6 +78,25 @@ class Formula:
 
 def applied(name: str, *arguments: Formula) -> Formula:
     return Formula(1, ((Applied(name, arguments), 1),))
+
+
+def choice(test: Formula, then: Formula, otherwise: Formula) -> Formula:
+    """A `where`. Within each branch the same test has one answer."""
+    if not test.powers:
+        return then if test.number else otherwise
+    return applied("where", test, given(then, test, 1), given(otherwise, test, 2))
+
+
+def given(formula: Formula, test: Formula, branch: int) -> Formula:
+    result = Formula(formula.number)
+    for factor, power in formula.powers:
+        parts = [given(one, test, branch) for one in factor.arguments]
+        if factor.name == "where" and factor.arguments[0] == test:
+            base = parts[branch]
+        else:
+            base = sum(parts, Formula(0)) if factor.name in ("+", "()") else applied(factor.name, *parts)
+        result *= base**power
+    return result
 
 
 #: Text, and how tightly it binds.

@@ -10,11 +10,13 @@ from analyzers.interpreter.project import Project
 from analyzers.interpreter.state import run
 from analyzers.options import Options
 from analyzers.pipeline.session import operators_in
+from analyzers.repair.shrinking import examine_like
 from analyzers.repair.source import Splice, spliced
 from analyzers.source.snapshot import Overlay
 from analyzers.syntax.tree import Span
+from analyzers.verify.compare import Status
 from analyzers.verify.faults import Fault, Verification
-from analyzers.verify.verifier import verify
+from analyzers.verify.verifier import quietly, verify
 
 #: Words of the assumptions that excuse a rule from some inputs.
 EXCUSES = ("it is not used", "not compared", "no index")
@@ -75,4 +77,10 @@ def mends(before: Verification, after: Verification, fault: Fault) -> bool:
     ]
     if excused and (fault.condition or not fault.breach):
         return False
+    # The counterexample may be one that the verifier would not come upon again.
+    shown = fault.outcome
+    if shown is not None and not left:
+        with quietly():
+            if examine_like(after, shown, shown.problem.probe).status in (Status.RULE_FAILS, Status.WRONG):
+                return False
     return fault.order in after.orders or any(one.order <= fault.order for one in left)

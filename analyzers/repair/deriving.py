@@ -12,7 +12,7 @@ import numpy as np
 
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.outcomes import Raised, Unsupported
-from analyzers.repair.algebra import Formula, Printed, Printer, applied, within
+from analyzers.repair.algebra import Formula, Printed, Printer, applied, choice, within
 from analyzers.repair.blame import equals
 from analyzers.repair.sites import Candidate, Site, is_number
 from analyzers.repair.source import ATOM, Piece, parse
@@ -39,7 +39,7 @@ ARITHMETIC: dict[str, Callable[..., Formula]] = {
     "sqrt": lambda a: a**0.5,
     "power": lambda a, b: applied("pow", a, b) if b.powers else a**b.number,
     "sech": lambda a: applied("cosh", a) ** -1,
-    "where": lambda test, a, b: applied("where", test, a, b) if test.powers else (a if test.number else b),
+    "where": choice,
 }
 #: The ops that change no element, in the formula of a real elementwise operator.
 SILENT = ("identity", "astype", "broadcast_to", "conjugate", "conj", "real", "stop_gradient")

@@ -70,14 +70,12 @@ def factors(site: Site) -> Candidates:
                 forms(site, "scale"),
                 site.literal(factor),
             )
+    body = site.function_text
     for piece, value in site.operands:
         if isinstance(value, Array) or value not in (0, 1):
             # A number that equals the missing factor is very likely what is missing.
             fits = site.correction and is_number(value) and abs(value * value - site.correction**2) < 1e-6
-            unread = not re.search(
-                rf"(?<![\w.]){re.escape(piece.text)}(?!\w)",
-                site.source.of(site.watch.function_of(site.node)).partition("\n")[2],
-            )
+            unread = body.count(piece.text) < 2
             cost = extra + (3 if fits else 5 if unread else 6.5)
             yield from site.wrapped("upstream", cost, forms(site, "times"), piece)
             yield from site.wrapped("operand", cost + 1.5, forms(site, "over"), piece)
@@ -104,7 +102,7 @@ def constants(site: Site) -> Candidates:
             new = int(number) if number.is_integer() and not is_float else number
             # A number that only fits is a worse guess than one that the code or a slip suggests.
             odd = round(number, 3) != number and number not in site.numbers
-            if number != value and not (number < 0 and isinstance(site.parent, tree.Unary)):
+            if number != value and not (number <= 0 and isinstance(site.parent, tree.Unary)):
                 suffix = spelling[2] if isinstance(new, float) == is_float else ""
                 yield site.becomes("constant", 2 + rank / 8 + 3 * odd, number_piece(new, repr(new) + suffix))
 

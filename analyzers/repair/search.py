@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -32,6 +32,7 @@ PATIENCE = 60
 MOST_EDITS = 3
 MOST_CONFIRMATIONS = 3
 MOST_SAMPLES = 12
+MOST_REFUSED = 6
 MOST_STATEMENTS = 80
 MOST_NUMBERS = 12
 #: The kinds of edit that each pattern points to.
@@ -46,8 +47,20 @@ LIKELY = {
 }
 #: Statements with more expressions than this cost more than a step.
 EXPRESSIONS_PER_STEP = 6
-#: A candidate, and the node that holds what it replaces.
-Step = tuple[tree.Node, Candidate]
+
+
+@dataclass(frozen=True)
+class Step:
+    """A candidate that has been made."""
+
+    kind: str
+    parent: tree.Node
+    old: tree.Node
+    new: tree.Node
+    splices: list[Splice]
+
+    def applied(self) -> AbstractContextManager[None]:
+        return swapped(self.parent, self.old, self.new)
 
 
 @dataclass(frozen=True)
@@ -67,9 +80,11 @@ class Search:
         self.trier = Trier(verification, fault.mode, self.overwrites)
         # A NaN at an odd point is seldom one slip, so most of its hope is in the derived gradient.
         is_odd = fault.outcome.status is Status.NOT_FINITE and not is_ordinary(fault.outcome)
-        self.budget = STEPS / (8 if is_odd else 1)
+        self.budget = STEPS if not is_odd else STEPS // 8 if fault.order == 1 else 0
         self.confirmations = 0
         self.samples = self.choose_samples(fault.outcome)
+        failing = [one for one in peers(verification, fault.outcome) if one.status is Status.RULE_FAILS]
+        self.refused = [one for one in failing if one not in self.samples][:MOST_REFUSED]
         self.applied: list[Step] = []
 
     def choose_samples(self, shown: Outcome) -> list[Outcome]:
@@ -92,51 +107,50 @@ class Search:
 
     def extend(self, blame: Blame, pattern: Pattern) -> Fix | None:
         """Finds one more edit. If that mends only a part, it is kept and the search goes on."""
-        with self.edits_applied():
-            before = [self.trier.wrong_variables(one) for one in self.samples]
-            candidates = self.candidates(blame, pattern)
+        if not self.budget:
+            return None
+        before = [self.trier.wrong_variables(one) for one in self.samples]
         partial: tuple[Step, Outcome] | None = None
-        patience = PATIENCE
-        screen = Screen(self, blame.watch)
-        for candidate in chain(candidates, self.derived(blame, pattern)):
-            patience -= partial is not None
+        reserve: list[tuple[int, Step]] = []
+        patience, screen = PATIENCE, Screen(self, blame.watch)
+        for candidate in chain(self.candidates(blame, pattern), self.derived(blame, pattern)):
+            patience -= bool(partial or reserve)
             if candidate.kind != "derived" and (self.trier.steps > screen.budget or patience < 0):
                 continue
             # A rule that no small edit mends may be right for other operators, and must stay as it is.
-            if candidate.kind == "derived" and self.rewiring:
+            if candidate.kind == "derived" and (reserve or self.rewiring):
                 break
-            step = blame.watch.parents[candidate.old], candidate
-            left = self.still_wrong(step, before) if screen.passes(step) else None
+            step = Step(candidate.kind, blame.watch.parents[candidate.old], candidate.old, *candidate.make())
+            left = self.still_wrong(step, before) if self.is_free(step) and screen.passes(step) else None
             if left:
                 partial = partial or (step, left[0])
-            elif left is not None:
-                fix = self.confirmed([one for _, one in [*self.applied, step]])
-                if fix or self.confirmations >= MOST_CONFIRMATIONS:
-                    return fix
-        if self.rewiring or partial is None or len(self.applied) + 1 >= MOST_EDITS:
-            return self.rewiring
-        return self.go_on(*partial)
+            elif left is not None and (refusals := self.refusals(step)):
+                reserve.append((refusals, step))
+            elif left is not None and (fix := self.confirmed(step)):
+                return fix
+        fixes = (self.confirmed(step) for _, step in sorted(reserve, key=lambda pair: pair[0]))
+        if fix := next(filter(None, fixes), None) or self.rewiring:
+            return fix
+        return self.go_on(*partial) if partial and len(self.applied) + 1 < MOST_EDITS else None
 
     def go_on(self, step: Step, sample: Outcome) -> Fix | None:
         self.applied.append(step)
-        with self.edits_applied():
+        with step.applied():
             rest = self.trier.examined(sample)
             if rest.status not in (Status.WRONG, Status.RULE_FAILS, Status.NOT_FINITE):
                 return None
-            blame = Blame(Watch(rest), self.is_added)
             pattern = pattern_of(self.verification, replace(self.fault, outcome=rest, breach=""))
-        return self.extend(blame, pattern)
+            return self.extend(Blame(Watch(rest), self.is_added), pattern)
 
-    def edits_applied(self, *more: Step) -> ExitStack:
-        stack = ExitStack()
-        for parent, candidate in [*self.applied, *more]:
-            stack.enter_context(swapped(parent, candidate.old, candidate.new))
-        return stack
+    def refusals(self, step: Step) -> int:
+        """On how many excused inputs the rule still fails. A better fix fails on fewer."""
+        with step.applied():
+            return sum(bool(self.trier.wrong_variables(one)) for one in self.refused)
 
     def still_wrong(self, step: Step, before: list[set[int]]) -> list[Outcome] | None:
         """The samples that are left to mend, or None if the step breaks something that was right."""
         left = []
-        with self.edits_applied(step):
+        with step.applied():
             for sample, old in zip(self.samples, before, strict=True):
                 wrong = self.trier.wrong_variables(sample)
                 # Without a reference, only the first of a probe's wrong variables is known.
@@ -176,11 +190,11 @@ class Search:
                     candidate.cost += penalty - 2 * (candidate.kind in LIKELY.get(pattern.name, ()))
                     if not self.overwrites or candidate.kind == "copy":
                         found.append(candidate)
-        return sorted(filter(self.is_free, found), key=lambda candidate: candidate.cost)
+        return sorted(found, key=lambda candidate: candidate.cost)
 
-    def is_free(self, candidate: Candidate) -> bool:
-        taken = [splice for _, one in self.applied for splice in one.splices]
-        return not any(overlap(one, other) for one in candidate.splices for other in taken)
+    def is_free(self, step: Step) -> bool:
+        taken = [splice for one in self.applied for splice in one.splices]
+        return not any(overlap(one, other) for one in step.splices for other in taken)
 
     def derived(self, blame: Blame, pattern: Pattern) -> Iterator[Candidate]:
         """The formula is read off an ordinary probe, where no two values are equal by accident."""
@@ -195,11 +209,10 @@ class Search:
         if plain is None or len(plain.written) != len(watch.outcome.written):
             return
         if plain is not watch.outcome:
-            with self.edits_applied():
-                watch = Watch(replace(plain, variable=variable))
+            watch = Watch(replace(plain, variable=variable))
         for site in self.sites(watch, watch.statement_of(result), pattern) if result in watch.values else ():
             if site.node is result:
-                yield from filter(self.is_free, derived_candidates(site))
+                yield from derived_candidates(site)
 
     def sites(self, watch: Watch, statement: tree.Stmt, pattern: Pattern) -> Iterator[Site]:
         source = self.source(statement.span.path)
@@ -217,10 +230,21 @@ class Search:
         values = [one.value for one in tree.walk(*functions) if isinstance(one, tree.Constant)]
         return list(dict.fromkeys(one for one in values if type(one) in (int, float)))[:MOST_NUMBERS]
 
-    def confirmed(self, candidates: list[Candidate]) -> Fix | None:
-        fix = Fix([splice for one in candidates for splice in one.splices], [one.kind for one in candidates])
+    def confirmed(self, step: Step) -> Fix | None:
+        steps = [*self.applied, step]
+        return self.checked(
+            Fix([splice for one in steps for splice in one.splices], [one.kind for one in steps])
+        )
+
+    def checked(self, fix: Fix) -> Fix | None:
         self.confirmations += 1
-        return fix if is_confirmed(self.verification, self.fault, fix.splices, self.options) else None
+        if self.confirmations > MOST_CONFIRMATIONS:
+            return None
+        # The edited text shares its unchanged statements with the tree, which must be as it was.
+        with ExitStack() as undone:
+            for step in reversed(self.applied):
+                undone.enter_context(swapped(step.parent, step.new, step.old))
+            return fix if is_confirmed(self.verification, self.fault, fix.splices, self.options) else None
 
     @cached_property
     def rewiring(self) -> Fix | None:
@@ -229,9 +253,7 @@ class Search:
         start, end = source.starts[span.line - 1], source.starts[span.end_line]
         for old, new in tables.WIRINGS if self.fault.rule == "wrong-gradient" else ():
             if found := re.compile(rf"\b{old}\b").search(source.text, start, end):
-                splices = [Splice(span.path, found.start(), found.end(), new)]
-                if is_confirmed(self.verification, self.fault, splices, self.options):
-                    return Fix(splices, ["wiring"])
+                return self.checked(Fix([Splice(span.path, found.start(), found.end(), new)], ["wiring"]))
         return None
 
 
@@ -244,16 +266,14 @@ class Screen:
         self.aim = BROKEN if shown.stop or shown.form == "primal" or search.overwrites else shown.variable
         expressions = sum(1 for statement in watch.rule for _ in own_nodes(statement))
         self.budget = search.budget / max(expressions / max(len(watch.rule), 1) / EXPRESSIONS_PER_STEP, 1)
-        with search.edits_applied():
-            self.kept = KeptForward(shown)
+        self.kept = KeptForward(shown)
 
     def passes(self, step: Step) -> bool:
-        start = run.steps
-        with self.search.edits_applied():
-            sample = self.kept.sample_for(self.watch.statement_of(step[1].old))
-        self.search.trier.steps += run.steps - start
-        with self.search.edits_applied(step):
-            return self.aim not in self.search.trier.wrong_variables(sample)
+        trier, start = self.search.trier, run.steps
+        sample = self.kept.sample_for(self.watch.statement_of(step.old))
+        trier.steps += run.steps - start
+        with step.applied():
+            return self.aim not in trier.wrong_variables(sample)
 
 
 def is_ordinary(outcome: Outcome) -> bool:

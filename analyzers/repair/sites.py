@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 from analyzers.interpreter.arrays import Array
@@ -19,14 +20,14 @@ NUMBER = re.compile(r"(\d*\.?\d*(?:[eE][-+]?\d+)?)([fFuUlL]*)")
 
 @dataclass(eq=False)
 class Candidate:
-    """Puts `new` in the place of `old`. The splices do the same to the text."""
+    """An edit of the node `old`. Most are never tried, so each is made only when it is."""
 
     kind: str
     #: Cheaper ones are tried first.
     cost: float
     old: tree.Node
-    new: tree.Node
-    splices: list[Splice]
+    #: Gives the new node, and the splices that do the same to the text.
+    make: Callable[[], tuple[tree.Node, list[Splice]]]
 
 
 def is_number(value: object) -> bool:
@@ -102,32 +103,41 @@ class Site:
         assert isinstance(self.node, tree.Expr)
         return self.source.piece(self.node)
 
+    def replaced_by(self, new: Piece) -> tuple[tree.Node, list[Splice]]:
+        return new.node, [self.source.put(self.node, self.parent, new)]
+
     def becomes(self, kind: str, cost: float, new: Piece) -> Candidate:
-        return Candidate(kind, cost, self.node, new.node, [self.source.put(self.node, self.parent, new)])
+        return Candidate(kind, cost, self.node, partial(self.replaced_by, new))
 
     def edited(self, kind: str, cost: float, new: tree.Node, *splices: Splice | None) -> Iterator[Candidate]:
         if all(splices):
-            yield Candidate(kind, cost, self.node, new, [one for one in splices if one])
+            yield Candidate(kind, cost, self.node, lambda: (new, [one for one in splices if one]))
 
     def wrapped(
         self, kind: str, cost: float, templates: list[str], other: Piece | None = None
     ) -> Iterator[Candidate]:
         for rank, template in enumerate(templates):
-            holes = {"A": self.piece, "B": other}
-            if not self.source.is_python:
-                holes |= self.graph_names()
-            given = {letter: piece for letter, piece in holes.items() if piece}
-            if given.keys() >= set(HOLE.findall(template)):
-                yield self.becomes(kind, cost + rank / 10, fill(template, self.source.is_python, given))
+            if all(letter in "AB" or letter in self.graph_names for letter in HOLE.findall(template)):
+                yield Candidate(kind, cost + rank / 10, self.node, partial(self.filled, template, other))
 
-    def graph_names(self) -> dict[str, Piece | None]:
-        function = self.watch.function_of(self.node)
-        generator = GENERATOR.search(self.source.of(function))
-        first = function.parameters[0].name if function.parameters else None
-        return {
-            "G": name_piece(generator[1]) if generator else None,
-            "N": name_piece(first) if first else None,
-        }
+    def filled(self, template: str, other: Piece | None) -> tuple[tree.Node, list[Splice]]:
+        holes = {"A": self.piece, "B": other or self.piece, **self.graph_names}
+        return self.replaced_by(fill(template, self.source.is_python, holes))
+
+    @cached_property
+    def function_text(self) -> str:
+        return self.source.of(self.watch.function_of(self.node))
+
+    @cached_property
+    def graph_names(self) -> dict[str, Piece]:
+        if self.source.is_python:
+            return {}
+        generator, parameters = (
+            GENERATOR.search(self.function_text),
+            self.watch.function_of(self.node).parameters,
+        )
+        names = {"G": generator and generator[1], "N": parameters[0].name if parameters else None}
+        return {letter: name_piece(name) for letter, name in names.items() if name}
 
     def literal(self, number: float) -> Piece:
         """A new number, of the type that the code around it computes in."""
@@ -135,7 +145,7 @@ class Site:
         if self.source.is_python or self.source.path.endswith(".yaml"):
             return number_piece(float(text) if "." in text or "e" in text else int(text), text)
         text = text if "." in text or "e" in text else text + ".0"
-        around = self.source.of(self.watch.function_of(self.node))
+        around = self.function_text
         if "static_cast<T>" in self.source.text and "NodeEntry" not in around:
             text = f"static_cast<{'MPType' if 'MPType' in self.source.of(self.parent) else 'T'}>({text})"
             return Piece(parse(text, False), text)

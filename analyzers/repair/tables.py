@@ -63,8 +63,8 @@ ARITHMETIC = {
 #: By the name of an array's flavor. A form that the flavor lacks fails when it is tried.
 NOTATIONS: dict[str, dict[str, list[str]]] = {
     "NodeEntry": {
-        "negate": ["G.negative(A)", "G.mul(A, -1.0)", _node("negative", "A")],
-        "scale": ["G.mul(A, B)"],
+        "negate": ["G.negative(A)", "G.mul(A, -1.0)", "G.mul(-1.0, A)", _node("negative", "A")],
+        "scale": ["G.mul(A, B)", "G.mul(B, A)"],
         "times": ["G.mul(B, A)", _node("elemwise_mul", "B, A")],
         "over": ["G.div(A, B)", _node("elemwise_div", "A, B")],
     },
