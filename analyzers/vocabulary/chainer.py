@@ -168,7 +168,7 @@ def _type(name: str, flavor: Flavor | None = None, construct: Any = identity) ->
     return Builtin(name, construct, accepts=lambda x: isinstance(x, Array) and x.flavor is flavor)
 
 
-DEVICE = Device()
+DEVICE: Device = Device()
 _OFF = ("debug", "in_recomputing", "cudnn_deterministic", "autotune", "warn_nondeterministic")
 _NEVER = """
     is_debug should_use_cudnn should_use_cudnn_tensor_core backends.intel64.should_use_ideep

@@ -22,6 +22,6 @@ LIBRARY.define(
         "iteritems": lambda table: list(dict.items(table)),
         "iterkeys": lambda table: list(dict.keys(table)),
         "itervalues": lambda table: list(dict.values(table)),
-        "with_metaclass": lambda metaclass, base=None: base or lookup("builtins.object"),
+        "with_metaclass": lambda metaclass, *bases: bases[0] if bases else lookup("builtins.object"),
     },
 )

@@ -12,7 +12,7 @@ from analyzers.interpreter.containers import iterate
 from analyzers.interpreter.library import Library
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.state import run
-from analyzers.interpreter.values import Builtin, Namespace, Object
+from analyzers.interpreter.values import Builtin, Module, Namespace, Object
 from analyzers.vocabulary.lifting import known, to_axes, to_ints, to_shape, variadic
 from analyzers.vocabulary.numpy import NUMPY, equip, functions, to_dtype
 from analyzers.vocabulary.numpy.binding import Table
@@ -139,6 +139,10 @@ def flip(x: Array, *axes: Any) -> Array:
     return x.like(ops.flip(x.tensor, to_axes(given, x.ndim)))
 
 
+def _stride(x: Array, steps: Any) -> Array:
+    return x.like(x.tensor[tuple(slice(None, None, step) for step in to_ints(steps))])
+
+
 def _constant(x: Array, value: Any, *arguments: Any) -> Array:
     return Array(ops.broadcast_to(tensor_of(value), x.shape), x.flavor).cast(x.dtype)
 
@@ -161,7 +165,7 @@ MOVEMENTS: Table = {
     "reshape": lambda x, *shape: x.like(ops.reshape(x.tensor, to_ints(variadic(shape)))),
     "expand": lambda x, *shape: x.like(ops.broadcast_to(x.tensor, to_shape(variadic(shape)))),
     "permute": lambda x, *order: x.like(ops.transpose(x.tensor, to_ints(variadic(order)))),
-    "stride": lambda x, steps: x.like(x.tensor[tuple(slice(None, None, step) for step in to_ints(steps))]),
+    "stride": _stride,
     "pad": pad,
     "shrink": shrink,
     "flip": flip,
@@ -227,6 +231,8 @@ LIBRARY = Library(
             f"tinygrad.ops.{kind}Ops": OpNames()
             for kind in ("", "Unary", "Binary", "Ternary", "Reduce", "Movement", "Meta")
         },
+        # These lead to all of tinygrad, so a rule would count as changed whenever anything has.
+        **{f"tinygrad.ops.{name}": Module(f"tinygrad.{name}") for name in ("UOp", "UPat", "PatternMatcher")},
         "tinygrad.dtype.dtypes": _DTYPES,
         "tinygrad.helpers.dtypes": _DTYPES,
     },
@@ -237,6 +243,6 @@ LIBRARY.define(
     {
         "dtype.sum_acc_dtype": lambda dtype: DTYPES["int32"] if dtype.kind == "b" else dtype,
         "helpers.argsort": lambda order: tuple(sorted(range(len(order)), key=to_ints(order).__getitem__)),
-        "ops.resolve": lambda truth, default=True: truth,
+        "ops.resolve": lambda truth, *default, **named: truth,
     },
 )

@@ -96,6 +96,7 @@ def test_raw_arrays_in_a_backward_cut_the_second_derivative():
     [
         ("xp.cos(x),", "xp.cos(x),", "verified"),
         ("xp.cos(x),", "-xp.cos(x),", {"wrong-gradient"}),
+        ("gy[0] * xp.sin(x)", "gy[0] * xp.sin(x, out=x)", {"backward-contract"}),
         (", gy[0] * xp.sin(x)", ",", {"backward-contract"}),
     ],
 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,7 +70,7 @@ class InputTypes(Object):
         return get_item(self.types, key)
 
     def iterate(self) -> Iterator[Any]:
-        return iter(self.types)
+        return iterate(self.types)
 
 
 def check_types(node: Instance, inputs: Sequence[Array]) -> None:
@@ -79,8 +79,14 @@ def check_types(node: Instance, inputs: Sequence[Array]) -> None:
         for x in inputs
     ]
     # It computes nothing, so one that cannot be read need not stop the check.
-    with suppress(Unsupported):
+    try:
         send(node, "check_type_forward", InputTypes(tuple(types)))
+    except Unsupported:
+        pass
+    except Raised as error:
+        # Old versions call `.eval()` on what are plain values here.
+        if error.kind != "AttributeError":
+            raise
 
 
 def run_node(node: Instance, inputs: list[Array]) -> tuple[Array, ...]:

@@ -21,6 +21,7 @@ from analyzers.dialects.chainer.nodes import (
     NODE,
     Reached,
     awaiting,
+    check_types,
     gradients,
     run_node,
 )
@@ -200,7 +201,8 @@ class ChainerOperator(ClassOperator):
             arguments |= {name: stand_in(Floats()) for name in self.upstream}
             run.steps = 0
             try:
-                _, shapes = self.arrive(self.as_variables(arguments))
+                reached, shapes = self.arrive(self.as_variables(arguments))
+                check_types(reached.node, reached.inputs)
             except Unsupported as error:
                 failure = error
             except Raised:
@@ -242,16 +244,16 @@ class ChainerOperator(ClassOperator):
         return [recast(output, NUMPY) for output in run_node(reached.node, reached.inputs)]
 
     def vjp(self, arguments: Arguments, needed: frozenset[str]) -> tuple[Any, Pullback]:
-        variables = self.as_variables(arguments)
+        for x in leaves([arguments.get(name) for name in needed]):
+            if is_inexact(x) and not x.tensor.requires_grad and not run.single:
+                x.rebind(Tensor(x.data, requires_grad=True))
+        # What comes before this node is not under test, so the core differentiates it.
+        with with_gradient(), run.mode(transparent=True):
+            variables = self.as_variables(arguments)
+            reached, _ = self.arrive(variables)
         sources = [
             x for name in variables if name in needed for x in leaves(variables[name]) if is_inexact(x)
         ]
-        # What comes before this node is not under test, so the core differentiates it.
-        with with_gradient(), run.mode(transparent=True):
-            for source in sources:
-                if not source.tensor.requires_grad and not run.single:
-                    source._tensor = Tensor(source.data, requires_grad=True)
-            reached, _ = self.arrive(variables)
         node, inputs = reached.node, reached.inputs
         wanted = [place for place, x in enumerate(inputs) if x in sources or x.tensor.requires_grad]
         outputs = run_node(node, inputs)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from analyzers.dialects.classes import ClassOperator, Signature, as_gradient, method, required, send
@@ -65,9 +66,7 @@ class MyGradOperator(ClassOperator):
             if name in self.tensors and not self.entry:
                 given[name] = as_tensor(value, constant=name not in needed)
             elif self.entry:
-                given[name] = map_leaves(
-                    lambda x, name=name: as_tensor(x, constant=name not in needed), value
-                )  # type: ignore[misc]
+                given[name] = map_leaves(partial(as_tensor, constant=name not in needed), value)
         ordered, keywords = self.signature.split(given)
         if self.entry:
             request = invoke(self.entry, ordered, keywords)
@@ -86,7 +85,8 @@ class MyGradOperator(ClassOperator):
     def vjp(self, arguments: Arguments, needed: frozenset[str]) -> tuple[Any, Pullback]:
         operation, given, output = self.apply(arguments, needed)
         override = method(self.cls, "backward")
-        options = (
+        # Some versions hand it the graph, as a set.
+        options: Arguments = (
             {one.name: set() for one in override.node.parameters if one.kind == "keyword"} if override else {}
         )
 

@@ -63,7 +63,8 @@ class OpOperator(ClassOperator):
         self.rules = [rule for rule in (self.reverse, self.forward_mode) if rule] or [
             required(self.cls, *REVERSE)
         ]
-        self.modes = (*["vjp"][: bool(self.reverse)], *["jvp"][: bool(self.forward_mode)])  # type: ignore[assignment]
+        if self.forward_mode:
+            self.modes = ("vjp", "jvp") if self.reverse else ("jvp",)
         self.declared = declared_forward(self.project, [self.span])
         forward = method(self.cls, *nodes.FORWARDS)
         reduces = self.cls.inherits(nodes.REDUCTION)
@@ -129,7 +130,7 @@ class OpOperator(ClassOperator):
         if examples:
             self.promise(examples)
 
-    def build(self, arguments: Arguments) -> Instance:
+    def build(self, arguments: Arguments) -> Any:
         """A scalar op is configured where its file makes an instance of it."""
         if self.scalar and method(self.cls, "__init__"):
             module = self.project.module(self.span.path)
@@ -137,10 +138,8 @@ class OpOperator(ClassOperator):
                 if re.match(rf"\w+(: \w+)? = {self.name}\(", unit.code):
                     made = module.lower(unit)[0]
                     if isinstance(made, tree.Assign | tree.Declare) and made.value:
-                        op: Instance = evaluate(made.value, module)
-                        return op
-        op = self.instantiate(arguments)
-        return op
+                        return evaluate(made.value, module)
+        return self.instantiate(arguments)
 
     def variable(self, name: str, value: Any, arguments: Arguments) -> Any:
         if name not in arguments.get(WHICH_SPARSE, ()):
