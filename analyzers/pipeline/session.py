@@ -110,17 +110,20 @@ class Session:
     def check(self, job: Job, reply: Reply) -> VerdictEvent:
         operator = self.operators(job)[job.index]
         options, span = self.options, operator.span
+        before = None
+        if (
+            self.change
+            and self.base
+            and (earlier := counterpart(operator, self.change, self.base, operators_in))
+        ):
+            self.restart_clock()
+            before = verify(earlier, options.seed, options.deep)
         self.restart_clock()
-        verification = verify(operator, options.seed, options.deep)
+        verification = verify(operator, options.seed, options.deep, before)
         result = OperatorResult(operator.name, span.path, span.line, operator.dialect, verification.verdict)
         result.orders, result.assumes = verification.orders, verification.assumes
         result.reason, result.unreached = verification.reason, verification.unreached
-        before = None
-        if self.change and self.base:
-            self.restart_clock()
-            if earlier := counterpart(operator, self.change, self.base, operators_in):
-                before = verify(earlier, options.seed, options.deep)
-                result.mended = compare_with_base(verification, before)
+        result.mended = before is not None and compare_with_base(verification, before)
         about = OperatorEvent(options, self.change, self.project, self.base, span.path, operator, before)
         findings = self.dispatch("operator", about, reply)
         event = VerdictEvent(**vars(about), verification=verification, result=result)

@@ -12,7 +12,7 @@ from analyzers.interpreter.evaluation import evaluate_or_opaque
 from analyzers.interpreter.outcomes import OutOfTime, OverBudget, Unsupported
 from analyzers.interpreter.scopes import BlockScope, LazyScope
 from analyzers.interpreter.state import run
-from analyzers.interpreter.values import Opaque, Scope
+from analyzers.interpreter.values import Module, Opaque, Scope
 from analyzers.syntax import tree
 from autograd_core import pause
 
@@ -48,7 +48,8 @@ def call_sites(operator: Operator) -> CallSites:
                 break
             found.passed[name] = found.passed.get(name, 0) + 1
             value = value_at(node, scope)
-            if not isinstance(value, Opaque):
+            parts = value if isinstance(value, tuple | list) else [value]
+            if not any(isinstance(part, Opaque | Module) for part in parts):
                 found.values.setdefault(name, []).append(value)
         if isinstance(scope, BlockScope) and call.span.path == operator.span.path:
             found.prose += tree.docstring(scope.owner.body) + "\n"

@@ -11,7 +11,7 @@ import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted, Several
 from analyzers.dialects.operator import Arguments, Operator
-from analyzers.interpreter.arrays import DTYPES, Array, map_leaves
+from analyzers.interpreter.arrays import DTYPES, Array, DType, map_leaves
 from analyzers.interpreter.natives import to_text
 from analyzers.verify.sampling import Data, draw
 from analyzers.verify.shapes import Sizes, resolve
@@ -50,10 +50,21 @@ class Case:
         """Equal for cases that give the same arguments."""
         return f"{self.describe(identify=True)} {sorted(self.constant)}"
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it holds nothing that belongs to one revision's code, such as a function."""
+        return all(is_plain(spec.value) for spec in self.inputs.values() if isinstance(spec, Fixed))
+
     def describe(self, identify: bool = False) -> str:
         """In the syntax of a `gradvet: inputs` comment."""
         given = {name: spec for name, spec in self.inputs.items() if not isinstance(spec, Omitted)}
         return ", ".join(f"{name}={describe(spec, self.main, identify)}" for name, spec in given.items())
+
+
+def is_plain(value: Any) -> bool:
+    if isinstance(value, tuple | list):
+        return all(map(is_plain, value))
+    return value is None or isinstance(value, int | float | complex | str | DType)
 
 
 def slots_of(parameter: str, label: str, spec: Input) -> Iterator[Slot]:

@@ -272,7 +272,10 @@ class Comparison:
             return Status.AGREES, expected, ""
         if smooth:
             # At a zero or a tie, kinks can cancel along an axis, so only both witnesses together count.
-            trusted = confirmed or self.kind == "generic"
+            # One of three tied elements can move without moving a median; `splits_tie_badly` judges those.
+            tied = np.count_nonzero(self.differences.point == self.differences.point[index]) > 2
+            crowded = tied and not self.outcome.problem.operator.elementwise
+            trusted = self.kind == "generic" or (confirmed and not crowded)
             return (Status.WRONG if trusted else Status.UNCLEAR), expected, "value"
         # Kinks in several outputs may each take a different side, so their sum has no simple bounds.
         lone = self.outcome.problem.operator.elementwise and len(self.outcome.outputs) == 1
@@ -288,7 +291,7 @@ class Comparison:
         """Tied elements may share a gradient in any way, but moved together they have one slope."""
         point = self.differences.point
         for index in map(int, suspects[:SUSPECTS]):
-            tied = (point == point[index]) & (point != 0)
+            tied = point == point[index]
             if tied.sum() < 2 or not self.counts[tied].all():
                 continue
             slope = self.differences.slopes(self.differences.within_domain(tied * 1.0), STEP)

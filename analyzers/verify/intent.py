@@ -9,14 +9,15 @@ from typing import Literal
 
 import numpy as np
 
-from analyzers.dialects.inputs import Fixed, Floats
+from analyzers.dialects.inputs import Fixed, Floats, Integers, Mask
 from analyzers.dialects.operator import Breach, Operator
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.syntax import tree
 from analyzers.verify.cases import Probe
-from analyzers.verify.compare import Outcome
+from analyzers.verify.compare import Outcome, Status, examine
 from analyzers.verify.differences import flatten
+from analyzers.verify.evidence import comments_in
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.sampling import Data
 from autograd_core import Tensor, pause
@@ -28,10 +29,11 @@ DECLARES_SURROGATE = re.compile(
     re.IGNORECASE,
 )
 OTHER_GEOMETRY = re.compile(
-    r"natural grad|riemann\w* grad|tangent.space|\blie.?(group|algebra)|manifold"
+    r"natural (grad|param|variational|to )|riemann\w* grad|tangent.space|\blie.?(group|algebra)|manifold"
     r"|\b(so|se|sim|rxso) ?\(?[23]\b",
     re.IGNORECASE,
 )
+GAUGE = re.compile(r"subspace|\bgauge|invariant (under|to)", re.IGNORECASE)
 ROUNDING = re.compile(
     r"\.(round|rint|floor|ceil|trunc|sign|sgn|heaviside|bernoulli|argmax|bucketize|multinomial)_?$"
 )
@@ -41,9 +43,12 @@ Response = Literal["linear", "ignored", "squared", "bent", "random", "unknown"]
 
 @dataclass(frozen=True)
 class Intent:
-    #: `either` is a disagreement that may well be meant.
-    verdict: Literal["surrogate", "either"]
+    #: `either` is a disagreement that may well be meant. `unknown` is one that may come from inputs or
+    #: upstream gradients which the rule is never given.
+    verdict: Literal["surrogate", "either", "unknown"]
     why: str
+    #: The author says so, as against it showing in behaviour alone.
+    stated: bool = False
 
 
 def written_at(problem: FirstOrder, cotangents: Sequence[Data]) -> list[Data]:
@@ -87,21 +92,18 @@ def classify(once: Data, thrice: Data, negated: Data) -> Response:
 
 def prose_of(operator: Operator) -> str:
     """Its name in words, its docstrings, and the comments in its declaration."""
-    span = operator.span
-    lines = operator.project.text(span.path).split("\n")[span.line - 1 : span.end_line]
-    comments = [line.partition("#")[2] for line in lines if "#" in line and "gradvet:" not in line]
     name = re.sub(
         r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=[a-z]{3})(?=[A-Z])|_", " ", operator.name
     )
-    return "\n".join([name, operator.name.replace("_", " "), operator.prose, *comments])
+    return "\n".join([name, operator.name.replace("_", " "), operator.prose, comments_in(operator)])
 
 
 def stated_intent(operator: Operator) -> Intent | None:
     prose = prose_of(operator)
     if found := DECLARES_SURROGATE.search(prose):
-        return Intent("surrogate", f'its name or comments say "{found[0]}"')
+        return Intent("surrogate", f'its name or comments say "{found[0]}"', stated=True)
     if found := OTHER_GEOMETRY.search(prose):
-        return Intent("surrogate", f'it speaks of another geometry ("{found[0]}")')
+        return Intent("surrogate", f'it speaks of another geometry ("{found[0]}")', stated=True)
     return None
 
 
@@ -137,11 +139,21 @@ def intent(wrong: Outcome, every: Sequence[Outcome], reaction: Response) -> Inte
     ):
         return Intent("surrogate", f"its forward is constant in `{label}` almost everywhere")
     if reaction == "bent" and tests_upstream(problem, wrong):
-        return Intent("surrogate", "its backward clips the upstream gradient or tests its sign")
+        if is_right_when_gentle(problem, wrong):
+            return Intent("surrogate", "its backward clips the upstream gradient or tests its sign")
+        return stated_intent(operator) or Intent(
+            "either", "the backward is not linear in the upstream gradient"
+        )
     if stated := stated_intent(operator):
         return stated
     if name := read_only_by_rule(problem, wrong):
+        if isinstance(problem.probe.case.inputs[name], Integers | Mask):
+            return Intent("unknown", f"only its backward reads `{name}`, which must fit the other arguments")
         return Intent("surrogate", f"only its backward reads `{name}`")
+    if GAUGE.search(prose_of(operator)) and any(re.search("svd|eig|qr", name) for name in run.used):
+        return Intent(
+            "unknown", "its rule is meant only for losses that do not depend on the choice of basis"
+        )
     return passed_through(wrong)
 
 
@@ -160,6 +172,17 @@ def tests_upstream(problem: FirstOrder, wrong: Outcome) -> bool:
         return False
     linear_near_zero = bool(np.allclose(small, 2 * smaller, rtol=1e-10, atol=0))
     return not np.any(at_zero) and (linear_near_zero or close(small, smaller))
+
+
+def is_right_when_gentle(problem: FirstOrder, wrong: Outcome) -> bool:
+    """Clipping and sign tests leave a small, positive upstream gradient alone, or at least its sign."""
+    gentle = replace(problem.probe, upstream=[1e-4 * np.abs(one) for one in wrong.cotangents])
+    outcome = examine(FirstOrder(problem.operator, gentle, problem.mode), confirm=False)
+    written = outcome.written[wrong.variable] if outcome.written else None
+    if outcome.status is Status.AGREES or written is None:
+        return outcome.status is Status.AGREES
+    true = outcome.reference[wrong.variable]
+    return close(np.sign(written), np.sign(true)) and bool(np.abs(written).max() > 100 * np.abs(true).max())
 
 
 def passed_through(wrong: Outcome) -> Intent | None:
@@ -210,10 +233,12 @@ def rescaled(probe: Probe, name: str, factor: float) -> Probe | None:
     spec = probe.case.inputs[name]
     if isinstance(spec, Fixed) and type(spec.value) in (int, float):
         return replace(probe, case=probe.case.changed({name: Fixed(spec.value * factor)}))
-    if isinstance(spec, Floats):
-        pairs = zip(probe.case.slots, probe.values, strict=True)
-        return replace(
-            probe,
-            values=[np.asarray(x * factor + factor) if slot.parameter == name else x for slot, x in pairs],
-        )
-    return None
+    if not isinstance(spec, Floats | Integers | Mask):
+        return None
+    values = [
+        np.asarray(x * factor + factor if isinstance(spec, Floats) else np.roll(x, 1 + (factor > 1)))
+        if slot.parameter == name
+        else x
+        for slot, x in zip(probe.case.slots, probe.values, strict=True)
+    ]
+    return replace(probe, values=values)

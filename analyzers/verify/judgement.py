@@ -40,8 +40,12 @@ class Judgement:
             for trial in self.compared
             if trial.outcome.status is Status.AGREES and trial.outcome.compared
         ]
-        self.surrogate = Intent("surrogate", "it is declared one") if declared_surrogate else None
+        self.surrogate = (
+            Intent("surrogate", "it is declared one", stated=True) if declared_surrogate else None
+        )
         self.doubt = ""
+        #: Why a disagreement proves nothing, if it does not.
+        self.unknown = ""
         self.has_failed_shape = False
         #: On inputs that are mostly guessed, only behaviour that shows intent counts.
         self.blames = conclusive
@@ -117,8 +121,13 @@ class Judgement:
         if outcome.form != "primal":
             reaction = response(problem, outcome.cotangents, outcome.variable)
         found = self.surrogate or intent(outcome, [one.outcome for one in self.compared], reaction)
-        if found is not None and found.verdict == "surrogate":
+        was_right = trial.variant.case.key in self.trials.evidence.proven
+        if found is not None and found.verdict == "surrogate" and was_right and not found.stated:
+            self.doubt = f"{found.why}, though it was the derivative before this change"
+        elif found is not None and found.verdict == "surrogate":
             self.surrogate = found
+        elif found is not None and found.verdict == "unknown" and not self.trials.evidence.proven:
+            self.blames, self.agreed, self.unknown = False, [], found.why
         elif found is not None:
             self.doubt = found.why
         # An identity whose backward makes up a gradient is how an extra loss is attached.

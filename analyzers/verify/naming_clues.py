@@ -70,6 +70,7 @@ VALUES: dict[str, tuple[Any, ...]] = {
 }
 DOMAINS_BY_NAME = [
     (EPSILON, "tiny"),
+    (words("chol|cholesky|tril|scale_tril"), "lower triangular"),
     (words("probs?|probabilit(y|ies)"), "unit"),
     (words("var|variance|std|sigma|scale|temperature|tau|rate|concentration|lengths?|counts?"), "positive"),
 ]

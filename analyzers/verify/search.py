@@ -310,7 +310,8 @@ class Search:
     def preconditions(self, name: str, spec: Floats) -> tuple[str, ...]:
         if "filter" in str(spec.shape):
             return ("palindromic",)
-        return PRECONDITIONS[:3] if name in self.differentiated else PRECONDITIONS
+        symmetric = ("symmetric",) * self.evidence.hints_at_symmetry
+        return (*symmetric, *(PRECONDITIONS[:3] if name in self.differentiated else PRECONDITIONS))
 
 
 def insisted_on(spec: Floats, error: Raised) -> list[Floats]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from analyzers.dialects.inputs import Floats
 from analyzers.dialects.operator import Operator
@@ -78,6 +78,8 @@ class Trials:
         for variant in some:
             if variant.case.key not in self.seen and not self.spent(VARIANT_STEPS):
                 self.seen.add(variant.case.key)
+                if variant.case.key in self.evidence.proven and variant.support is not Support.STATED:
+                    variant = replace(variant, support=Support.STATED)
                 outcome = self.random(variant)
                 if outcome is not None and outcome.status is Status.UNCLEAR:
                     outcome = self.random(variant)

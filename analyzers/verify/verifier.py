@@ -18,8 +18,9 @@ from analyzers.verify.blind import blind_faults, unread_options
 from analyzers.verify.cases import Case
 from analyzers.verify.compare import Outcome, Status
 from analyzers.verify.coverage import unreached
-from analyzers.verify.evidence import Evidence, gather
+from analyzers.verify.evidence import Evidence
 from analyzers.verify.faults import Fault, Verification
+from analyzers.verify.gathering import gather
 from analyzers.verify.higher import check_order
 from analyzers.verify.intent import is_identity, stated_intent
 from analyzers.verify.judgement import Judgement
@@ -34,14 +35,17 @@ def quietly() -> Iterator[None]:
         yield
 
 
-def verify(operator: Operator, seed: int = 0, deep: bool = False) -> Verification:
+def verify(
+    operator: Operator, seed: int = 0, deep: bool = False, before: Verification | None = None
+) -> Verification:
+    """`before` is the same operator at the base. What it handled, this one is held to."""
     run.reset()
     run.project = operator.project
     result = Verification(operator)
     with quietly():
         try:
             operator.prepare()
-            decide(result, seed, deep)
+            decide(result, seed, deep, before)
         except Breach as breach:
             result.add(
                 Fault("backward-contract", "error", breach.span or operator.span, breach=breach.message)
@@ -59,10 +63,12 @@ def located(stop: Stop, operator: Operator) -> str:
     return f"{stop.message} (line {span.line}{'' if span.path == operator.span.path else ' of ' + span.path})"
 
 
-def decide(result: Verification, seed: int, deep: bool) -> None:
+def decide(result: Verification, seed: int, deep: bool, before: Verification | None) -> None:
     operator = result.operator
     declared = bool(comments_on(operator.project, [operator.span, *operator.related], "surrogate"))
     evidence = gather(operator)
+    if before is not None and before.verdict == "verified" and not evidence.hinted:
+        evidence.proven = proven_cases(before, operator)
     # What reading the evidence ran is not the operator's code.
     run.executed, run.entered, run.used, run.sides, run.thresholds = set(), set(), set(), {}, set()
     judgements, reasons = [], []
@@ -81,7 +87,9 @@ def decide(result: Verification, seed: int, deep: bool) -> None:
         judgement.decide()
         judgement.note_assumptions()
         judgements.append(judgement)
-        if not judgement.agreed and not is_flat(trials):
+        if judgement.unknown:
+            reasons.append(f"{judgement.unknown} (line {operator.span.line})")
+        elif not judgement.agreed and not is_flat(trials):
             reasons.append(
                 why_undecided(trials.done[0].outcome, operator) if trials.done else "no inputs were found"
             )
@@ -113,6 +121,13 @@ def decide(result: Verification, seed: int, deep: bool) -> None:
     ):
         result.orders = [1]
         go_higher(result, [one for one in judgements if one.agreed], 3 if deep else operator.order)
+
+
+def proven_cases(before: Verification, operator: Operator) -> dict[str, Case]:
+    """The cases that agreed at the base and can be passed to `operator` too, the main one first."""
+    names = {parameter.name for parameter in operator.parameters}
+    cases = [outcome.problem.probe.case for outcome in before.outcomes if outcome.status is Status.AGREES]
+    return {case.key: case for case in cases if case.inputs.keys() == names and case.is_plain}
 
 
 def only_a_shortcut(result: Verification) -> str | None:
@@ -156,6 +171,13 @@ def find_inputs(result: Verification, evidence: Evidence, mode: str) -> tuple[Ca
         defaults = {one.name: Omitted() for one in operator.parameters if one.default is not MISSING}
         example = {**defaults, **operator.examples[0]}
         start = start.changed({name: spec for name, spec in example.items() if name not in evidence.hinted})
+    for proven in list(evidence.proven.values())[:1]:
+        attempt = search.attempt(proven, 0)
+        stop = attempt.outcome.stop if attempt else None
+        declines = isinstance(stop, Unsupported) or (isinstance(stop, Raised) and stop.deliberate)
+        if attempt and attempt.outcome.status > Status.FORWARD_NOT_FINITE and not declines:
+            return proven, True
+        search.tried.clear()
     best = search.best(start)
     if best is None:
         return f"no inputs were found; {hint_for(start)}"

@@ -110,3 +110,17 @@ def test_a_file_that_does_not_parse_costs_only_itself():
 @pytest.mark.parametrize("pattern", ["vendor", "vendor/", "vendor/*", "**/old.py", "*.py"])
 def test_exclude(pattern):
     assert check_source({"vendor/deep/old.py": WRONG}, exclude=[pattern]).operators == []
+
+
+def test_raising_on_inputs_that_the_base_handled_is_a_finding():
+    general, narrow = unary("x * x", "2 * g * x"), unary("x * x", "(2 * g * x).t().t()")
+    assert check_source(narrow).operators[0].verdict == "verified"
+    assert [one.rule for one in review(general, narrow).findings] == ["backward-contract"]
+
+
+def test_a_derivative_that_turns_into_a_surrogate_is_a_warning_unless_it_says_so():
+    base, head = unary("x.clamp(-1, 1)", "g * (x.abs() < 1)"), unary("x.clamp(-1, 1)", "g")
+    assert [(one.rule, one.severity) for one in review(base, head).findings] == [
+        ("wrong-gradient", "warning")
+    ]
+    assert review(base, head.replace("return g", "return g  # straight-through")).findings == []

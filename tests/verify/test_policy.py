@@ -69,6 +69,7 @@ RIGHT = {
         '(x,) = ctx.saved_tensors; return 2 * x * g / (x.numel() if ctx.reduction == "mean" else 1), None',
     ),
     "pinned random draws": function("x, p=0.5, training=True", DROPOUT, "return g * ctx.mask, None, None"),
+    "a median shared among ties": unary("x.median()", "g * (x == y) / (x == y).sum()"),
     "an inverse": unary("torch.linalg.inv(x)", "-y.mT @ g @ y.mT"),
     "a positive definite matrix": unary(
         "torch.linalg.cholesky(x).diagonal().log().sum()", "g * x.inverse() / 2"
@@ -277,3 +278,24 @@ def test_a_branch_that_no_probe_reaches_is_named():
 @pytest.mark.parametrize("name", ["a root", "an axis", "ties shared"])
 def test_verdicts_do_not_depend_on_the_seed(name):
     assert {judged(RIGHT[name], seed=seed)[0].verdict for seed in range(5)} == {"verified"}
+
+
+def test_an_index_that_only_the_backward_reads_must_fit_so_nothing_is_said():
+    forward = "ctx.inverse = inverse_index; return x.index_select(0, index)"
+    operator, findings = judged(
+        function("x, index, inverse_index", forward, "return g.index_select(0, ctx.inverse), None, None")
+    )
+    assert (operator.verdict, findings) == ("unchecked", [])
+
+
+def test_symmetry_is_assumed_only_if_the_prose_speaks_of_it():
+    source = function(
+        "x, matrix",
+        "ctx.save_for_backward(x, matrix); return (x @ matrix * x).sum()",
+        "x, m = ctx.saved_tensors; return 2 * g * x @ m, g * x.t() @ x",
+    )
+    assert judged(source)[0].verdict == "wrong"
+    assert (
+        judged(source.replace("x.t() @ x", "x.t() @ x  # by symmetry"))[0].assumes[-1]
+        == "`matrix` is symmetric"
+    )

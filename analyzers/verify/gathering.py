@@ -1,0 +1,85 @@
+"""Collects the evidence on an operator's arguments: hints, the signature, call sites, usage and names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from analyzers.dialects.hints import declared_inputs
+from analyzers.dialects.inputs import Fixed, Floats, Several
+from analyzers.dialects.operator import Operator
+from analyzers.interpreter.arrays import Array
+from analyzers.interpreter.outcomes import Unsupported
+from analyzers.interpreter.values import Function
+from analyzers.verify import naming_clues as clues
+from analyzers.verify.call_sites import call_sites
+from analyzers.verify.evidence import Choice, Evidence, Support, comments_in
+from analyzers.verify.guessing import Guess
+from analyzers.verify.shapes import IMAGE_SHAPES, LAYOUT_SIZES, MAIN_SHAPES
+from analyzers.verify.usage import Reader, Usage
+
+
+def gather(operator: Operator) -> Evidence:
+    hints = declared_inputs(operator.project, [operator.span, *operator.related])
+    names = [parameter.name for parameter in operator.parameters]
+    if unknown := [name for name in hints if name not in names]:
+        message = (
+            f"the `gradvet: inputs` comment names `{unknown[0]}`, but the parameters are {', '.join(names)}"
+        )
+        raise Unsupported(message, operator.span)
+    evidence = Evidence(hinted=set(hints), shapes=list(operator.shapes or MAIN_SHAPES))
+    evidence.hints_at_symmetry = "symmetr" in (operator.prose + comments_in(operator)).lower()
+    open_names = [one.name for one in operator.parameters if not one.choices and one.name not in hints]
+    reader = Reader(operator) if open_names else None
+    sites = call_sites(operator) if open_names else None
+    for parameter in operator.parameters:
+        name = parameter.name
+        if reader is None or sites is None or name not in open_names:
+            evidence.choices[name] = [
+                Choice(one, Support.STATED) for one in hints.get(name, parameter.choices)
+            ]
+            evidence.settled.add(name)
+        else:
+            evidence.called, evidence.fixed_layout = reader.called, bool(reader.sizes) and not operator.public
+            passed = [one for values in sites.values.values() for one in values if isinstance(one, Function)]
+            evidence.called = evidence.called | {function.node.name for function in passed}
+            prose = operator.prose + "\n" + sites.prose
+            guess = Guess(
+                operator, parameter, reader.usage[name], sites.values.get(name, []), prose, evidence
+            )
+            evidence.choices[name] = unique(guess.choices(sites.passed.get(name, 0), sites.count))
+        if evidence.primary is None and isinstance(evidence.choices[name][0].input, Floats | Several):
+            evidence.primary = name
+            if reader is not None and sites is not None and name in open_names:
+                note_shapes(evidence, reader.usage[name], sites.values.get(name, []), name, operator.prose)
+    return evidence
+
+
+def note_shapes(evidence: Evidence, usage: Usage, values: list[Any], name: str, prose: str) -> None:
+    seen = [
+        tuple(min(size, 4 + axis) for axis, size in enumerate(one.shape))
+        for one in values
+        if isinstance(one, Array)
+    ]
+    stated = usage.rank or clues.documented_rank(name, prose)
+    evidence.ranks = {stated} if stated else set()
+    preferred = evidence.ranks or {len(shape) for shape in seen}
+    evidence.ranks_tested = usage.ranks_tested
+    preferred = preferred or usage.ranks_tested
+    layouts = [(2, size) for size in LAYOUT_SIZES[1:]] * evidence.fixed_layout
+    images = IMAGE_SHAPES * any(clues.CONVOLVES.search(name) for name in evidence.called)
+    evidence.shapes = list(dict.fromkeys([*images, *layouts, *evidence.shapes, *seen]))
+    evidence.shapes.sort(key=lambda shape: len(shape) not in preferred)
+
+
+def unique(choices: Iterable[Choice]) -> list[Choice]:
+    """The first of each, with the best support that any of them has."""
+    found: dict[str, Choice] = {}
+    for choice in choices:
+        key = (
+            repr(choice.input) if not isinstance(choice.input, Fixed) else clues.value_key(choice.input.value)
+        )
+        earlier = found.get(key, choice)
+        found[key] = replace(earlier, support=max(earlier.support, choice.support))
+    return list(found.values())

@@ -1,0 +1,242 @@
+"""What one argument may be, best guess first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from analyzers.dialects.inputs import Fixed, Floats, Integers, Mask, Omitted, Several
+from analyzers.dialects.operator import VARIADIC, Operator, Parameter
+from analyzers.interpreter.arrays import DTYPES, Array
+from analyzers.interpreter.attributes import class_member
+from analyzers.interpreter.values import MISSING, Class, Function, Opaque
+from analyzers.verify import naming_clues as clues
+from analyzers.verify.evidence import Choice, Evidence, Support
+from analyzers.verify.sampling import SQUARE_DOMAINS
+from analyzers.verify.usage import Usage
+
+
+@dataclass
+class Guess:
+    operator: Operator
+    parameter: Parameter
+    usage: Usage
+    #: What call sites pass.
+    values: list[Any]
+    prose: str
+    evidence: Evidence
+
+    @property
+    def known(self) -> list[Any]:
+        """The plain values that the evidence names."""
+        values = [*self.values, self.parameter.default, *self.usage.literals]
+        return [one for one in values if one is not MISSING and not isinstance(one, Array | Opaque)]
+
+    @property
+    def plain(self) -> list[Any]:
+        return [one for one in self.known if one is not None]
+
+    @property
+    def arrays(self) -> list[Array]:
+        """The arrays that call sites pass."""
+        return [one for one in self.values if isinstance(one, Array)]
+
+    @property
+    def is_first(self) -> bool:
+        """Whether no earlier parameter is an array."""
+        return self.evidence.primary is None
+
+    @property
+    def named(self) -> str | None:
+        """The kind that its name suggests. A target that is computed with holds values, not indices."""
+        kind = clues.kind_by_name(self.parameter.name)
+        return "floats" if kind == "index" and (self.is_first or "arithmetic" in self.usage.roles) else kind
+
+    def choices(self, passed: int, sites: int) -> Iterator[Choice]:
+        """`passed` of the `sites` that call the operator give this argument."""
+        kinds = self.kinds()
+        optional = self.parameter.default is not MISSING
+        never_passed = optional and sites > 0 and not passed and not self.operator.public
+        omitted = Choice(Omitted(), Support.STATED if not sites or passed < sites else Support.LIKELY)
+        if never_passed or isinstance(self.parameter.default, Opaque):
+            yield omitted
+        ceiling = Support.POSSIBLE if never_passed else Support.STATED
+        arrays = kinds[0] in ("floats", "index", "mask", "sparse")
+        stated = [Choice(Fixed(value), min(ceiling, Support.STATED)) for value in self.known]
+        if not arrays:
+            yield from sorted(
+                stated, key=lambda choice: choice.input == Fixed(None) and bool(self.usage.literals)
+            )
+        for choice in self.of_kind(kinds[0]):
+            yield replace(choice, support=min(ceiling, choice.support))
+        if arrays and self.evidence.primary is not None:
+            yield from stated
+        if optional:
+            yield omitted
+        may_learn = self.parameter.differentiable and self.parameter.has_gradient is None and not self.plain
+        if not arrays and (self.parameter.has_gradient or (may_learn and kinds[0] == "number")):
+            yield Choice(self.scalar_array(), Support.LIKELY)
+        elif "number or array" in self.usage.roles:
+            yield Choice(self.scalar_array())
+        if "optional" in self.usage.roles:
+            yield Choice(Fixed(None), Support.POSSIBLE)
+        for kind in kinds[1:]:
+            yield from (replace(choice, support=Support.FALLBACK) for choice in self.of_kind(kind))
+
+    def kinds(self) -> list[str]:
+        """The kinds that it may be, likeliest first."""
+        parameter, roles = self.parameter, self.usage.roles
+        is_object = bool(self.usage.members - clues.CONTAINER_MEMBERS) and "array" not in roles
+        is_known = self.is_first or parameter.has_gradient or self.arrays or self.plain
+        if parameter.annotation == VARIADIC:
+            return ["arrays"]
+        if ("callable" in roles or is_object) and not is_known:
+            return ["class", "unknown", "number"]
+        if "sparse" in roles:
+            return ["sparse", "floats"]
+        return self.array_kinds() if self.is_array() else self.option_kinds()
+
+    def is_array(self) -> bool:
+        parameter, roles = self.parameter, self.usage.roles
+        annotated = clues.kind_by_annotation(parameter.annotation)
+        if parameter.has_gradient and not self.plain:
+            return True
+        if self.is_first:
+            is_option = annotated not in (None, "floats") or not parameter.differentiable
+            is_option |= bool(self.plain or "callable" in roles) and not parameter.has_gradient
+            return "array" in roles or not is_option
+        if "number or array" in roles and (self.plain or self.named == "number"):
+            return False
+        return "array" in roles or annotated == "floats" or bool(self.arrays)
+
+    def array_kinds(self) -> list[str]:
+        roles, passed = self.usage.roles, {array.dtype.kind for array in self.arrays}
+        constant = not self.parameter.has_gradient
+        if "mask" in roles or "b" in passed:
+            return ["mask", "floats"]
+        if constant and (roles & {"index", "subscript"} or "i" in passed or self.named == "index"):
+            return ["index", "floats", "mask"]
+        if constant and self.named == "mask":
+            return ["mask", "floats"]
+        if not self.is_first:
+            return ["floats", "index", "mask"]
+        return ["floats"] if "array" in roles else ["floats", "arrays"]
+
+    def option_kinds(self) -> list[str]:
+        roles, annotated = self.usage.roles, clues.kind_by_annotation(self.parameter.annotation)
+        if self.named == "axis" or "axis" in roles or ("maybe axis" in roles and not self.plain):
+            return ["axis"]
+        if self.plain:
+            kind = clues.kind_of_value(self.plain[0], self.named, annotated, len(self.usage.literals) > 1)
+            return [kind, "scalar array"] if kind == "number" else [kind]
+        by_role = [kind for role, kind in clues.KIND_BY_ROLE.items() if role in roles]
+        likely = [kind for kind in (annotated, *by_role, self.named) if kind]
+        # As a number it would get no gradient, and its rule would go unchecked.
+        may_learn = self.parameter.differentiable and self.parameter.has_gradient is None
+        rest = (
+            ["floats", "number"] if may_learn and self.parameter.default is MISSING else ["number", "floats"]
+        )
+        return list(dict.fromkeys([*likely, *rest, "count", "flag", "none"]))
+
+    def of_kind(self, kind: str) -> Iterator[Choice]:
+        name = self.parameter.name
+        if kind == "floats":
+            yield from self.floats()
+        elif kind == "sparse":
+            domain = self.structure() or "real"
+            yield from (Choice(Floats(domain=domain, layout=one), Support.POSSIBLE) for one in ("coo", "csr"))
+        elif kind == "arrays":
+            yield from (Choice(Several((Floats(),) * count)) for count in (2, 1, 3))
+        elif kind == "class":
+            yield from (Choice(Fixed(cls), Support.LIKELY) for cls in self.classes_that_fit())
+        elif kind == "unknown":
+            yield Choice(Fixed(Opaque(f"`{name}` is an object or function that no call site shows")))
+        elif kind == "scalar array":
+            yield Choice(self.scalar_array())
+        elif kind == "index":
+            distinct = bool(clues.PERMUTATION.search(name))
+            yield Choice(Integers("last" if distinct else "rows", distinct=distinct), Support.LIKELY)
+        elif kind == "mask":
+            yield Choice(Mask(), Support.LIKELY)
+        elif kind == "number":
+            yield from self.numbers()
+        elif kind == "axis":
+            self.evidence.axes.add(name)
+            yield from (Choice(Fixed(axis), Support.STATED) for axis in (-1, 0, 1))
+            yield from (Choice(Fixed(axis), Support.LIKELY) for axis in (-2, 2))
+        elif kind == "count":
+            iterations = clues.ITERATIONS.search(name)
+            counts = ([] if any(self.known) else [50]) if iterations else [2, 3, 1]
+            yield from (Choice(Fixed(count), Support.LIKELY) for count in counts)
+            yield from (Choice(Fixed(count)) for count in ([] if iterations else [4, 0, -1]))
+        elif kind == "dtype":
+            yield Choice(Fixed(DTYPES["float64"]), Support.LIKELY)
+        else:
+            support = Support.STATED if kind == "flag" else Support.FALLBACK
+            yield from (Choice(Fixed(value), support) for value in clues.VALUES.get(kind, ()))
+
+    def scalar_array(self) -> Floats:
+        numbers = [one for one in self.known if type(one) in (int, float) and one > 0]
+        return Floats("scalar", (0.9 * numbers[0], 1.1 * numbers[0]) if numbers else "positive")
+
+    def classes_that_fit(self) -> Iterator[Class]:
+        """The classes of its file that have, as static or class methods, all that is used of it."""
+        span, members = self.operator.span, self.usage.members
+        if not members or not span.path.endswith(".py"):
+            return
+        module = self.operator.project.module(span.path)
+        if not all(f"def {member}(" in module.text for member in members):
+            return
+        for unit in module.units:
+            cls = module.find(next(iter(unit.defines))) if unit.code.startswith("class ") else None
+            if isinstance(cls, Class):
+                found = [class_member(cls, member) for member in members]
+                if all(isinstance(one, Function) and one.binds != "instance" for one in found):
+                    yield cls
+
+    def structure(self) -> str | None:
+        """The kind of matrix that the functions which it calls need."""
+        called = self.evidence.called
+        found = next((domain for names, domain in clues.STRUCTURES if names & called), None)
+        return "positive definite" if found == "symmetric" and called & {"sqrt", "rsqrt", "log"} else found
+
+    def floats(self) -> Iterator[Choice]:
+        name, first = self.parameter.name, self.evidence.primary is None
+        structure = self.structure()
+        documented = clues.documented_domain(name, self.prose, first)
+        if first and documented in SQUARE_DOMAINS and (structure != "positive definite"):
+            structure, documented = documented, None
+        domain = documented or clues.domain_by_name(name)
+        if first and structure:
+            yield Choice(Floats(domain=structure), Support.LIKELY)
+        shape = "same" if first else clues.shape_by_name(name)
+        if shape == "scalar" and domain == "real":
+            domain = "positive"
+        yield Choice(Floats(shape, domain), Support.FALLBACK if first and structure else Support.LIKELY)
+        if domain in SQUARE_DOMAINS:
+            yield Choice(Floats(shape))
+        if not first and shape == "last" and self.parameter.has_gradient:
+            yield Choice(Floats("same", domain))
+        if first and not structure and clues.COMPLEX_CALLS & self.evidence.called:
+            yield Choice(Floats(complex=True), Support.POSSIBLE)
+
+    def numbers(self) -> Iterator[Choice]:
+        name = self.parameter.name
+        known = [one for one in self.known if type(one) in (int, float)]
+        low, high = clues.documented_bounds(name, self.prose)
+        if clues.EPSILON.search(name):
+            # A larger epsilon shows a term that its usual size hides.
+            guesses = [(1e-8, Support.LIKELY)] * (not known) + [(0.1, Support.POSSIBLE)]
+        elif clues.FRACTION.search(name) or (known and 0 < known[0] < 1):
+            guesses = [(0.3, Support.LIKELY), (0.6, Support.LIKELY)]
+        elif clues.LOWER.search(name):
+            guesses = [(-0.7, Support.LIKELY), (0.4, Support.POSSIBLE)]
+        elif known and known[0] not in (0, 1):
+            guesses = [(known[0] * 1.15, Support.LIKELY), (known[0] * 0.85, Support.LIKELY)]
+        else:
+            guesses = [(1.7, Support.LIKELY), (0.6, Support.POSSIBLE if not known else Support.LIKELY)]
+        if clues.SIGNED.search(name) and low < 0:
+            guesses += [(0.0, Support.POSSIBLE), (-0.6, Support.POSSIBLE)]
+        guesses += [(2.5, Support.FALLBACK), (0.1, Support.FALLBACK)]
+        yield from (Choice(Fixed(value), support) for value, support in guesses if low < value < high)
