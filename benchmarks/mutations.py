@@ -11,6 +11,7 @@ Unlike gradvet, this runs code from the clones.
 
 import argparse
 import json
+import os
 import random
 import re
 import subprocess
@@ -18,6 +19,7 @@ import sys
 import time
 from collections import Counter, defaultdict
 from statistics import median
+from subprocess import PIPE
 
 from analyzers.dialects.inputs import Fixed, Omitted, Several
 from analyzers.interpreter.outcomes import Stop
@@ -119,7 +121,9 @@ class Benchmark:
         self.arguments = arguments
         self.counts, self.by_kind, self.times = Counter(), defaultdict(Counter), defaultdict(list)
         command = [sys.executable, "-m", "benchmarks.oracle"]
-        self.oracle = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        # TorchScript needs source files, and the oracle has only texts.
+        settings = {**os.environ, "PYTORCH_JIT": "0"}
+        self.oracle = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True, env=settings)
 
     def ask(self, operator, inputs, variants, gradcheck=False):
         request = {

@@ -13,7 +13,7 @@ from analyzers.verify.compare import Outcome, Status
 from analyzers.verify.sampling import Data
 
 #: The elements of an array that fit in a cell, and that go into the data.
-SHOWN = 8
+SHOWN = 9
 KEPT = 400
 LONGEST_OPTION = 30
 

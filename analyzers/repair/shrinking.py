@@ -24,7 +24,14 @@ PLAIN_NUMBERS = (1.0, 2.0, 0.5, -1.0, -2.0, -0.5)
 #: Arrays are rounded to multiples of these, coarsest first.
 GRAINS = (1.0, 0.5, 0.1, 0.01)
 #: The structured domains whose members are still members after rounding to a tenth.
-SURVIVE_ROUNDING = ("symmetric", "positive definite", "invertible", "lower triangular", "upper triangular")
+SURVIVE_ROUNDING = (
+    "symmetric",
+    "positive definite",
+    "invertible",
+    "positive spectrum",
+    "lower triangular",
+    "upper triangular",
+)
 
 
 class EvenlyWeighted(HigherOrder):

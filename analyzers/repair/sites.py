@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -63,7 +64,7 @@ def operands_at(watch: Watch, source: Source, statement: tree.Stmt) -> list[tupl
         for node in own_nodes(other) if watch.function_of(other) is function else ():
             is_entry = isinstance(node, tree.Subscript) and isinstance(node.key, tree.Constant)
             if is_entry and isinstance(node, tree.Expr) and is_written(source, node):
-                found.setdefault(source.of(node), (source.piece(node), watch.values.get(node)))
+                found.setdefault(source.of(node), (source.piece(deepcopy(node)), watch.values.get(node)))
     return [(piece, value) for piece, value in found.values() if is_numeric(value)]
 
 

@@ -33,20 +33,17 @@ SAVERS = ("save_for_backward", "save_for_forward", "retain_inputs", "retain_outp
 @contextmanager
 def swapped(parent: tree.Node, old: tree.Node, new: tree.Node) -> Iterator[None]:
     """Lowered statements are cached and shared, so the old node is always put back."""
-    replace_child(parent, old, new)
+    before = {slot.name: getattr(parent, slot.name) for slot in fields(parent)}
     try:
+        for name, value in before.items():
+            if value is old:
+                setattr(parent, name, new)
+            elif isinstance(value, list):
+                setattr(parent, name, [new if item is old else item for item in value])
         yield
     finally:
-        replace_child(parent, new, old)
-
-
-def replace_child(parent: tree.Node, old: tree.Node, new: tree.Node) -> None:
-    for slot in fields(parent):
-        value = getattr(parent, slot.name)
-        if value is old:
-            setattr(parent, slot.name, new)
-        elif isinstance(value, list):
-            value[:] = [new if item is old else item for item in value]
+        for name, value in before.items():
+            setattr(parent, name, value)
 
 
 def own_nodes(node: tree.Node) -> Iterator[tree.Node]:
@@ -129,11 +126,11 @@ class Watch:
 
     def observe(self) -> None:
         """Runs the rule again with each expression wrapped in a call that notes its value."""
+        owners = {node: statement for statement in self.statements for node in own_nodes(statement)}
         with ExitStack() as swaps:
-            for statement in self.statements:
-                for node in own_nodes(statement):
-                    if isinstance(node, VALUED) and tree.dotted(node) != "super":
-                        swaps.enter_context(swapped(self.parents[node], node, self.spy(statement, node)))
+            for node, statement in owners.items():
+                if isinstance(node, VALUED) and tree.dotted(node) != "super":
+                    swaps.enter_context(swapped(self.parents[node], node, self.spy(statement, node)))
             self.executed(partial(written_by, self.outcome))
 
     def spy(self, statement: tree.Stmt, node: tree.Expr) -> tree.Expr:

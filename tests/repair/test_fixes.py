@@ -56,6 +56,13 @@ def test_a_search_leaves_the_cached_tree_as_it_was():
     assert first == second
 
 
+def test_an_operand_that_is_tried_beside_itself_does_not_spoil_the_tree():
+    right = unary("x * x / 2", "pair = (grad, x)\nreturn torch.mul(pair[0], x)")
+    wrong = right.replace("torch.mul(pair[0], x)", "torch.mul(pair[0], x).exp().log() / 3")
+    assert finding_on(wrong) == finding_on(wrong)
+    assert not accusations(check_source(applied(wrong, finding_on(wrong))))
+
+
 def test_a_helper_that_others_use_is_left_alone():
     helper = "def minus_sine(x):\n    return -torch.sin(x)\n\ndef other(x):\n    return minus_sine(x) + 1\n"
     source = unary("-torch.cos(x)", "return grad * minus_sine(x)", helpers=helper)
