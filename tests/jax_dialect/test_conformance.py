@@ -23,7 +23,13 @@ from tests.numpy_vocabulary.test_conformance import pairs
 pytestmark = pytest.mark.frameworks
 jax = pytest.importorskip("jax")
 
-MODULES = {"jax": "jax", "jnp": "jax.numpy", "lax": "jax.lax", "windowed": "jax._src.lax.windowed_reductions"}
+MODULES = {
+    "jax": "jax",
+    "jnp": "jax.numpy",
+    "lax": "jax.lax",
+    "private": "jax._src.lax.linalg",
+    "windowed": "jax._src.lax.windowed_reductions",
+}
 BUILTINS = ("int", "float", "bool", "complex", "list", "range", "isinstance")
 #: Real JAX compiles every new call, so each borrowed name gets only this many.
 CALLS_PER_NAME = 2
@@ -68,8 +74,8 @@ def compare(case):
         for (one, other), (_, high), (_, low) in rows:
             if isinstance(one, DType):
                 assert one.name == np.dtype(other).name, case
-            elif one is None or other is None:
-                assert one is other, case
+            elif isinstance(one, str | None):
+                assert one == other, case
             else:
                 assert_same(one, np.asarray(other), (np.asarray(high) * 1 - np.asarray(low) * 1), time, case)
 
@@ -102,7 +108,13 @@ def spelled(text):
 
 def short_names():
     full = [f"{module}.{name}" for module, table in PUBLIC.items() for name in table]
-    renamed = {"jax.numpy.": "jnp.", "jax.lax._": "windowed._", "jax.lax.": "lax."}
+    renamed = {
+        "jax.numpy.": "jnp.",
+        "jax.lax._": "windowed._",
+        "jax.lax.linalg.sym": "private.sym",
+        "jax.lax.linalg.lu_solve": "private.lu_solve",
+        "jax.lax.": "lax.",
+    }
     for prefix, short in renamed.items():
         full = [name.replace(prefix, short) for name in full]
     return full

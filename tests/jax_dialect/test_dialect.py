@@ -44,14 +44,15 @@ FORMS = {
     ),
     "symbolic zeros": (
         HEADER + "@jax.custom_jvp\ndef f(x, y):\n    return x + y\n"
-        "def rule(p, t):\n    live = [g for g in t if not isinstance(g, jax.custom_derivatives.SymbolicZero)]\n"
+        "def rule(p, t):\n"
+        "    live = [g for g in t if not isinstance(g, jax.custom_derivatives.SymbolicZero)]\n"
         "    return f(*p), sum(live)\nf.defjvp(rule, symbolic_zeros=True)",
         "sum(live)",
         "live[0] + live[1]",
     ),
     "defvjp": (
-        SCALED
-        + "f.defvjp(lambda x, y: (f(x, y), (x, y)), lambda r, g: (g * jnp.cos(r[0]) * r[1], g * jnp.sin(r[0])))",
+        SCALED + "f.defvjp(lambda x, y: (f(x, y), (x, y)), "
+        "lambda r, g: (g * jnp.cos(r[0]) * r[1], g * jnp.sin(r[0])))",
         "g * jnp.sin(r[0])",
         "g * jnp.sin(r[1])",
     ),
@@ -107,7 +108,11 @@ FORMS = {
 
 #: Rules for lax's own primitives, whose forwards come from gradvet's table.
 OWN = {
-    "rem": ("ad.defjvp(rem_p, None, lambda g, x, y: -g * div(x - rem(x, y), y))", "div(x - rem(x, y), y)", "floor(div(x, y))"),
+    "rem": (
+        "ad.defjvp(rem_p, None, lambda g, x, y: -g * div(x - rem(x, y), y))",
+        "div(x - rem(x, y), y)",
+        "floor(div(x, y))",
+    ),
     "integer_pow": (
         "ad.defjvp(integer_pow_p, lambda g, x, *, y: _zeros(g) if y == 0 else y * g * integer_pow(x, y - 1))",
         "_zeros(g)",
@@ -115,12 +120,13 @@ OWN = {
     ),
     "imag": ("ad.deflinear2(imag_p, lambda t, x: [complex_p.bind(_zeros(t), neg(t))])", "neg(t)", "t"),
     "transpose": (
-        "ad.deflinear2(transpose_p, lambda t, x, permutation: [transpose(t, [permutation.index(i) for i in range(3)])])",
+        "ad.deflinear2(transpose_p, "
+        "lambda t, x, permutation: [transpose(t, [permutation.index(i) for i in range(3)])])",
         "[permutation.index(i) for i in range(3)]",
         "permutation",
     ),
     "ceil": ("ad.defjvp_zero(ceil_p)", "ceil_p", "square_p"),
-}  # fmt: skip
+}
 
 
 def in_jax(rules, path="jax/_src/lax/lax.py", **others):
@@ -154,7 +160,8 @@ def test_a_forward_is_never_guessed():
 
 
 def test_jax_s_own_function_is_read_from_source_though_the_vocabulary_has_it():
-    source = "import jax\n@jax.custom_jvp\ndef softplus(x):\n    return 2 * x * x\nsoftplus.defjvps(lambda g, y, x: 4 * g * x)"
+    source = "import jax\n@jax.custom_jvp\ndef softplus(x):\n    return 2 * x * x\n"
+    source += "softplus.defjvps(lambda g, y, x: 4 * g * x)"
     assert verdict(in_jax(source, "jax/_src/nn/functions.py")) == "verified"
 
 

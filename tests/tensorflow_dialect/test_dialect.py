@@ -44,8 +44,16 @@ def f(x, y):
 
 #: The source, then a text in it and the fault that replaces that text.
 FORMS = {
-    "a formula": ('@ops.RegisterGradient("Lgamma")\ndef rule(op, g):\n    return g * tf.math.digamma(op.inputs[0])', "g * ", "-g * "),
-    "the conjugate": ('@ops.RegisterGradient("Exp")\ndef rule(op, g):\n    return g * tf.math.conj(op.outputs[0])', "tf.math.conj", ""),
+    "a formula": (
+        '@ops.RegisterGradient("Lgamma")\ndef rule(op, g):\n    return g * tf.math.digamma(op.inputs[0])',
+        "g * ",
+        "-g * ",
+    ),
+    "the conjugate": (
+        '@ops.RegisterGradient("Exp")\ndef rule(op, g):\n    return g * tf.math.conj(op.outputs[0])',
+        "tf.math.conj",
+        "",
+    ),
     "broadcasting": (BROADCAST, "return gx,", "return grad,"),
     "an attribute": (CUMSUM, 'op.get_attr("exclusive")', "False"),
     "the number of gradients": (CUMSUM, ", None", ""),
@@ -59,8 +67,12 @@ FORMS = {
     "too few custom gradients": (PRODUCT, ", upstream * tf.sin(x)", ""),
     "the reverse mode of both": (BOTH, "3 * g", "2 * g"),
     "the forward mode of both": (BOTH, "3 * t[0]", "t[0]"),
-    "a second derivative through a branch not taken": (BOTH, "3 * g * x * x", "3 * g * x * x + 0 * g * naive(x)"),
-}  # fmt: skip
+    "a second derivative through a branch not taken": (
+        BOTH,
+        "3 * g * x * x",
+        "3 * g * x * x + 0 * g * naive(x)",
+    ),
+}
 
 
 def verdict(source):

@@ -91,7 +91,7 @@ def pair(result: Any, rule: Any, second: str) -> tuple[Any, Any]:
 
 def named_parameters(function: Any) -> list[Parameter]:
     """Those of a function that are still open after `partial`."""
-    bound, keywords = 0, set()
+    bound, keywords = 0, set[str]()
     while isinstance(function, Partial | Wrapped | CustomFunction):
         if isinstance(function, Partial):
             bound, keywords = bound + len(function.arguments), keywords | set(function.keywords)

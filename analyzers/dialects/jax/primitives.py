@@ -81,7 +81,7 @@ class PrimitiveOperator(Operator):
         self.read_rules()
         if not self.written:
             raise Unsupported("its rules only raise", self.span)
-        self.modes = tuple(mode for mode in ("jvp", "vjp") if mode in self.written)  # type: ignore[misc]
+        self.modes = tuple(mode for mode in ("jvp", "vjp") if mode in self.written)
         text = self.project.text(self.span.path)
         self.keywords = self.bound_keywords() | {
             one.name for rule in self.rules for one in rule.node.parameters
@@ -126,7 +126,7 @@ class PrimitiveOperator(Operator):
         return found
 
     def lowered_function(self) -> Any:
-        """The `f` of `register_lowering(primitive, lower_fun(f))`, which is the forward in JAX's own terms."""
+        """The `f` of `register_lowering(primitive, lower_fun(f))`: the forward in JAX's own terms."""
         first = self.registrations[0]
         pattern = rf"register_lowering\(\s*{re.escape(first.name)},\s*(?:\w+\.)*lower_fun\(\s*(\w+)\s*[,)]"
         found = re.search(pattern, self.project.text(self.span.path))

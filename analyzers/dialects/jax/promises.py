@@ -116,7 +116,12 @@ INVERTIBLE, TRIANGULAR = real(3, 3, domain="invertible"), real(3, 3, domain="pos
 ROWS, DISTINCT, OUTSIDE = [[2], [0], [2]], [[2], [0]], [[1], [7]]
 BY_ROW, BY_WINDOW, BATCHED = ((1,), (0,), (0,)), ((1, 2), (), (1,)), ((), (1,), (1,), (0,), (0,))
 PADDED = {"padding": ((1, 0), (1, 1))}
-POOLS = [{}, PADDED, {"window_dilation": (2, 1)}, {"base_dilation": (2, 1), "window_strides": (2, 1)}]
+POOLS: list[dict[str, Any]] = [
+    {},
+    PADDED,
+    {"window_dilation": (2, 1)},
+    {"base_dilation": (2, 1), "window_strides": (2, 1)},
+]
 GE, LE = PRIMITIVES["ge"], PRIMITIVES["le"]
 FLAGS = [False, True]
 SOLVE_OPTIONS = {"lower": FLAGS, "transpose_a": FLAGS, "conjugate_a": [False]}

@@ -96,7 +96,8 @@ OPS: dict[str, Op] = {
         broadcasts=False,
     ),
     **pointwise(
-        "ReluGrad=relu_grad Relu6Grad=relu6_grad EluGrad=elu_grad SeluGrad=selu_grad SoftplusGrad=softplus_grad",
+        "ReluGrad=relu_grad Relu6Grad=relu6_grad EluGrad=elu_grad "
+        "SeluGrad=selu_grad SoftplusGrad=softplus_grad",
         "gradients x",
         broadcasts=False,
     ),

@@ -47,9 +47,11 @@ HOMES = {
         jax.interpreters.ad.ad_util
     """,
     "jax.lax": """
-        jax.lax.lax jax.lax.slicing jax.lax.special jax.lax.convolution jax.lax.windowed_reductions jax.lax.fft
+        jax.lax.lax jax.lax.slicing jax.lax.special
+        jax.lax.convolution jax.lax.windowed_reductions jax.lax.fft
         jax.lax.control_flow jax.lax.control_flow.loops jax.lax.control_flow.conditionals jax.lax.utils
-        jax.lax.lax_control_flow jax.lax.lax_fft jax.lax_control_flow jax.lax.linalg jax.extend.core.primitives
+        jax.lax.lax_control_flow jax.lax.lax_fft
+        jax.lax_control_flow jax.lax.linalg jax.extend.core.primitives
     """,
     "jax.lax.linalg": "jax.lax_linalg",
     "jax.nn": "jax.nn.functions",

@@ -28,7 +28,7 @@ INHERITED = numpy.functions(JAX)
 LEFT_OUT = re.compile(
     r"(random|lib|_core)\..*|.*\.(at|reduce|accumulate|outer)|errstate|seterr|real_if_close|as\w+array|"
     r"(may_share|shares)_memory|copyto|put\w*|place|fill_diagonal|ndindex|msort|product|round_|trapz|"
-    r"row_stack|fix|(arg)?partition|linalg\.(lstsq|matrix_rank)|spacing|can_cast|unique|bincount|setdiff1d"
+    r"broadcast|row_stack|fix|(arg)?partition|linalg\.(lstsq|matrix_rank)|spacing|can_cast|unique|bincount|setdiff1d"
 )
 
 
@@ -53,7 +53,7 @@ def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> Ar
         piece = known(pieces[true[-1] if true.size else len(masks)])
         is_value = isinstance(piece, Array | int | float | complex)
         results.append(piece if is_value else invoke(piece, [x.like(x.tensor[index]), *args], kw))
-    return x.like(ops.reshape(tensor_of(results), x.shape)).cast(x.dtype)
+    return array(ops.reshape(tensor_of(results), x.shape)).cast(x.dtype)
 
 
 def vectorize(pyfunc: Any, *, excluded: Any = (), signature: Any = None) -> Builtin:

@@ -229,7 +229,8 @@ NN = on_tensors(
 AS_IN_SCIPY = """
     special.beta special.betainc special.betaln special.digamma special.entr special.erf special.erfc
     special.erfinv special.exp1 special.expi special.expit special.gamma special.gammaln special.gammasgn
-    special.i0 special.i0e special.i1 special.i1e special.kl_div special.log_softmax special.logit special.ndtr
+    special.i0 special.i0e special.i1 special.i1e special.kl_div
+    special.log_softmax special.logit special.ndtr
     special.ndtri special.polygamma special.rel_entr special.softmax special.spence special.xlog1py
     special.xlogy special.zeta stats.norm.cdf stats.norm.logcdf stats.norm.logpdf stats.norm.pdf
 """

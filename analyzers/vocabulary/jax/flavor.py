@@ -127,8 +127,8 @@ UPDATES: dict[str, HostFunction | None] = {
 }
 
 
-def update(how: HostFunction | None, target: Any, key: Any, values: Any, mode: Any = None) -> Array:
-    target = array(target)
+def update(how: HostFunction | None, x: Any, key: Any, values: Any, mode: Any = None) -> Array:
+    target = array(x)
     only("at", mode=(known(mode), None, "drop", "fill", "clip", "promise_in_bounds"))
     places = np.asarray(np.arange(target.data.size).reshape(target.shape)[array_key(key)])
     return target.like(combine_at(target.tensor, places, tensor_of(values), how))

@@ -17,7 +17,7 @@ from autograd_core import Tensor, ops
 
 
 def symmetrize(x: Any) -> Tensor:
-    return (x + ops.adjoint(x)) / 2
+    return ops.add(x, ops.adjoint(x)) / 2
 
 
 def triangular_solve(

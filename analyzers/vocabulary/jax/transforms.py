@@ -38,8 +38,8 @@ def arrays(tree: Any) -> Any:
 
 
 def _row(leaf: Any, axis: Any, index: Any) -> Array:
-    leaf = array(leaf)
-    return leaf.like(ops.getitem(leaf.tensor, (*[slice(None)] * to_axis(axis, leaf.ndim), index)))
+    whole = array(leaf)
+    return whole.like(ops.getitem(whole.tensor, (*[slice(None)] * to_axis(axis, whole.ndim), index)))
 
 
 def _stacked(rows: list[Any], axis: Any = 0) -> Any:
@@ -263,8 +263,13 @@ def reduce_window(
 
 
 TRANSFORMS: Table = {
-    **dict.fromkeys(("checkpoint", "jit", "named_call", "remat"), passes_through),
-    **dict.fromkeys(("jacfwd", "jacobian", "jacrev"), _differentiator(_jacobian)),
+    "checkpoint": passes_through,
+    "jit": passes_through,
+    "named_call": passes_through,
+    "remat": passes_through,
+    "jacfwd": _differentiator(_jacobian),
+    "jacobian": _differentiator(_jacobian),
+    "jacrev": _differentiator(_jacobian),
     "grad": _differentiator(_gradient),
     "jvp": jvp,
     "linear_transpose": lambda fun, *primals: vjp(fun, *map_tree(lambda x: aval_of(x).zeros(), primals))[1],

@@ -40,7 +40,8 @@ def _legacy_divide(x: Tensor, y: Tensor) -> Tensor:
 
 UNARY: Table = {
     **lax.renamed(
-        "abs negative neg=negative sign square reciprocal inv=reciprocal sqrt exp expm1 log log1p sin cos tan "
+        "abs negative neg=negative sign square reciprocal "
+        "inv=reciprocal sqrt exp expm1 log log1p sin cos tan "
         "asin acos atan sinh cosh tanh asinh acosh atanh floor ceil rint round=rint conj is_nan=isnan "
         "is_inf=isinf is_finite=isfinite logical_not",
         ufuncs.UNARY,
@@ -63,8 +64,10 @@ UNARY: Table = {
 }
 BINARY: Table = {
     **lax.renamed(
-        "add add_v2=add subtract sub=subtract multiply mul=multiply scalar_mul=multiply divide truediv=divide "
-        "realdiv=divide floordiv=floor_divide floor_div=floor_divide floormod=mod mod pow atan2 maximum minimum "
+        "add add_v2=add subtract sub=subtract multiply mul=multiply "
+        "scalar_mul=multiply divide truediv=divide "
+        "realdiv=divide floordiv=floor_divide floor_div=floor_divide "
+        "floormod=mod mod pow atan2 maximum minimum "
         "nextafter equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor",
         ufuncs.BINARY,
     ),
