@@ -163,6 +163,8 @@ class NnvmOperator(MXNetOperator):
         with compiled():
             lambdas = [each.value(GRADIENT) for each in [own, *self.second_rules]]
         backward = [definition for each in self.backwards for definition in self.used_by(each, CPU)]
+        # A run-time kernel reaches wrappers of the math library, which are no place to look for a fault.
+        backward = [each for each in backward if "forward_functions" not in each.file.path]
         self.forwards = functions_in(self.used_by(own, CPU), "Map")
         self.rules = [
             *functions_in(backward, "Map"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from analyzers.limits import NESTING
@@ -114,9 +115,13 @@ class Lowering(Expressions):
             case tree.Assign(targets=[tree.Name() as target], value=value):
                 return tree.Bind(span, target, value)
             case tree.Update(operator=symbol, target=tree.Name() as target, value=step):
-                new = tree.Bind(span, target, tree.Binary(span, symbol, target, step))
+                new = tree.Bind(span, target, tree.Binary(span, symbol, replace(target), step))
                 is_postfix = node.children[-1].type in ("++", "--")
-                return tree.Binary(span, "-" if symbol == "+" else "+", new, step) if is_postfix else new
+                return (
+                    tree.Binary(span, "-" if symbol == "+" else "+", new, tree.Constant(span, 1))
+                    if is_postfix
+                    else new
+                )
         return tree.Unreadable(span, "this assignment inside an expression")
 
     def statement(self, node: Node | None) -> list[tree.Stmt]:
