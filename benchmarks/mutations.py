@@ -25,7 +25,6 @@ from analyzers.dialects.inputs import Fixed, Omitted, Several
 from analyzers.interpreter.outcomes import Stop
 from analyzers.interpreter.project import Project
 from analyzers.options import Options
-from analyzers.pipeline.history import compare_with_base
 from analyzers.pipeline.session import operators_in
 from analyzers.repair.findings import first_draft, refine
 from analyzers.repair.watching import Watch
@@ -43,17 +42,17 @@ from bot.findings import fix_of
 MOST_CASES = 30
 
 
-def verification_of(snapshot, row):
+def verification_of(snapshot, row, base=None):
     line = int(row["line"])
     found = operators_in(Project(snapshot), row["path"], lambda first, last: first - 3 <= line <= last)
-    return next((verify(operator) for operator in found if operator.name == row["op"]), None)
+    return next((verify(operator, before=base) for operator in found if operator.name == row["op"]), None)
 
 
-def findings_of(verification):
+def findings_of(verification, base):
     operator, span = verification.operator, verification.operator.span
     result = OperatorResult(operator.name, span.path, span.line, operator.dialect, verification.verdict)
     event = VerdictEvent(
-        Options(), None, operator.project, None, span.path, operator, None, verification, result
+        Options(), None, operator.project, None, span.path, operator, base, verification, result
     )
     findings = []
     for fault in verification.faults:
@@ -150,7 +149,8 @@ class Benchmark:
         span = operator.rules[0].node.span
         # The backward, and the helpers in its file that the forward does not use.
         watch = Watch(next(one for one in original.outcomes if one.status is Status.AGREES))
-        functions = [watch.outermost(statement).span for statement in watch.rule]
+        forwards = {one.node for one in operator.forwards}
+        functions = [one.span for one in {*map(watch.outermost, watch.rule)} - forwards]
         ends = {one.end_line for one in [span, *functions] if one.path == span.path}
         by_kind = defaultdict(list)
         for mutant in mutants(operator.project.text(span.path), ends):
@@ -163,11 +163,10 @@ class Benchmark:
 
     def mutant(self, row, base, inputs, mutant, texts):
         operator = base.operator
-        verification = verification_of(Overlay(texts, operator.project.snapshot), row)
-        alone = verification.is_wrong
-        compare_with_base(verification, base)
+        snapshot = Overlay(texts, operator.project.snapshot)
+        verification = verification_of(snapshot, row, base)
         start = time.process_time()
-        findings = findings_of(verification)
+        findings = findings_of(verification, base)
         spent = time.process_time() - start
         shown = [fault.outcome.problem.probe for fault in verification.faults if fault.outcome]
         inputs = inputs + [encode(operator, probe) for probe in shown]
@@ -175,7 +174,8 @@ class Benchmark:
         fixes = [finding for finding in findings if fix_of(finding)]
         facts = {"harmless": True, "reported": bool(findings)}
         if not judged["same"]:
-            facts = {"changes": True, "caught": bool(findings), "alone": alone, "fixed": bool(fixes)}
+            facts = {"changes": True, "caught": bool(findings), "fixed": bool(fixes)}
+            facts["alone"] = bool(findings) and verification_of(snapshot, row).is_wrong
             facts["checkable"] = original["gradcheck"]
             facts["gradcheck"] = original["gradcheck"] and not judged["gradcheck"]
             facts["on its line"] = any(one.line <= mutant.line <= one.end_line for one in findings)

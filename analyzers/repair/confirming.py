@@ -8,10 +8,10 @@ from analyzers.dialects.operator import Operator
 from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.project import Project
 from analyzers.interpreter.state import run
-from analyzers.options import Options
 from analyzers.pipeline.session import operators_in
 from analyzers.repair.shrinking import examine_like
 from analyzers.repair.source import Splice, spliced
+from analyzers.rules.base import VerdictEvent
 from analyzers.source.snapshot import Overlay
 from analyzers.syntax.tree import Span
 from analyzers.verify.compare import Status
@@ -22,11 +22,13 @@ from analyzers.verify.verifier import quietly, verify
 EXCUSES = ("it is not used", "not compared", "no index")
 
 
-def is_confirmed(before: Verification, fault: Fault, splices: Sequence[Splice], options: Options) -> bool:
+def is_confirmed(event: VerdictEvent, fault: Fault, splices: Sequence[Splice]) -> bool:
+    before, options = event.verification, event.options
     state = dict(vars(run))
     try:
         operator = edited_operator(before.operator, splices)
-        return operator is not None and mends(before, verify(operator, options.seed + 1, options.deep), fault)
+        after = operator and verify(operator, options.seed + 1, options.deep, event.before)
+        return after is not None and mends(before, after, fault)
     except OutOfTime:
         raise
     except Stop:

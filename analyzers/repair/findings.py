@@ -54,7 +54,7 @@ def refine(finding: Finding, event: VerdictEvent, fault: Fault) -> None:
     if span and span.path and not placed and not borrowed:
         finding.path, finding.line, finding.end_line = span.path, span.line, span.end_line
     if finding.status == "new" and finding.severity != "note":
-        search = Search(verification, fault, is_added, event.options)
+        search = Search(event, fault, is_added)
         fix = search.rewiring if borrowed else search.extend(blame, pattern_of(verification, fault))
         if fix:
             offer(finding, event, fix)

@@ -10,7 +10,6 @@ from functools import cached_property
 from itertools import chain
 
 from analyzers.interpreter.state import run
-from analyzers.options import Options
 from analyzers.repair import tables
 from analyzers.repair.blame import Blame, IsAdded
 from analyzers.repair.confirming import is_confirmed
@@ -21,9 +20,10 @@ from analyzers.repair.sites import Candidate, Site, is_written, operands_at
 from analyzers.repair.source import Source, Splice
 from analyzers.repair.trying import BROKEN, KeptForward, Trier, has_reference
 from analyzers.repair.watching import Watch, own_nodes, swapped
+from analyzers.rules.base import VerdictEvent
 from analyzers.syntax import tree
 from analyzers.verify.compare import Outcome, Status
-from analyzers.verify.faults import Fault, Verification
+from analyzers.verify.faults import Fault
 
 #: The interpreter's steps that one search may take. Unlike time, they are the same on every machine.
 STEPS = 30_000
@@ -71,9 +71,10 @@ class Fix:
 
 
 class Search:
-    def __init__(self, verification: Verification, fault: Fault, is_added: IsAdded, options: Options) -> None:
+    def __init__(self, event: VerdictEvent, fault: Fault, is_added: IsAdded) -> None:
         assert fault.outcome is not None
-        self.verification, self.fault, self.is_added, self.options = verification, fault, is_added, options
+        self.event, self.fault, self.is_added = event, fault, is_added
+        self.verification = verification = event.verification
         self.operator = verification.operator
         self.sources: dict[str, Source] = {}
         self.overwrites = fault.breach.startswith("overwrites")
@@ -244,7 +245,7 @@ class Search:
         with ExitStack() as undone:
             for step in reversed(self.applied):
                 undone.enter_context(swapped(step.parent, step.new, step.old))
-            return fix if is_confirmed(self.verification, self.fault, fix.splices, self.options) else None
+            return fix if is_confirmed(self.event, self.fault, fix.splices) else None
 
     @cached_property
     def rewiring(self) -> Fix | None:

@@ -19,7 +19,9 @@ from analyzers.verify.sampling import Data, domain_of
 from analyzers.verify.shapes import resolve
 from autograd_core import Tensor
 
+#: Shrinking ends when it has taken both this many steps and this many attempts.
 STEPS = 6_000
+ATTEMPTS = 8
 PLAIN_NUMBERS = (1.0, 2.0, 0.5, -1.0, -2.0, -0.5)
 #: Arrays are rounded to multiples of these, coarsest first.
 GRAINS = (1.0, 0.5, 0.1, 0.01)
@@ -92,7 +94,7 @@ class Shrinker:
     def __init__(self, verification: Verification, outcome: Outcome) -> None:
         self.verification = verification
         self.original = self.best = outcome
-        self.limit = run.steps + STEPS
+        self.limit, self.attempts = run.steps + STEPS, 0
 
     @property
     def probe(self) -> Probe:
@@ -100,7 +102,8 @@ class Shrinker:
 
     def attempt(self, probe: Probe) -> bool:
         for weight in (1.0, 2.0) if self.original.problem.order > 1 else (1.0,):
-            if run.steps > self.limit:
+            self.attempts += 1
+            if run.steps > self.limit and self.attempts > ATTEMPTS:
                 break
             outcome = examine_like(self.verification, self.original, probe, weight)
             if shows_the_same(outcome, self.original):
