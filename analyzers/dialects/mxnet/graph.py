@@ -188,7 +188,11 @@ def _basic(name: str, *operands: Any) -> Array:
 
 
 def _generator(node: Node) -> Namespace:
-    methods = {"mul": _product, "div": partial(_basic, "elemwise_div"), "square": partial(_basic, "square")}
+    methods: dict[str, Callable[..., Array]] = {
+        "mul": _product,
+        "div": partial(_basic, "elemwise_div"),
+        "square": partial(_basic, "square"),
+    }
     return Namespace({name: Builtin(name, method) for name, method in methods.items()})
 
 
