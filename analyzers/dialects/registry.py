@@ -59,7 +59,7 @@ DIALECTS = [
         "jax",
         "analyzers.dialects.jax",
         PYTHON,
-        ("defjvp", "defvjp", "linear", "primitive_jvps", "primitive_transposes", "custom_gradient"),
+        ("defjvp", "defvjp", "deflinear", "defbilinear", "ad.primitive_", "custom_gradient"),
         r"custom_([jv][jv]p|transforms)|\bad\.(def|primitive_[jt])|\bjax\b.*custom_gradient",
         ("jax",),
     ),

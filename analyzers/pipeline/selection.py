@@ -98,9 +98,11 @@ class Spread:
         dirty = self.dirty.setdefault(path, set())
         pending = [unit for unit in units if unit not in dirty]
         names: set[str] = set()
+        # `ad.defjvp(...)` calls into a module; it does not amend it.
+        imported = {name for unit in self.units(path) if is_import(unit) for name in unit.defines}
         while pending:
             dirty.update(pending)
-            defined = {name for unit in pending for name in names_changed_by(unit)} - names
+            defined = {name for unit in pending for name in names_changed_by(unit, imported)} - names
             names |= defined
             pending = [
                 one for one in self.units(path) if one not in dirty and not defined.isdisjoint(one.mentions)
@@ -185,10 +187,10 @@ def is_import(unit: Unit) -> bool:
     return unit.code.startswith(("import ", "from "))
 
 
-def names_changed_by(unit: Unit) -> set[str]:
+def names_changed_by(unit: Unit, imported: set[str]) -> set[str]:
     """What it defines, and the object that a statement such as `f.defjvp(...)` amends."""
     amended = re.match(r"(\w+)(?:\.def\w+\(|\.register_\w+\(|\[.*\]\s*=|\.\w+\s*=)|@(\w+)\.def", unit.code)
-    return {*unit.defines, *(filter(None, amended.groups()) if amended else ())}
+    return {*unit.defines, *(set(filter(None, amended.groups())) - imported if amended else ())}
 
 
 def module_stem(path: str) -> str:

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support import check_source, review_sources
+from analyzers.pipeline.selection import Spread
+from tests.support import check_source, review_sources, snapshot_of
 
 HEADER = """
 from functools import partial
@@ -194,3 +195,10 @@ ad.primitive_transposes[neg_p] = lambda t, x: [helper(t)]
 """
     report = review_sources(in_jax(rules), in_jax(rules.replace("return neg(t)", "return t")))
     assert [(one.name, one.verdict) for one in report.operators] == [("neg", "wrong")]
+
+
+def test_a_changed_registration_does_not_spread_to_the_others_through_ad():
+    rules = "ad.defjvp(sin_p, lambda g, x: g * cos(x))\nad.defjvp(exp_p, lambda g, x: g * exp(x))"
+    spread = Spread(snapshot_of(in_jax(rules)))
+    affected = spread.affected({"jax/_src/lax/lax.py": lambda line, end_line: line == 2})
+    assert affected == {"jax/_src/lax/lax.py": [(2, 2)]}
