@@ -103,7 +103,7 @@ def files_that_call(operator: Operator) -> Iterator[str]:
 
 def value_at(node: tree.Expr, scope: Scope) -> Any:
     """An enclosing function's parameter has its default, and `self.name` what `__init__` gives it."""
-    run.step_limit = run.steps + STEPS
+    limit, run.step_limit = run.step_limit, run.steps + STEPS
     try:
         with pause():
             if isinstance(node, tree.Attribute) and tree.dotted(node.owner) == "self":
@@ -113,6 +113,8 @@ def value_at(node: tree.Expr, scope: Scope) -> Any:
         raise
     except OverBudget as stop:
         return Opaque(stop.message)
+    finally:
+        run.step_limit = limit + STEPS
 
 
 def initial_value(name: str, scope: Scope) -> Any:

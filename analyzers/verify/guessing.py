@@ -211,6 +211,8 @@ class Guess:
         if first and structure:
             yield Choice(Floats(domain=structure), Support.LIKELY)
         shape = "same" if first else clues.shape_by_name(name)
+        if not first and domain == "real" and (bound := clues.interval_by_name(name)):
+            yield Choice(Floats(shape, bound), Support.LIKELY)
         if shape == "scalar" and domain == "real":
             domain = "positive"
         yield Choice(Floats(shape, domain), Support.FALLBACK if first and structure else Support.LIKELY)

@@ -23,7 +23,7 @@ from analyzers.verify.sampling import Data
 from autograd_core import Tensor, pause
 
 DECLARES_SURROGATE = re.compile(
-    r"straight.?through|\bste\b|surrogate (grad|deriv|func)|pseudo.?(grad|deriv)|fake.?(grad|quant)"
+    r"straight.?through|\bste\b|surrogate (grad|deriv|func)|pseudo.?(grad|deriv)|fake.?grad|quanti[sz]"
     r"|grad\w* (revers|clip|scal|penalt)|(revers|clip|scal)\w* (the )?grad|guided.?(backprop|relu)"
     r"|(approximate|biased|unbiased|synthetic|phantom) grad|gradient estimator|\bspik(es?|ing)\b",
     re.IGNORECASE,
@@ -35,7 +35,7 @@ OTHER_GEOMETRY = re.compile(
 )
 GAUGE = re.compile(r"subspace|\bgauge|invariant (under|to)", re.IGNORECASE)
 ROUNDING = re.compile(
-    r"\.(round|rint|floor|ceil|trunc|sign|sgn|heaviside|bernoulli|argmax|bucketize|multinomial)_?$"
+    r"\.(round|rint|floor|ceil|trunc|sign|sgn|heaviside|bernoulli|argm(ax|in)|bucketize|multinomial)_?$"
 )
 
 Response = Literal["linear", "ignored", "squared", "bent", "random", "unknown"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from analyzers.dialects.inputs import Fixed, Floats
+from analyzers.dialects.inputs import Fixed, Floats, Integers
 from analyzers.dialects.operator import Breach
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
@@ -87,7 +87,11 @@ class Judgement:
         """Whether a disagreement is on inputs that the author can be held to."""
         outcome, variant = trial.outcome, trial.variant
         condition = outcome.problem.probe.condition
-        if "repeats" in condition and not outcome.expected:
+        # An axis of size 1 leaves an index nothing but 0 to hold.
+        cramped = 1 in variant.case.main and any(
+            isinstance(slot.spec, Integers) for slot in variant.case.slots
+        )
+        if ("repeats" in condition or cramped) and not outcome.expected:
             # A repeated index overwrote an element, which frameworks leave undefined.
             self.result.assume("no index is repeated")
             return False
@@ -185,6 +189,13 @@ class Judgement:
             "inplace" in name.replace("_", "") and spec == Fixed(True) for name, spec in inputs.items()
         )
 
+    def lacks_set_up(self, error: Raised) -> bool:
+        """Tables and globals are often filled by code that an operator does not reach."""
+        in_rule = error.span is not None and any(
+            rule.node.span.holds(error.span) for rule in self.operator.rules
+        )
+        return error.kind == "KeyError" or ("None has no attribute" in error.message and not in_rule)
+
     def ran(self, variant: Variant) -> bool:
         return any(trial.variant is variant for trial in self.compared)
 
@@ -197,8 +208,8 @@ class Judgement:
             if variant.condition and self.compared:
                 self.result.assume(f"it is not used when {variant.condition}: the rule declines")
             return
-        if isinstance(stop, Raised) and stop.kind == "KeyError":
-            return  # Tables are often filled by code that an operator does not reach.
+        if isinstance(stop, Raised) and self.lacks_set_up(stop):
+            return
         probe = outcome.problem.probe
         # Odd values can lead a rule to a wrong index or shape that the real ones never would.
         odd_values = self.ran(variant) and depends_on_shapes(outcome) and "holds" not in probe.condition

@@ -15,6 +15,7 @@ def words(pattern: str) -> re.Pattern[str]:
 EPSILON = words("eps|epsilon|tol|tolerance|jitter|reg|regularization|tiny|delta_min")
 FRACTION = words("p|prob|probability|dropout|rate|ratio|smooth|smoothing|momentum|decay|fraction|keep")
 LOWER = words("min|low|lower|lo|minimum")
+UPPER = words("max|high|upper|hi|maximum")
 ITERATIONS = words("n?iters?|iterations?|maxiter|steps|niter")
 PERMUTATION = words("perm|permutation|order")
 #: Options for which zero and negative values make sense.
@@ -132,6 +133,11 @@ def kind_by_annotation(annotation: str) -> str | None:
 
 def domain_by_name(name: str) -> str:
     return "real" if "log" in name else first_match(DOMAINS_BY_NAME, name) or "real"
+
+
+def interval_by_name(name: str) -> tuple[float, float] | None:
+    """Keeps an array of lower bounds below one of upper bounds."""
+    return (0.2, 0.6) if LOWER.search(name) else (1.2, 1.7) if UPPER.search(name) else None
 
 
 def shape_by_name(name: str) -> str:

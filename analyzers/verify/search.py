@@ -152,7 +152,7 @@ class Search:
             and slot.spec.shape != "scalar"
             and slot.parameter not in self.differentiated | evidence.settled
         ]
-        return len(sides) < 2
+        return len(sides) < 2 and not (evidence.hints_at_symmetry and len(case.slots) > 2)
 
     def has_wild_guess(self, case: Case) -> bool:
         """Whether some argument is of a kind that no evidence suggests."""
