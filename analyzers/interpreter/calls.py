@@ -66,8 +66,8 @@ def invoke(function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any
         return classes.instantiate(function, arguments, keywords)
     if isinstance(function, Instance):
         return invoke(attributes.get_attribute(function, "__call__"), arguments, keywords)
-    if isinstance(function, DType) and len(arguments) == 1:
-        value = arguments[0]
+    if isinstance(function, DType) and len(arguments) <= 1:
+        value = arguments[0] if arguments else 0
         if not isinstance(value, Array):
             value = call(lookup("numpy.asarray"), value)
         return Array(tensor_of(value), value.flavor).cast(function)

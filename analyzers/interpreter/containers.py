@@ -108,10 +108,14 @@ def plain_slice(key: slice) -> slice:
 
 def array_key(key: Any) -> Any:
     """The key as NumPy takes it."""
-    # PyTorch and old NumPy read a list that holds slices as a tuple.
-    if isinstance(key, tuple) or (isinstance(key, list) and any(isinstance(part, slice) for part in key)):
+    # PyTorch and old NumPy read a list that holds slices or index arrays as a tuple.
+    if isinstance(key, tuple) or (isinstance(key, list) and any(map(spans_an_axis, key))):
         return tuple(key_part(part) for part in key)
     return key_part(key)
+
+
+def spans_an_axis(part: Any) -> bool:
+    return part is None or isinstance(part, slice) or (isinstance(part, Array) and part.ndim > 0)
 
 
 def key_part(part: Any) -> Any:

@@ -51,6 +51,13 @@ CONSTANTS = {
 }
 
 
+class _Casts(Object):
+    """`cast[dtype](x)`, which NumPy 2 no longer has."""
+
+    def item(self, key: Any) -> Any:
+        return to_dtype(key)
+
+
 class _Quiet(Object):
     """`errstate`: floating-point warnings are never raised here."""
 
@@ -90,6 +97,7 @@ def names(prefix: str, flavor: Flavor) -> dict[str, Any]:
         **{name: dtypes.abstract_type(f"{prefix}.{name}", kinds) for name, kinds in dtypes.ABSTRACT.items()},
         **{name: Builtin(f"{prefix}.{name}", function) for name, function in table.items()},
         **indices.subscripted(table),
+        "cast": _Casts(),
         "ndarray": Builtin(
             f"{prefix}.ndarray",
             table["empty"],

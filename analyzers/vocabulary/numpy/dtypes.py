@@ -9,7 +9,7 @@ import numpy as np
 
 from analyzers.interpreter.arrays import DTYPES, WIDEST, Array, DType, tensor_of
 from analyzers.interpreter.outcomes import Unsupported
-from analyzers.interpreter.values import Builtin, Namespace
+from analyzers.interpreter.values import Builtin, Namespace, Object
 from analyzers.vocabulary.lifting import known
 
 _OTHER_NAMES = {
@@ -69,6 +69,8 @@ def to_dtype(value: Any) -> DType:
         return value
     if value is None:
         return WIDEST["f"]
+    if isinstance(value, Object) and isinstance(named := value.attribute("dtype"), str):
+        value = named
     name = value.name.removeprefix("builtins.") if isinstance(value, Builtin) else known(value)
     if isinstance(name, str) and (found := NAMED.get(name) or DTYPES.get(_CODES.get(name, name))):
         return found
