@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from analyzers.dialects.inputs import Floats, Input, Omitted, Several
+import numpy as np
+
+from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted, Several
 from analyzers.dialects.operator import Arguments, Breach, Operator, Parameter, Wanted, parameters_of
 from analyzers.dialects.signatures.calls import Call
 from analyzers.interpreter.arrays import Array, Flavor, tensor_of
@@ -19,7 +21,9 @@ from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.values import MISSING, Builtin, Class, Function, Module, Opaque
 from analyzers.syntax import tree
 from analyzers.vocabulary.lifting import known
+from analyzers.vocabulary.numpy import NUMPY
 from analyzers.vocabulary.wrappers import unwrapped
+from autograd_core import Tensor
 
 if TYPE_CHECKING:
     from analyzers.interpreter.project import Project
@@ -211,6 +215,20 @@ class ClassOperator(Operator):
         self.examples = [omitted | example for example in examples]
         for parameter in self.parameters:
             parameter.choices = [self.examples[0][parameter.name]]
+
+
+def stand_in(described: Input) -> Any:
+    """Some value that fits the description, to see whether a version takes a call at all."""
+    if isinstance(described, Several):
+        return tuple(map(stand_in, described.items))
+    if not isinstance(described, Floats | Integers | Mask):
+        return described.value if isinstance(described, Fixed) else None
+    shape = described.shape if isinstance(described.shape, tuple) else (2, 3)
+    data = np.random.default_rng(0).uniform(0.1, 0.9, shape)
+    if isinstance(described, Integers):
+        data = data + described.low
+    kind = {Floats: float, Integers: int, Mask: bool}[type(described)]
+    return Array(Tensor(np.asarray(data).astype(kind)), NUMPY)
 
 
 def as_gradient(value: Any, flavor: Flavor) -> Array | None:

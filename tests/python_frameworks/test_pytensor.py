@@ -41,6 +41,8 @@ class Gram(Op):
         return [self.scale * pt.dot(inputs[0], grads[0] + grads[0].T)]
 
     def R_op(self, inputs, points):
+        if not points[0]:
+            return [None]
         half = pt.dot(inputs[0].T, points[0])
         return [self.scale * (half + half.dimshuffle(1, 0))]
 """
@@ -139,3 +141,24 @@ def test_in_pytensor_an_op_with_a_known_name_is_still_read_from_source():
     """
     files = {"pytensor/__init__.py": "", "pytensor/scalar/math.py": source}
     assert outcomes(files) == {"Sigmoid": {"wrong-gradient"}}
+
+
+def test_theano_and_the_numpy_of_its_day():
+    source = """
+        import numpy as np
+        import theano
+
+        class Spread(theano.Op):
+            itypes, otypes = [theano.tensor.dvector], [theano.tensor.dmatrix]
+            gain = 3
+
+            def perform(self, node, inputs, storage, params):
+                (x,) = inputs
+                result, places = np.zeros((len(x), len(x))), np.arange(len(x))
+                result[[places, places]] = params.gain * x + np.float64()
+                storage[0][0] = result
+
+            def grad(self, inputs, gout):
+                return [np.cast[inputs[0].type](self.gain) * gout[0].diagonal()]
+    """
+    assert outcomes(source) == {"Spread": "verified"}

@@ -26,9 +26,17 @@ from analyzers.dialects.chainer.nodes import (
     run_node,
 )
 from analyzers.dialects.chainer.promises import PROMISES
-from analyzers.dialects.classes import ClassOperator, Signature, descends, item_names, method, required
+from analyzers.dialects.classes import (
+    ClassOperator,
+    Signature,
+    descends,
+    item_names,
+    method,
+    required,
+    stand_in,
+)
 from analyzers.dialects.engine import fit, is_inexact, pull_back, with_gradient
-from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Several
+from analyzers.dialects.inputs import Floats, Input, Integers
 from analyzers.dialects.operator import Arguments, Parameter, Pullback
 from analyzers.interpreter.arrays import Array, leaves, map_leaves
 from analyzers.interpreter.calls import invoke
@@ -89,18 +97,6 @@ def routes(project: Project, nodes: list[Class], public: bool) -> Iterator[Route
         yield Route(nodes)
     for parent in parents if len(nodes) <= len(UPSTREAM) else []:
         yield from routes(project, [parent, *nodes], public)
-
-
-def stand_in(described: Input) -> Any:
-    """Some value that fits the description, to see which node a call reaches."""
-    if isinstance(described, Several):
-        return tuple(map(stand_in, described.items))
-    if not isinstance(described, Floats | Integers | Mask):
-        return described.value if isinstance(described, Fixed) else None
-    shape = described.shape if isinstance(described.shape, tuple) else (2, 3)
-    data = np.random.default_rng(0).uniform(0.1, 0.9, shape)
-    kind = {Floats: float, Integers: int, Mask: bool}[type(described)]
-    return Array(Tensor(np.asarray(data).astype(kind)), NUMPY)
 
 
 def spread(values: Array, outputs: Sequence[Array]) -> list[Array | None]:

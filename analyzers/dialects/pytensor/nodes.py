@@ -119,13 +119,16 @@ def perform(op: Instance, node: Namespace) -> list[Array]:
         return [fold(op, as_variable(inputs[0]))]
     if method(op.of, "build_inner_graph"):
         return list(map(as_variable, send(op, "build_inner_graph", *inputs)))
-    if not method(op.of, "perform"):
+    written = method(op.of, "perform")
+    if written is None:
         raise Unsupported(f"`{op.of.name}` has no `perform` written in Python")
     storage: list[list[Any]] = (
         [[None] for _ in known(outputs) or [None]] if isinstance(outputs, list) else [[None]]
     )
     values = [value_of(x) if isinstance(x, Array) else x for x in inputs]
-    send(op, "perform", node, values, storage)
+    # Older versions also pass the op's properties.
+    params = [send(op, "get_params", node) if method(op.of, "get_params") else op]
+    send(op, "perform", node, values, storage, *params[: max(len(written.node.parameters) - 4, 0)])
     return [as_variable(cell[0]) for cell in storage]
 
 

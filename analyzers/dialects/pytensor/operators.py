@@ -16,11 +16,12 @@ from analyzers.dialects.classes import (
     method,
     one_for_each,
     required,
+    stand_in,
 )
 from analyzers.dialects.engine import is_inexact
 from analyzers.dialects.hints import FORWARD_HINT, declared_forward
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers
-from analyzers.dialects.operator import Arguments, Parameter, Pullback
+from analyzers.dialects.operator import Arguments, Breach, Parameter, Pullback
 from analyzers.dialects.pytensor import nodes
 from analyzers.dialects.pytensor.nodes import FORWARD_MODE, REVERSE, nearest
 from analyzers.dialects.pytensor.promises import PROMISES, REDUCTIONS
@@ -128,7 +129,18 @@ class OpOperator(ClassOperator):
             )
             examples = [example | {WHICH_SPARSE: Fixed(subset)} for example in examples for subset in subsets]
         if examples:
-            self.promise(examples)
+            # The table spans many versions, and the search starts from the first.
+            self.promise(examples if self.scalar else sorted(examples, key=self.is_refused))
+
+    def is_refused(self, example: dict[str, Input]) -> bool:
+        arguments = {name: stand_in(value) for name, value in example.items()}
+        try:
+            op, _, inputs, outputs = self.apply(arguments)
+            if self.reverse:
+                nodes.gradients(op, inputs, outputs, outputs)
+        except (Raised, Unsupported, Breach) as stop:
+            return isinstance(stop, Unsupported) or (isinstance(stop, Raised) and stop.deliberate)
+        return False
 
     def build(self, arguments: Arguments) -> Any:
         """A scalar op is configured where its file makes an instance of it."""

@@ -31,7 +31,7 @@ _ROWS: dict[str, list[Call]] = {
     "Cholesky": [call(DEFINITE), *every(DEFINITE, lower=[True, False])],
     "Eigh": [call(SYMMETRIC), *every(SYMMETRIC, UPLO=["L", "U"])],
     "Solve": [
-        call(INVERTIBLE, b, **more) for b in (real(3), real(3, 2)) for more in ({}, {"b_ndim": len(b.shape)})
+        call(INVERTIBLE, b, **more) for b in (real(3), real(3, 2)) for more in ({"b_ndim": len(b.shape)}, {})
     ],
     "SolveTriangular CholeskySolve": [
         call(INVERTIBLE, b, lower=lower, b_ndim=len(b.shape))
@@ -44,7 +44,12 @@ _ROWS: dict[str, list[Call]] = {
         call(SQUARE, ORDER, 1),
     ],
     "CumOp": every(CUBE, axis=[0, 2], mode=["add", "mul"]) + every(VECTOR, axis=[0], mode=["add", "mul"]),
-    "Repeat RepeatOp": [call(MATRIX, Integers((3,), 1, 3), axis=1), call(CUBE, Integers((2,), 0, 3), axis=0)],
+    "Repeat": [
+        call(MATRIX, Integers((3,), 1, 3), axis=1),
+        *every(CUBE, Integers((), 1, 4), axis=[0, 1, None]),
+    ],
+    "RepeatOp": every(CUBE, Integers((), 1, 4), axis=[0, 1, -1, None]),
+    "MaxAndArgmax": every(CUBE, axis=[[0], [2], [0, 2], (1,)]),
 }
 #: By the name of the class. Options go to its constructor.
 PROMISES = {name: calls for names, calls in _ROWS.items() for name in names.split()}

@@ -62,6 +62,10 @@ def _ranked(rank: int, name: Any = None, dtype: Any = None, shape: Any = None) -
     return tensor_type(dtype, shape or (None,) * rank).call([], {})
 
 
+def _tensor(*given: Any, **named: Any) -> Array:
+    return tensor_type(*given, **named).call([], {})
+
+
 def _is(*flavors: Flavor) -> Any:
     return lambda x: isinstance(x, Array) and x.flavor in flavors
 
@@ -121,7 +125,7 @@ LIBRARY = Library(
         **{f"pytensor.tensor.{module}": (TENSOR,) for module in TENSOR_MODULES.split()},
         **dict.fromkeys(("pytensor.sparse.basic", "pytensor.sparse.type"), ("pytensor.sparse",)),
         **dict.fromkeys(("pytensor.graph.basic", "pytensor.gof", "pytensor.gof.graph"), ("pytensor.graph",)),
-        "pytensor.configdefaults": ("pytensor",),
+        **dict.fromkeys(("pytensor.configdefaults", "pytensor.misc.safe_asarray"), ("pytensor",)),
         "pytensor.scalar.loop": (SCALAR,),
         "pytensor.tensor": (TENSOR,),
         "pytensor.Apply": ("pytensor.graph.Apply",),
@@ -133,13 +137,13 @@ LIBRARY.define(
 )
 LIBRARY.define(TENSOR, functions.TENSOR)
 LIBRARY.define(TENSOR, {name: partial(_ranked, rank) for name, rank in RANKS.items() if rank})
-LIBRARY.define(TENSOR, {"tensor": lambda *given, **named: tensor_type(*given, **named).call([], {})})
 for prefix in ("pytensor.scalar", "pytensor.scalar.basic"):
     LIBRARY.define(prefix, functions.SHADOWING_SCALAR)
 for prefix in ("pytensor.tensor", "pytensor.tensor.math", "theano.tensor.basic"):
     LIBRARY.define(prefix, functions.SHADOWING_TENSOR)
+# Elsewhere these two are the names of packages.
 for prefix in ("pytensor.tensor", "pytensor.tensor.type", "theano.tensor.basic"):
-    LIBRARY.define(prefix, {"scalar": partial(_ranked, 0)})
+    LIBRARY.define(prefix, {"scalar": partial(_ranked, 0), "tensor": _tensor})
 LIBRARY.define(
     "pytensor",
     {

@@ -184,6 +184,8 @@ METHODS: Table = {
     # A variable equals only itself: elements are compared by `eq`.
     "__eq__": lambda x, other: x is other,
     "__ne__": lambda x, other: x is not other,
+    # Code tests a variable only to tell it from None.
+    "__bool__": lambda x: True,
     "__getitem__": _item,
     "astype": cast,
     "zeros_like": _filled("zeros_like"),
