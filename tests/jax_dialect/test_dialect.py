@@ -62,6 +62,18 @@ FORMS = {
         "None))",
         "))",
     ),
+    "a divisor in reverse mode": (
+        HEADER + "@jax.custom_vjp\ndef f(a, b):\n    return a / b\n"
+        "f.defvjp(lambda a, b: (a / b, (a, b)), lambda r, g: (g / r[1], -g * r[0] / r[1] ** 2))",
+        "-g *",
+        "g *",
+    ),
+    "a divisor in forward mode": (
+        HEADER + "@jax.custom_jvp\ndef f(a, b):\n    return a / b\n@f.defjvp\ndef rule(primals, tangents):\n"
+        "    (a, b), (da, db) = primals, tangents\n    return a / b, da / b - db * a / b**2",
+        "- db",
+        "+ db",
+    ),
     "a pytree": (
         HEADER + "@jax.custom_vjp\ndef f(x):\n    return {'a': 2 * x, 'b': (jnp.exp(x),)}\n"
         "f.defvjp(lambda x: (f(x), x), lambda x, g: (2 * g['a'] + jnp.exp(x) * g['b'][0],))",
@@ -181,6 +193,8 @@ ad.primitive_transposes[div_p] = rule
 """
     old = {"jax/__init__.py": "", "jax/interpreters/ad.py": "def backward_pass(): pass\n"}
     assert verdict({**old, "jax/lax.py": rules}) == "verified"
+    moved = {**old, "jax/_src/interpreters/ad.py": "def backward_pass(): pass\nclass UndefinedPrimal: pass\n"}
+    assert verdict({**moved, "jax/lax.py": rules.replace("x is None", "x.aval.ndim >= 0")}) == "verified"
     assert verdict({**old, "jax/lax.py": rules.replace("div(t, y)", "mul(t, y)")}) == "wrong"
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ from analyzers.dialects.inputs import Floats, Several
 from analyzers.dialects.jax.custom import CustomFunction, WithGradient, named_parameters, nested_like
 from analyzers.dialects.jax.promises import promise_for_function
 from analyzers.dialects.operator import Arguments, Operator, Parameter, Pullback
+from analyzers.dialects.torch.audit import gradient_places
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.evaluation import evaluate
 from analyzers.interpreter.execution import execute
@@ -31,6 +33,26 @@ def source_behind(value: Any) -> Function | None:
     if isinstance(value, Module):
         raise OutOfReach(value.name)
     return value if isinstance(known(value), Function) else None
+
+
+def tangents_read(rule: Function | None) -> set[int]:
+    """The places in its last parameter that a forward-mode rule indexes, or unpacks to a name that it uses."""
+    if rule is None or not rule.node.parameters:
+        return set()
+    tangents, nodes, places = rule.node.parameters[-1].name, list(tree.walk(*rule.node.body)), set()
+    uses = Counter(node.name for node in nodes if isinstance(node, tree.Name))
+    for node in nodes:
+        if isinstance(node, tree.Subscript) and tree.dotted(node.owner) == tangents:
+            places |= {node.key.value} if isinstance(node.key, tree.Constant) else set()
+        elif isinstance(node, tree.Assign):
+            pairs = [(node.targets[0], node.value)]
+            if isinstance(node.targets[0], tree.Collection) and isinstance(node.value, tree.Collection):
+                pairs = list(zip(node.targets[0].items, node.value.items, strict=False))
+            for target, value in pairs:
+                if tree.dotted(value) == tangents and isinstance(target, tree.Collection):
+                    names = [tree.dotted(item) or "_" for item in target.items]
+                    places |= {place for place, name in enumerate(names) if name != "_" and uses[name] > 1}
+    return places
 
 
 class FunctionOperator(Operator):
@@ -104,6 +126,15 @@ class FunctionOperator(Operator):
                 self.inputs[place].differentiable = self.inputs[place].has_gradient = False
         for parameter, rule in zip(function.dynamic(self.inputs), function.jvps or (), strict=False):
             parameter.differentiable = parameter.has_gradient = rule is not None
+        places = (
+            {place for place, is_given in gradient_places(self.rules[0]).items() if is_given}
+            if "vjp" in self.modes and self.rules
+            else set()
+        )
+        places |= tangents_read(source_behind(function.jvp))
+        for place, parameter in enumerate(function.dynamic(self.inputs)):
+            if place in places:
+                parameter.has_gradient = True
         self.parameters = [*self.inputs]
         promise = promise_for_function(self.project.module(self.span.path).name, self.name)
         required = sum(one.default is MISSING for one in self.inputs)

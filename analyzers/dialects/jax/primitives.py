@@ -158,7 +158,13 @@ class PrimitiveOperator(Operator):
         def exists(call: Call) -> bool:
             values = [one.value for one in call.options.values() if isinstance(one, Fixed)]
             records = [one for one in values if isinstance(one, Record)]
-            fields = [name for one in records for name, part in zip(one.names, one, strict=True) if part]
+            # Dimension numbers began with three fields.
+            fields = [
+                f".{name}"
+                for one in records
+                for name, part in [*zip(one.names, one, strict=True)][3:]
+                if part
+            ]
             options = call.options.keys() - signature.calls[0].options.keys()
             return options <= self.keywords and all(name in text for name in fields)
 

@@ -25,7 +25,8 @@ def era_of(project: Project | None) -> Era:
     if project is None:
         return Era()
     if Era not in project.cache:
-        ad = project.text("jax/interpreters/ad.py")
+        # Since the move, the old path only re-exports.
+        ad = project.text("jax/_src/interpreters/ad.py") or project.text("jax/interpreters/ad.py")
         is_old = "def backward_pass" in ad and "class UndefinedPrimal" not in ad
         project.cache[Era] = Era(
             shaped_zeros="zero = Zero()" not in project.text("jax/ad_util.py"),
