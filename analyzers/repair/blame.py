@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import cached_property
 
@@ -58,6 +59,7 @@ def computes(statement: tree.Stmt) -> bool:
 class Blame:
     def __init__(self, watch: Watch, is_added: IsAdded) -> None:
         self.watch, self.is_added = watch, is_added
+        self.shared: dict[tree.Lambda, bool] = {}
 
     @cached_property
     def result(self) -> tree.Node | None:
@@ -126,14 +128,24 @@ class Blame:
             return False
         if any(span.holds(node.span) for span in [operator.span, *operator.related]):
             return False
-        # A helper of one operator is named where it is defined, and where the statements that ran call it.
-        calls = sum(
-            isinstance(one, tree.Call) and (tree.dotted(one.function) or "").endswith(function.name)
-            for statement in self.watch.statements
-            for one in own_nodes(statement)
-        )
-        text = operator.project.text(function.span.path)
-        return not function.span.path.endswith(".py") or text.count(function.name + "(") > calls + 1
+        if function not in self.shared:
+            self.shared[function] = not function.span.path.endswith(".py") or self.has_other_users(function)
+        return self.shared[function]
+
+    def has_other_users(self, helper: tree.Lambda) -> bool:
+        """Whether it is called outside the operator and the functions that its rule ran."""
+        operator = self.watch.outcome.problem.operator
+        project, paths = operator.project, {helper.span.path, operator.span.path}
+        own = [operator.span, *operator.related, *(self.watch.outermost(one).span for one in self.watch.rule)]
+        call = re.compile(rf"\b{re.escape(helper.name)}\(")
+        for path in paths:
+            for number, line in enumerate(project.text(path).split("\n"), 1):
+                if call.search(line) and not any(
+                    one.holds(tree.Span.of_lines(path, number, number)) for one in own
+                ):
+                    return True
+        # A helper beside its operator is seldom imported, and asking the whole repository is slow.
+        return len(paths) > 1 and not paths.issuperset(project.snapshot.search([helper.name + "("], [".py"]))
 
 
 def head_of(statement: tree.Stmt) -> tree.Span:

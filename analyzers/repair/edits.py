@@ -162,7 +162,8 @@ def is_literal(site: Site) -> bool:
 def operands(site: Site) -> Candidates:
     node, value = site.node, site.value
     is_leaf = isinstance(node, tree.Name | tree.Attribute) or is_literal(site)
-    if not is_leaf or not isinstance(node, tree.Expr) or not (is_numeric(value) or value is MISSING):
+    is_unknown = value is MISSING or (value is None and site.watch.outcome.stop is not None)
+    if not is_leaf or not isinstance(node, tree.Expr) or not (is_numeric(value) or is_unknown):
         return
     for piece, other in site.operands:
         if piece.text == site.piece.text or (is_literal(site) and isinstance(other, Array)):
@@ -229,7 +230,7 @@ def exchanges(site: Site) -> Candidates:
     elif isinstance(node, tree.Call):
         receiver = [node.function.owner] if isinstance(node.function, tree.Attribute) else []
         parts = [one for one in [*receiver, *node.arguments] if is_numeric(site.watch.values.get(one))]
-    elif isinstance(node, tree.Binary) and node.operator not in "+*":
+    elif isinstance(node, tree.Binary) and (node.operator not in "+*" or isinstance(site.value, tuple)):
         parts = [node.left, node.right]
     elif isinstance(node, tree.Conditional):
         parts = [node.then, node.otherwise]
