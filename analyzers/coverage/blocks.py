@@ -91,7 +91,7 @@ def split(whole: Block, depth: int = 0) -> Iterator[Block]:
             if not re.match(r"(?:try|if|elif|else|except|finally)\b[^\n]*:$", inner.code):
                 yield from split(inner, depth + 1)
     elif head and not whole.is_function:
-        rest = []
+        rest: list[Block] = []
         for inner in members(whole):
             inner.is_function = bool(re.search(r"^(?:async )?def ", inner.code, re.MULTILINE))
             inner.owner = whole

@@ -21,7 +21,10 @@ HIGHEST_ORDER = 2
 #: How many files may lie between an operator and its test.
 HOPS = 3
 MOST_FILES = 40
+MOST_WRAPPERS = 20
 MOST_NAMES = 100
+#: The name under which a decorator files a definition.
+REGISTERED = re.compile(r"""^@[\w.]*register\w*\((?:name=)?["'](\w+)""", re.MULTILINE)
 
 
 def tested_order(event: OperatorEvent) -> int:
@@ -56,8 +59,9 @@ class Search:
             users = self.suite.snapshot.search(needles, [".py"], words=True) if self.home else []
             tests = filter(is_test_file, users) if self.home else self.suite.mentioning(needles)
             fresh = self.read_tests(self.nearest(tests))
-            if self.order < HIGHEST_ORDER and hop < HOPS:
-                for path in self.nearest(path for path in users if not is_test_file(path)):
+            # A distant test may be an operator's only one, but is not one of its second derivative.
+            if hop < (HOPS, 1, 0)[self.order]:
+                for path in self.nearest(path for path in users if not is_test_file(path))[:MOST_WRAPPERS]:
                     fresh |= self.wrappers(path, self.names)
             fresh -= self.names
             self.names |= fresh
@@ -65,7 +69,7 @@ class Search:
 
     def nearest(self, paths: Iterable[str]) -> list[str]:
         """The likeliest files: those named after it or after gradients, then those beside it."""
-        clues = [name.lower().strip("_") for name in self.names] + ["grad"]
+        clues = [name.lower().strip("_") for name in sorted(self.names)[:10]] + ["grad"]
 
         def distance(path: str) -> tuple[bool, int]:
             named = any(clue in posixpath.basename(path).lower() for clue in clues)
@@ -90,6 +94,7 @@ class Search:
                 if unit.code.startswith(("import ", "from ")):
                     found |= aliases(unit.code, found)
                 elif not unit.code.startswith(("if __name__", "for ", "with ")):
+                    found.update(REGISTERED.findall(unit.text))
                     found |= {name for name in unit.defines if name != "main" and not name.startswith("__")}
         return found - {"*"}
 

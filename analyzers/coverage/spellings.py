@@ -28,7 +28,16 @@ def in_mxnet(name: str, declaration: str) -> set[str]:
 
 def in_paddle(name: str, declaration: str) -> set[str]:
     stem = re.sub(r"^Cuda|(?:Double|Triple)?Grad.*|Functor.*|\(.*", "", name)
-    return {stem.lower(), re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", stem).lower()}
+    return in_lower_case(stem)
+
+
+def in_tables(name: str, declaration: str) -> set[str]:
+    """TensorFlow's `LogSoftmax` and tinygrad's `SIN` are called as `log_softmax` and `sin`."""
+    return {one for own in in_python(name, declaration) for one in (own, *in_lower_case(own))}
+
+
+def in_lower_case(name: str) -> set[str]:
+    return {name.lower(), re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()}
 
 
 def in_derivatives_yaml(name: str, declaration: str) -> set[str]:
@@ -40,6 +49,8 @@ SPELLINGS: dict[str, Callable[[str, str], set[str]]] = {
     "jax": in_jax,
     "mxnet": in_mxnet,
     "paddle": in_paddle,
+    "tensorflow": in_tables,
+    "tinygrad": in_tables,
     "torch-yaml": in_derivatives_yaml,
 }
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from analyzers.coverage.blocks import Block, blocks_of
@@ -21,7 +21,8 @@ HELPER_DEPTH = 5
 #: Searching more folders than this one by one is slower than searching everything.
 MOST_FOLDERS = 30
 #: Outside test files, only a function with such a name is taken for a helper of tests.
-CHECKER = re.compile(r"_?(?:check|assert|verify|validate|compare)")
+CHECKER = re.compile(r"\ndef (_?(?:check|assert|verify|validate|compare)\w*)")
+DEFINED = re.compile(r"\n(?:def |class |(?=\w+ = ))(\w+)")
 Placed = tuple[str, Block]
 
 
@@ -30,8 +31,7 @@ class Suite:
         self.snapshot = project.snapshot
         self._texts: dict[str, str] = {}
         self._definitions: dict[str, dict[str, list[Block]]] = {}
-        self._imported: dict[tuple[str, str], list[Placed]] = {}
-        self._imports: dict[str, list[str]] = {}
+        self._offers: dict[str, dict[str, list[str]]] = {}
         self._orders: dict[tuple[Block, int], int] = {}
 
     @classmethod
@@ -82,17 +82,20 @@ class Suite:
         """What a name means in a test file, if it is defined there or in a file that it imports."""
         if own := self.definitions(path).get(name):
             return [(path, block) for block in own]
-        if (path, name) not in self._imported:
-            defines = re.compile(rf"^(?:(?:def|class) {name}\b|{name} = )", re.MULTILINE)
-            sources = [one for one in self.imports(path) if is_test_file(one) or CHECKER.match(name)]
-            sources = [one for one in sources if name in self.text(one)]
-            self._imported[path, name] = [
-                (one, block)
-                for one in sources
-                if defines.search(self.text(one))
-                for block in self.definitions(one).get(name, ())
-            ]
-        return self._imported[path, name]
+        return [
+            (source, block)
+            for source in self.offers(path).get(name, ())
+            for block in self.definitions(source).get(name, ())
+        ]
+
+    def offers(self, path: str) -> dict[str, list[str]]:
+        """The helpers that a file may have imported, with their files. It outlines none of those."""
+        if path not in self._offers:
+            table = self._offers[path] = {}
+            for source in self.imports(path):
+                for name in helpers_in(source, self.text(source)):
+                    table.setdefault(name, []).append(source)
+        return self._offers[path]
 
     @cached_property
     def by_stem(self) -> dict[str, list[str]]:
@@ -104,14 +107,12 @@ class Suite:
 
     def imports(self, path: str) -> list[str]:
         """The files that this one imports, and its `conftest.py`; of several with one name, the nearest."""
-        if path not in self._imports:
-            words = {word for block in self.definitions(path).get("import", ()) for word in block.words}
-            nearest = [
-                max(self.by_stem[word], key=lambda one: len(posixpath.commonprefix([one, path])))
-                for word in sorted({*words, "conftest"} & self.by_stem.keys())
-            ]
-            self._imports[path] = [one for one in nearest if one != path]
-        return self._imports[path]
+        words = {word for block in self.definitions(path).get("import", ()) for word in block.words}
+        nearest = [
+            max(self.by_stem[word], key=lambda one: len(posixpath.commonprefix([one, path])))
+            for word in sorted({*words, "conftest"} & self.by_stem.keys())
+        ]
+        return [one for one in nearest if one != path]
 
     def lineage(self, path: str, owner: Block, depth: int = HELPER_DEPTH) -> Iterator[Placed]:
         """A class and those of its ancestors that are in test files."""
@@ -143,3 +144,8 @@ class Suite:
                     order = max(order, self.order(place, helper, depth - 1))
             self._orders[block, depth] = order
         return self._orders[block, depth]
+
+
+@lru_cache(maxsize=256)
+def helpers_in(path: str, text: str) -> list[str]:
+    return (DEFINED if is_test_file(path) else CHECKER).findall("\n" + text)

@@ -5,8 +5,26 @@ from collections.abc import Iterator
 from analyzers.results import Finding
 from analyzers.rules.base import Example, VerdictEvent
 from analyzers.rules.missing_tests import CUBE, MissingTestRule, cube_tested_by, is_new, look_for_tests
+from analyzers.rules.scope import is_test_file
 
 ONCE = "@torch.autograd.function.once_differentiable\n    def backward"
+JAX = """
+import jax
+
+@jax.custom_jvp
+def cube(x):
+    return x**3
+
+cube.defjvps(lambda t, y, x: t * 3 * x**2)
+"""
+TABLE = """
+OPS = [square]
+
+def test_all():
+    for op in OPS:
+        check_grads(op, (1.5,), order=1)
+"""
+JOINED = {"ops.py": JAX, "test_ops.py": TABLE.replace("square", "square, cube")}
 
 
 class MissingHigherOrderTest(MissingTestRule):
@@ -14,7 +32,8 @@ class MissingHigherOrderTest(MissingTestRule):
 
     It is a warning when the change writes a rule for the second derivative. It is a note for a new operator
     that its framework lets anyone differentiate twice, since that can be wrong while the first derivative
-    is right. Outside PyTorch, a new operator with no test at all gets only `missing-gradient-test`.
+    is right. Outside PyTorch, the note needs a change that writes its own first-order test: an operator with
+    no test gets only `missing-gradient-test`, and one that joins an existing table of tests gets nothing.
 
     It is not asked of a surrogate, or of an operator marked `once_differentiable`. The finding carries a
     test that is ready to paste.
@@ -25,10 +44,13 @@ class MissingHigherOrderTest(MissingTestRule):
     failing = (
         Example(cube_tested_by("torch.autograd.gradcheck(Cube.apply, (x,))"), says="twice", at="class Cube"),
         Example(CUBE, says="once_differentiable"),
+        Example(JOINED, says="`cube`"),
     )
     passing = (
         Example(cube_tested_by("torch.autograd.gradgradcheck(Cube.apply, (x,))")),
         Example(CUBE.replace("def backward", ONCE)),
+        Example(JOINED, {"test_ops.py": TABLE}),
+        Example(JAX),
         Example(CUBE.replace("x**3", "x.round()").replace("grad * 3 * x**2", "grad")),
     )
 
@@ -47,7 +69,9 @@ class MissingHigherOrderTest(MissingTestRule):
             operator.higher_order == "written" and not was_written and (before is not None or is_new(event))
         )
         is_torch = operator.dialect == "torch"
-        if not writes and not (is_new(event) and (is_torch or (tested and event.verification.orders))):
+        if not writes and not (
+            is_new(event) and (is_torch or (event.verification.orders and adds_gradient_test(event)))
+        ):
             return
         place = operator.span
         why = "Its rule is differentiated in turn, which can go wrong even if the gradient is right."
@@ -61,3 +85,14 @@ class MissingHigherOrderTest(MissingTestRule):
         )
         finding.severity = "warning" if writes else "note"
         yield finding
+
+
+def adds_gradient_test(event: VerdictEvent) -> bool:
+    from analyzers.coverage.orders import order_of
+
+    for file in event.change.files if event.change and event.result.tested_order else ():
+        if file.path and is_test_file(file.path):
+            lines = event.project.text(file.path).split("\n")
+            if order_of("\n".join(lines[line - 1] for line in sorted(file.added) if line <= len(lines))):
+                return True
+    return False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from string import Template
-from textwrap import fill, indent
+from textwrap import indent, wrap
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from analyzers.verify.faults import Fault, Verification
 from analyzers.verify.problems import FirstOrder, HigherOrder, Problem
 from analyzers.verify.sampling import Data, domain_of
 
+WIDTH = 100
 MOST_ELEMENTS = 600
 #: How many elements of a long sweep are kept.
 KEPT = 6
@@ -35,7 +36,7 @@ DTYPE_NAMES = {"b": "bool", "i": "int64", "f": "float64", "c": "complex128"}
 
 def test_for(verification: Verification, fault: Fault | None = None, order: int = 1) -> str | None:
     """A test to `order`, or one that holds the fault's counterexample. None if none can be written."""
-    outcome = (fault and fault.outcome) or ordinary_outcome(verification)
+    outcome = (fault and fault.outcome) or ordinary_outcome(verification, order)
     if outcome is None or verification.operator.dialect not in FRAMEWORKS:
         return None
     if fault and "overwrit" in fault.breach:
@@ -50,13 +51,15 @@ def test_for(verification: Verification, fault: Fault | None = None, order: int 
 vars(test_for)["__test__"] = False
 
 
-def ordinary_outcome(verification: Verification) -> Outcome | None:
+def ordinary_outcome(verification: Verification, order: int) -> Outcome | None:
     """The first plain probe. One that shows a fault comes first, so that the test fails on it."""
-    shown = [one.outcome for one in verification.faults if one.outcome and one.severity == "error"]
+    shown = [one.outcome for one in verification.faults if one.outcome and one.rule != "nonfinite-gradient"]
     compared = [one for one in verification.outcomes if one.status >= Status.RULE_FAILS]
     compared.sort(key=lambda one: one.problem.probe.case is not verification.base)
     plain = (
-        one for one in [*shown, *compared] if one.problem.probe.kind == "generic" and one.problem.order == 1
+        one
+        for one in [*shown, *compared]
+        if one.problem.probe.kind == "generic" and one.problem.order <= order
     )
     return next(plain, None)
 
@@ -206,6 +209,18 @@ class Writer:
         packs = any(
             isinstance(node, tree.Return) and isinstance(node.value, tree.Collection) for node in returns
         )
+        # A PyTorch backward takes one gradient for each output, also for one that is no tensor.
+        taken = [
+            one.name
+            for rule in self.operator.rules[:1]
+            for one in rule.node.parameters
+            if one.kind == "plain"
+        ]
+        packs |= (
+            self.operator.dialect == "torch"
+            and "vjp" in self.operator.modes
+            and len(taken) > 2 + ("cls" in taken)
+        )
         return packs or (self.outcome.problem.order == 1 and len(self.outcome.outputs) > 1)
 
     def function(self, call: str) -> str:
@@ -291,10 +306,19 @@ class Writer:
 
 
 def wrapped(body: str) -> str:
-    """Breaks the long lines of numbers, whose spaces are all between brackets."""
-    return "\n".join(
-        fill(line, 100, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False)
-        if re.match(r"\w+ = \(?[\w.]+\(\[|assert gradient\.flatten", line) and "'" not in line
-        else line
-        for line in body.split("\n")
-    )
+    """Breaks the long lines of numbers: after each row, and within a row that is too long."""
+    lines = []
+    for line in body.split("\n"):
+        if len(line) > WIDTH and re.match(r"\w+ = \(?[\w.]+\(\[|assert gradient\.flatten", line):
+            for place, row in enumerate(re.split(r"(?<=\],) ", line)):
+                lines += wrap(
+                    row,
+                    WIDTH,
+                    initial_indent="    " * bool(place),
+                    subsequent_indent="    ",
+                    break_long_words=False,
+                    break_on_hyphens=False,
+                )
+        else:
+            lines.append(line)
+    return "\n".join(lines)

@@ -71,6 +71,11 @@ def test_through_a_module_in_another_file():
     assert order_with({"pkg/layers.py": LAYER, "tests/test_layers.py": test}) == 1
 
 
+def test_through_the_name_in_a_registry():
+    files = {"pkg/layers.py": LAYER.replace("class", "@LAYERS.register('cubic')\nclass")}
+    assert order_with({**files, "test_a.py": "def test_a():\n    gradcheck(build('cubic'), x)"}) == 1
+
+
 def test_a_training_script_is_no_test():
     assert order_with({"train.py": "def train():\n    cube(x).sum().backward()"}) == 0
 

@@ -75,6 +75,12 @@ OPERATORS = {
     "scalar output": ("torch", saving("x", "(x * x).sum()", "?"), "2 * x * g", "2 * x"),
     "domain": ("torch", saving("x", "x.log()", "g * ?"), "1 / x", "x"),
     "two outputs": ("torch", saving("x", "x.sin(), x.argmax()", "g * ?"), "x.cos()", "x.sin()"),
+    "an output that is no tensor": (
+        "torch",
+        saving("x", "twice(x)", "g * ?").replace("*rest", "_") + "\ndef twice(x):\n    return 2 * x, None\n",
+        "2",
+        "3",
+    ),
     "indices": (
         "torch",
         saving("x, index", "x.gather(0, index)", "torch.zeros_like(x).scatter_add(0, index, ?), None"),
