@@ -100,6 +100,7 @@ lax.map(jnp.sum, m)
 lax.linalg.cholesky(spd + jnp.tril(q) / 9), lax.linalg.eig(q, compute_left_eigenvectors=False)[0].sum()
 lax.linalg.eigh(q)[1], lax.linalg.eigh(q, lower=False, symmetrize_input=False)[1]
 lax.linalg.svd(m, compute_uv=False)
+lax.linalg.schur(jnp.arange(9.0).reshape(3, 3) ** 2 + 1j)
 lax.linalg.lu(t), lax.linalg.lu(m), lax.linalg.lu_pivots_to_permutation(i.astype(jnp.int32), 4)
 lax.linalg.qr(t, full_matrices=False), lax.linalg.qr(z.T, full_matrices=False), private.symmetrize(q)
 private.lu_solve(q, jnp.array([2, 0, 1]), v), private.lu_solve(q, jnp.array([2, 0, 1]), m.T, 1)

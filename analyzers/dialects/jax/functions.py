@@ -36,7 +36,7 @@ def source_behind(value: Any) -> Function | None:
 
 
 def tangents_read(rule: Function | None) -> set[int]:
-    """The places in its last parameter that a forward-mode rule indexes, or unpacks to a name that it uses."""
+    """The tangents that a forward-mode rule indexes, or unpacks to a name that it uses, by place."""
     if rule is None or not rule.node.parameters:
         return set()
     tangents, nodes, places = rule.node.parameters[-1].name, list(tree.walk(*rule.node.body)), set()

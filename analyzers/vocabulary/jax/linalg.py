@@ -12,7 +12,7 @@ from analyzers.interpreter.state import run
 from analyzers.vocabulary.jax.eras import era_of
 from analyzers.vocabulary.jax.flavor import on_tensors
 from analyzers.vocabulary.lifting import to_shape
-from analyzers.vocabulary.numpy.binding import data, inexact, only
+from analyzers.vocabulary.numpy.binding import data, inexact, only, value_only
 from autograd_core import Tensor, ops
 
 
@@ -125,6 +125,13 @@ def qr(x: Any, full_matrices: bool = True, pivoting: bool = False) -> Any:
     return ops.qr(inexact(x), "complete" if full_matrices else "reduced")
 
 
+def schur(x: Any) -> Any:
+    """JAX has no derivative for it either."""
+    from scipy import linalg
+
+    return value_only("schur", np.vectorize(linalg.schur, signature="(n,n)->(n,n),(n,n)"), inexact(x))
+
+
 def tridiagonal_solve(dl: Any, d: Any, du: Any, b: Any, perturb_singular: bool = False) -> Tensor:
     size = d.shape[-1]
     bands = zip((dl, d, du), (-1, 0, 1), strict=True)
@@ -170,7 +177,7 @@ LAX_LINALG = on_tensors(
     {
         function.__name__: function
         for function in (
-            *(cholesky, eig, eigh, lu, lu_pivots_to_permutation, lu_solve, qr, svd, symmetrize),
+            *(cholesky, eig, eigh, lu, lu_pivots_to_permutation, lu_solve, qr, schur, svd, symmetrize),
             *(triangular_solve, tridiagonal_solve),
         )
     }
