@@ -14,12 +14,12 @@ from analyzers.vocabulary.numpy import NUMPY, equip, functions
 from analyzers.vocabulary.numpy.binding import as_array
 
 #: Where a tensor keeps the gradient that it has been given.
-RECEIVED = "<gradient>"
+RECEIVED = "_grad"
 
 
 def receive(tensor: Array, grad: Any, **options: Any) -> None:
     state = tensor.extra = tensor.extra or {}
-    state[RECEIVED] = binary("+", state[RECEIVED], grad) if RECEIVED in state else grad
+    state[RECEIVED] = grad if state.get(RECEIVED) is None else binary("+", state[RECEIVED], grad)
 
 
 def as_tensor(value: Any, constant: bool | None = True, **options: Any) -> Any:
@@ -28,7 +28,8 @@ def as_tensor(value: Any, constant: bool | None = True, **options: Any) -> Any:
     if value is None or is_tensor(value):
         return value
     tensor = recast(as_array(NUMPY, value), TENSOR)
-    tensor.extra = dict.fromkeys(("constant", "_constant"), constant or tensor.dtype.kind != "f")
+    flags: dict[str, Any] = dict.fromkeys(("constant", "_constant"), constant or tensor.dtype.kind != "f")
+    tensor.extra = flags | {RECEIVED: None, "_ops": True}
     return tensor
 
 

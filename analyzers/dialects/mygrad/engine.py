@@ -40,7 +40,7 @@ def backward(operation: Instance, upstream: Array, **options: Any) -> None:
             raise
         if result is not None:
             receive(variable, result)
-        elif RECEIVED not in variable.extra:
+        elif variable.extra[RECEIVED] is None:
             raise Breach("returns None instead of a gradient")
 
 
