@@ -22,17 +22,20 @@ from analyzers.verify.verifier import quietly, verify
 EXCUSES = ("it is not used", "not compared", "no index")
 
 
-def is_confirmed(event: VerdictEvent, fault: Fault, splices: Sequence[Splice]) -> bool:
+def confirmation(event: VerdictEvent, fault: Fault, splices: Sequence[Splice]) -> Verification | None:
+    """The verification of the edited operator, if it shows the fault to be mended."""
     before, options = event.verification, event.options
     state = dict(vars(run))
     try:
         operator = edited_operator(before.operator, splices)
-        after = operator and verify(operator, options.seed + 1, options.deep, event.before)
-        return after is not None and mends(before, after, fault)
+        if operator is None:
+            return None
+        after = verify(operator, options.seed + 1, options.deep, event.before)
+        return after if mends(before, after, fault) and keeps_gradients(after, before, event.before) else None
     except OutOfTime:
         raise
     except Stop:
-        return False
+        return None
     finally:
         vars(run).update(state)  # `verify` resets it.
 
@@ -63,15 +66,41 @@ def is_same(one: Operator, other: Operator) -> bool:
     return (one.name, one.dialect, one.span.path) == (other.name, other.dialect, other.span.path)
 
 
+def is_miscalculation(fault: Fault) -> bool:
+    return fault.rule != "nonfinite-gradient" and not fault.breach.startswith("overwrites")
+
+
+def place_of(verification: Verification, fault: Fault) -> Span:
+    parameter = fault.outcome.parameter if fault.outcome and not fault.outcome.stop else None
+    return verification.operator.rule_span(fault.mode, parameter, fault.order)
+
+
+def with_gradient(verification: Verification) -> set[str | None]:
+    """The parameters that get a gradient, and on which the forward depends."""
+    return {
+        outcome.problem.variables[place].parameter
+        for outcome in verification.outcomes
+        if outcome.problem.order == 1
+        for place in outcome.compared
+        if outcome.reference[place].any()
+    }
+
+
+def keeps_gradients(after: Verification, *earlier: Verification | None) -> bool:
+    kept, names = with_gradient(after), {parameter.name for parameter in after.operator.parameters}
+    return bool(kept) and all(with_gradient(one) & names <= kept for one in earlier if one)
+
+
 def mends(before: Verification, after: Verification, fault: Fault) -> bool:
-    """A fix must not pass by hiding the rule, dropping a gradient, or being excused from some inputs."""
+    """A fix must not pass by hiding the rule, or by being excused from some inputs."""
     old = {(one.rule, one.key) for one in before.faults if one is not fault}
     # A note on a higher order was not made by the fix: a wrong first order only kept it from being seen.
     left = [one for one in after.faults if one.severity != "note" or one.key == fault.key]
     if after.verdict not in ("verified", "wrong") or any((one.rule, one.key) not in old for one in left):
         return False
-    if any(
-        not names <= after.differentiated.get(mode, set()) for mode, names in before.differentiated.items()
+    # Two faults in one rule often have one cause, and an edit that hides one of them mends nothing.
+    if is_miscalculation(fault) and any(
+        is_miscalculation(one) and place_of(after, one) == place_of(after, fault) for one in left
     ):
         return False
     excused = [

@@ -277,6 +277,14 @@ def results(site: Site) -> Candidates:
                 splice = source.insertion(after_parentheses(site, items[place - 1]), ", None" * missing)
             new = replace(node, value=tree.Collection(NOWHERE, "tuple", filled))
             yield from site.edited("count", -place / 100, new, splice)
+        # An array input may be owed a gradient that the rule has worked out and not returned.
+        problem = site.watch.outcome.problem
+        owed = [one.name for one in problem.operator.parameters][len(items) : len(items) + 1]
+        is_owed = missing == 1 and any(one.parameter in owed for one in problem.variables)
+        for piece in [piece for piece, value in site.operands if is_owed and isinstance(value, Array)]:
+            new = replace(node, value=tree.Collection(NOWHERE, "tuple", [*items, piece.node]))
+            splice = source.insertion(after_parentheses(site, items[-1]), f", {piece.text}")
+            yield from site.edited("count", -1, new, splice)
         for place in range(1, len(items)) if missing < 0 else ():
             new = replace(node, value=tree.Collection(NOWHERE, "tuple", items[:place] + items[place + 1 :]))
             yield from site.edited(

@@ -76,6 +76,9 @@ def offer(finding: Finding, event: VerdictEvent, fix: Fix) -> None:
     first = edits[0]
     finding.path, finding.line, finding.end_line = first.path, first.line, first.end_line
     finding.evidence["fix"] = fix.kinds
+    if "count" in fix.kinds:
+        idle = [one for one in fix.assumes if one.endswith("needs no gradient")]
+        finding.message += f"\nThe fix assumes that {' and '.join(idle)}." * bool(idle)
     if len(edits) == 1:
         finding.suggestion = Suggestion(first.line, first.end_line, first.text)
     else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +12,7 @@ from itertools import chain
 from analyzers.interpreter.state import run
 from analyzers.repair import tables
 from analyzers.repair.blame import Blame, IsAdded
-from analyzers.repair.confirming import is_confirmed
+from analyzers.repair.confirming import confirmation
 from analyzers.repair.deriving import derived_candidates
 from analyzers.repair.edits import FAMILIES
 from analyzers.repair.patterns import Pattern, pattern_of, peers
@@ -68,6 +68,8 @@ class Fix:
     splices: list[Splice]
     #: The family of each edit.
     kinds: list[str]
+    #: What the verdict on the mended operator assumes.
+    assumes: Sequence[str] = ()
 
 
 class Search:
@@ -245,7 +247,8 @@ class Search:
         with ExitStack() as undone:
             for step in reversed(self.applied):
                 undone.enter_context(swapped(step.parent, step.new, step.old))
-            return fix if is_confirmed(self.event, self.fault, fix.splices) else None
+            after = confirmation(self.event, self.fault, fix.splices)
+        return None if after is None else replace(fix, assumes=after.assumes)
 
     @cached_property
     def rewiring(self) -> Fix | None:

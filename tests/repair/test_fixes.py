@@ -63,6 +63,20 @@ def test_an_operand_that_is_tried_beside_itself_does_not_spoil_the_tree():
     assert not accusations(check_source(applied(wrong, finding_on(wrong))))
 
 
+def test_a_missing_result_is_the_gradient_where_the_rule_has_it():
+    right = torch_operator("x, y", "return (x + y) * 2", "twice = grad * 2\nreturn twice, twice")
+    wrong = right.replace("twice, twice", "twice")
+    assert applied(wrong, finding_on(wrong)) == texts_of(right)
+
+
+def test_a_fix_that_gives_an_array_no_gradient_says_so():
+    source = torch_operator(
+        "x, y", "ctx.save_for_backward(y)\nreturn x * y.exp()", "return grad * ctx.saved_tensors[0].exp()"
+    )
+    finding = finding_on(source)
+    assert finding.suggestion.text.endswith(", None") and "`y` needs no gradient" in finding.message
+
+
 def test_a_helper_that_others_use_is_left_alone():
     helper = "def minus_sine(x):\n    return -torch.sin(x)\n\ndef other(x):\n    return minus_sine(x) + 1\n"
     source = unary("-torch.cos(x)", "return grad * minus_sine(x)", helpers=helper)
