@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,12 @@ LEFT_OUT = re.compile(
 
 def as_jax(a: Any, dtype: Any = None, order: Any = None, *, copy: Any = None, ndmin: int = 0) -> Array:
     return array(INHERITED["array"](a, dtype, ndmin=ndmin))
+
+
+def result_type(*args: Any) -> Any:
+    """Unlike in NumPy, an integer never widens a float."""
+    is_inexact = [INHERITED["result_type"](one).kind in "fc" for one in args]
+    return INHERITED["result_type"](*(compress(args, is_inexact) if any(is_inexact) else args))
 
 
 def expand_dims(a: Any, axis: Any) -> Any:
@@ -145,6 +152,8 @@ FUNCTIONS: Table = {
             "empty_like": INHERITED["zeros_like"],
             "expand_dims": expand_dims,
             "piecewise": piecewise,
+            "promote_types": lambda a, b: result_type(numpy.to_dtype(a), numpy.to_dtype(b)),
+            "result_type": result_type,
             "take_along_axis": lambda arr, indices, axis=-1, mode=None: INHERITED["take_along_axis"](
                 arr, indices, axis
             ),
