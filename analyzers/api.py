@@ -34,6 +34,7 @@ from analyzers.source.snapshot import Snapshot
 Runner = Callable[[Request, Iterable[Job]], Iterator[tuple[Job, Reply, int]]]
 #: A check of more files than this does not look for operators elsewhere that use them.
 MOST_FILES_TO_FOLLOW = 30
+MOST_USERS_OF_OPERATORS = 5
 
 
 def may_hold_gradient_code(path: str) -> bool:
@@ -122,15 +123,18 @@ def explain(
 
 
 def operator_files(snapshot: Snapshot, paths: Sequence[str]) -> dict[str, Ranges]:
+    """The files in `paths` that may declare operators, and those elsewhere whose operators may use them."""
     found = dict.fromkeys(marked_files(snapshot, paths), WHOLE_FILE)
-    inside = (
-        [file for path in paths for file in snapshot.files(path) if may_hold_gradient_code(file)]
-        if all(paths)
-        else []
-    )
+    inside = [
+        file for path in paths if all(paths) for file in snapshot.files(path) if may_hold_gradient_code(file)
+    ]
     if len(inside) > MOST_FILES_TO_FOLLOW:
         return found
-    return {**Spread(snapshot).affected(dict.fromkeys(inside, lambda line, end_line: True), hops=2), **found}
+    users = Spread(snapshot).affected(
+        dict.fromkeys(inside, lambda line, end_line: True), hops=1 if found else 2
+    )
+    # A framework's base module has operators of its own, and is used by all the others.
+    return found if found and len(users.keys() - found) > MOST_USERS_OF_OPERATORS else {**users, **found}
 
 
 def discoveries(files: dict[str, Ranges], options: Options) -> list[Job]:

@@ -111,6 +111,8 @@ def run_function(
     caller = run.span
     try:
         signal = execution.execute(node.body, Scope(function.scope, values))
+    except RecursionError:
+        raise OverBudget("its calls nest too deeply", node.span) from None
     finally:
         run.depth -= 1
         run.span = caller

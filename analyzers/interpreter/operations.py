@@ -187,8 +187,8 @@ def unary(symbol: str, operand: Any) -> Any:
             and (result := operand.operate(symbol, MISSING, False)) is not NotImplemented
         ):
             return result
-        if operand is None:
-            raise Raised("TypeError", f"`{symbol}` does not apply to None")
+        if operand is None or isinstance(operand, tuple | list | str):
+            raise Raised("TypeError", f"`{symbol}` does not apply to {attributes.type_name(operand)}")
         return calls.call(attributes.get_attribute(operand, name))
     except Exception as error:
         raise calls.translate(error, f"this use of `{symbol}`", [operand]) from None

@@ -25,6 +25,10 @@ def test_all():
         check_grads(op, (1.5,), order=1)
 """
 JOINED = {"ops.py": JAX, "test_ops.py": TABLE.replace("square", "square, cube")}
+ESTABLISHED = {f"{name}.py": CUBE.replace("Cube", name.title()) for name in ("first", "second", "third")}
+#: How many operators at the base show what a project's habit is.
+HABIT = 3
+TWICE = ("gradgradcheck", "create_graph", "check_double_backward", "check_grads", "hessian", "second_order")
 
 
 class MissingHigherOrderTest(MissingTestRule):
@@ -34,6 +38,9 @@ class MissingHigherOrderTest(MissingTestRule):
     that its framework lets anyone differentiate twice, since that can be wrong while the first derivative
     is right. Outside PyTorch, the note needs a change that writes its own first-order test: an operator with
     no test gets only `missing-gradient-test`, and one that joins an existing table of tests gets nothing.
+
+    The note is left out in a project that already has three or more operators and differentiates none of
+    them twice: it has made its choice.
 
     It is not asked of a surrogate, or of an operator marked `once_differentiable`. The finding carries a
     test that is ready to paste.
@@ -51,6 +58,7 @@ class MissingHigherOrderTest(MissingTestRule):
         Example(CUBE.replace("def backward", ONCE)),
         Example(JOINED, {"test_ops.py": TABLE}),
         Example(JAX),
+        Example({**ESTABLISHED, "ops.py": CUBE}, ESTABLISHED),
         Example(CUBE.replace("x**3", "x.round()").replace("grad * 3 * x**2", "grad")),
     )
 
@@ -72,6 +80,8 @@ class MissingHigherOrderTest(MissingTestRule):
         if not writes and not (
             is_new(event) and (is_torch or (event.verification.orders and adds_gradient_test(event)))
         ):
+            return
+        if not writes and stops_at_first_order(event):
             return
         place = operator.span
         why = "Its rule is differentiated in turn, which can go wrong even if the gradient is right."
@@ -96,3 +106,15 @@ def adds_gradient_test(event: VerdictEvent) -> bool:
             if order_of("\n".join(lines[line - 1] for line in sorted(file.added) if line <= len(lines))):
                 return True
     return False
+
+
+def stops_at_first_order(event: VerdictEvent) -> bool:
+    """Whether the project has a habit of operators that no test differentiates twice."""
+    base, key = event.base, "stops at first order"
+    if base is not None and key not in base.cache:
+        rules = ("def backward(", ".defjvp", ".defvjp")
+        files = base.snapshot.search([*rules, *TWICE], [".py"])
+        count = sum(base.text(path).count(rule) for path in files for rule in rules)
+        tests = (base.text(path) for path in files if is_test_file(path))
+        base.cache[key] = count >= HABIT and not any(word in text for text in tests for word in TWICE)
+    return base is not None and bool(base.cache[key])

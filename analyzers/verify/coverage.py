@@ -22,7 +22,8 @@ def unreached(operator: Operator) -> list[str]:
         if sides != ABOVE | BELOW:
             found.append((span, f"the {'false' if sides == ABOVE else 'true'} side of the comparison"))
     own = operator.span.path
-    return [
+    places = [
         f"{what} on line {span.line}" + ("" if span.path == own else f" of {span.path}")
-        for span, what in sorted(found, key=lambda item: (item[0].path != own, item))[:MOST]
+        for span, what in sorted(found, key=lambda item: (item[0].path != own, item))
     ]
+    return list(dict.fromkeys(places))[:MOST]

@@ -18,6 +18,7 @@ from analyzers.verify.cases import Probe
 from analyzers.verify.compare import Outcome, Status, examine
 from analyzers.verify.differences import flatten
 from analyzers.verify.evidence import comments_in
+from analyzers.verify.naming_clues import EPSILON
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.sampling import Data
 from autograd_core import Tensor, pause
@@ -212,7 +213,9 @@ def read_only_by_rule(problem: FirstOrder, wrong: Outcome) -> str | None:
         if isinstance(node, tree.Binary | tree.Compare)
         for operand in tree.children(node)
     }
-    for name in [name for name in probe.case.inputs if name not in learned | computed_with]:
+    # An epsilon regularises a rule without making it a surrogate.
+    others_read = learned | computed_with | set(filter(EPSILON.search, probe.case.inputs))
+    for name in [name for name in probe.case.inputs if name not in others_read]:
         others = [other for factor in (0.03, 30.0) if (other := rescaled(probe, name, factor))]
         try:
             problems = [FirstOrder(problem.operator, other, problem.mode) for other in others]

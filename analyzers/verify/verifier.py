@@ -80,6 +80,9 @@ def decide(result: Verification, seed: int, deep: bool, before: Verification | N
         base, conclusive = found
         result.base = result.base or base
         trials = Trials(operator, evidence, mode, seed, deep)
+        if before is not None and evidence.proven:
+            # An input that used to get a gradient is not without one by design.
+            trials.differentiated |= before.differentiated.get(mode, set())
         trials.run(base)
         result.outcomes += [trial.outcome for trial in trials.done]
         result.differentiated[mode] = trials.differentiated

@@ -7,7 +7,7 @@ from analyzers.options import Options
 from analyzers.pipeline.pool import run_here
 from analyzers.results import GRADIENT_RULES
 from tests.support import check_source, review_sources, snapshot_of
-from tests.torch_dialect.sources import unary
+from tests.torch_dialect.sources import function, unary
 
 PACKAGE = {
     "pkg/__init__.py": "",
@@ -124,3 +124,11 @@ def test_a_derivative_that_turns_into_a_surrogate_is_a_warning_unless_it_says_so
         ("wrong-gradient", "warning")
     ]
     assert review(base, head.replace("return g", "return g  # straight-through")).findings == []
+
+
+def test_a_gradient_that_the_base_gave_may_not_vanish():
+    forward = "ctx.save_for_backward(a, b); return a * b"
+    base = function("a, b", forward, "a, b = ctx.saved_tensors; return g * b, g * a")
+    head = base.replace("g * b, g * a", "g * b, None")
+    assert check_source(head).operators[0].verdict == "verified"
+    assert [one.rule for one in review(base, head).findings] == ["wrong-gradient"]
