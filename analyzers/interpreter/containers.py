@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -169,7 +169,8 @@ def array_item(array: Array, key: Any) -> Array:
 def set_item(owner: Any, key: Any, value: Any) -> None:
     try:
         if isinstance(owner, Array):
-            owner.flavor.methods.get("__setitem__", set_array_item)(owner, key, value)
+            store: Callable[..., Any] = owner.flavor.methods.get("__setitem__") or set_array_item
+            store(owner, key, value)
         elif isinstance(owner, list):
             if isinstance(key, slice):
                 owner[plain_slice(key)] = list(iterate(value))

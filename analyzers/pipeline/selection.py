@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 from analyzers.dialects.registry import CPP, all_dialects
 from analyzers.directives import directives_at
 from analyzers.limits import FILE_SIZE
+from analyzers.rules.scope import is_test_file
 from analyzers.source.change import FileChange
 from analyzers.source.snapshot import Snapshot, is_under
 from analyzers.syntax.outline import Unit, outline
@@ -81,10 +82,7 @@ class Spread:
 
     def affected(self, seeds: dict[str, Callable[[int, int], bool]], hops: int = HOPS) -> dict[str, Ranges]:
         """The statements that may have changed meaning, in the files that may declare operators."""
-        fresh = {
-            path: self.soil(path, [unit for unit in self.units(path) if touches(unit.line, unit.end_line)])
-            for path, touches in seeds.items()
-        }
+        fresh = {path: self.seed(path, touches) for path, touches in seeds.items()}
         for _ in range(hops):
             fresh = self.next_hop({path: names for path, names in fresh.items() if names})
         return {
@@ -92,6 +90,23 @@ class Spread:
             for path, units in sorted(self.dirty.items())
             if any(not is_import(unit) for unit in units) and declares_operators(path, self.text(path))
         }
+
+    def seed(self, path: str, touches: Callable[[int, int], bool]) -> set[str]:
+        units = [unit for unit in self.units(path) if touches(unit.line, unit.end_line)]
+        # In a long list of imported names, only those on the changed lines are new.
+        imported = {
+            name
+            for unit in filter(is_import, units)
+            for number, line in enumerate(unit.text.split("\n"), unit.line)
+            if touches(number, number)
+            for name in (
+                unit.defines if number == unit.line else set(unit.defines) & set(re.findall(r"\w+", line))
+            )
+        }
+        others = [unit for unit in self.units(path) if not is_import(unit)]
+        return imported | self.soil(
+            path, [unit for unit in others if unit in units or imported & unit.mentions]
+        )
 
     def soil(self, path: str, units: Iterable[Unit]) -> set[str]:
         """Marks the units and all in the file that depend on them. Gives the names that are newly dirty."""
@@ -132,6 +147,8 @@ class Spread:
                 users = self.snapshot.search([*stems[:MOST_NEEDLES], *markers], suffixes)
             if is_python and len(users) > MOST_USERS:
                 users = sorted(set(users).intersection(self.snapshot.search(needles, suffixes, words=True)))
+            # An unchanged test's own operators are not what a change to the library is about.
+            users = [user for user in users if not is_test_file(user)]
             folders = [posixpath.dirname(path) for path in own]
             users.sort(key=lambda user: -max(len(posixpath.commonprefix([user, one])) for one in folders))
             further = (
