@@ -141,9 +141,8 @@ class Project:
             or name in ("xrange", "long", "unicode", "reduce")
         ):
             return False
-        binds = (
-            rf"globals\(\)|import\s+\*|exec\b|(global|as|def|class|import)\s[^\n]*\b{name}\b|\b{name}\s*:?="
-        )
+        dynamic = r"(globals|locals|vars|exec|setattr)\(|import\s+\*|sys\.modules"
+        binds = rf"{dynamic}|(global|as)\s[^\n]*\b{name}\b|\b{name}\s*:="
         return re.search(binds, self.text(path)) is None
 
     def sites(

@@ -163,6 +163,8 @@ WRONG = {
         None,
     ),
     "state never saved": (function("x, scale", "return x * scale", "return g * ctx.scale, None"), "backward-contract"),
+    "a name from the forward": (function("x", "return x * x", "return 2 * x * g"), "backward-contract"),
+    "arithmetic on a tuple": (unary("x * x", "(g * x,) / 0.5"), "backward-contract"),
     "a misspelt name": (unary("x * x", "2 * x * grad"), "backward-contract"),
     "an overwritten upstream": (unary("x * x", "g.mul_(2 * x)"), "backward-contract"),
 }  # fmt: skip

@@ -10,7 +10,7 @@ import numpy as np
 from analyzers.interpreter.arrays import DTYPES
 from analyzers.interpreter.state import run
 from analyzers.vocabulary.lifting import HostFunction, to_int
-from analyzers.vocabulary.torch.table import choose, computed, inexact, kind_of, modelled, named, require
+from analyzers.vocabulary.torch.table import choose, computed, inexact, kind_of, named, require
 from autograd_core import Tensor, as_tensor, ops
 
 
