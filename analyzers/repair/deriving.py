@@ -16,6 +16,7 @@ from analyzers.repair.algebra import Formula, Printed, Printer, applied, choice,
 from analyzers.repair.blame import equals
 from analyzers.repair.sites import Candidate, Site, is_number
 from analyzers.repair.source import ATOM, Piece, parse
+from analyzers.syntax.python import ParseError
 from analyzers.verify.compare import Outcome
 from analyzers.verify.sampling import Data
 from autograd_core import GraphError, NotDifferentiableError, Program, append_backward, trace
@@ -201,5 +202,10 @@ def derived_candidates(site: Site) -> Iterator[Candidate]:
             continue
         texts.update(printer.formula(formula) for printer in printers(site))
     for text, level in texts.items():
-        if len(text) <= LONGEST and "\n" not in text:
-            yield site.becomes("derived", 0, Piece(parse(text, site.source.is_python), text, level))
+        if len(text) > LONGEST or "\n" in text:
+            continue
+        try:
+            node = parse(text, site.source.is_python)
+        except ParseError:
+            continue  # Not every notation can spell every formula: `2.pow(x)` is no Python.
+        yield site.becomes("derived", 0, Piece(node, text, level))
