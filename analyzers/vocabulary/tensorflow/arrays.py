@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from analyzers.interpreter.arrays import Array, tensor_of
-from analyzers.interpreter.outcomes import Raised
+from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import check_size
 from analyzers.vocabulary import numpy
 from analyzers.vocabulary.jax.flavor import combine_at
@@ -173,6 +173,26 @@ def _last_axis(function: HostFunction) -> HostFunction:
     return lambda logits, axis=None: function(inexact(logits), -1 if axis is None else to_int(axis))
 
 
+def _vector_norm(tensor: Any, ord: Any = "euclidean", axis: Any = None, keepdims: Any = None) -> Tensor:
+    x = tensor_of(tensor)
+    axes = tuple(range(x.ndim)) if axis is None else to_ints(axis)
+    is_matrix = axis is not None and len(axes) > 1
+    if ord in ("euclidean", "fro") or (ord == 2 and not is_matrix):
+        return _norm(x, axes, bool(keepdims))
+    if is_matrix or ord not in (1, math.inf):
+        raise Unsupported("this order of `tf.norm` is outside gradvet's vocabulary")
+    return (ops.sum if ord == 1 else ops.max)(ops.abs(x), axes, bool(keepdims))
+
+
+def _l2_normalize(x: Tensor, axis: Any = None, epsilon: Any = 1e-12) -> Tensor:
+    squares = ops.sum(x * ops.conj(x), None if axis is None else to_ints(axis), True)
+    return x / ops.sqrt(ops.maximum(squares, epsilon))
+
+
+def _clip_by_norm(t: Tensor, clip_norm: Any, axes: Any = None) -> Tensor:
+    return t * clip_norm / ops.maximum(_vector_norm(t, axis=axes, keepdims=True), clip_norm)
+
+
 REDUCTIONS: Table = {
     **{name: vars(ops)[name] for name in ("all", "any", "logsumexp", "max", "min", "prod", "sum")},
     "euclidean_norm": _norm,
@@ -194,6 +214,7 @@ FUNCTIONS: Table = {
             ),
             "broadcast_gradient_args": _broadcast_gradient_args,
             "broadcast_to": lambda input, shape: ops.broadcast_to(tensor_of(input), to_shape(shape)),
+            "clip_by_norm": _clip_by_norm,
             "concat": _concat,
             "cumprod": _scan(ops.cumprod, 1),
             "cumsum": _scan(ops.cumsum, 0),
@@ -202,8 +223,10 @@ FUNCTIONS: Table = {
             "gather": _gather,
             "invert_permutation": lambda x: np.argsort(data(x)),
             "l2_loss": lambda t: ops.sum(t * t) / 2,
+            "l2_normalize": _l2_normalize,
             "list_diff": _list_diff,
             "log_softmax": _last_axis(ops.log_softmax),
+            "norm": _vector_norm,
             "rank": lambda input: np.array(tensor_of(input).ndim),
             "reduced_shape": _reduced_shape,
             "reshape": _reshape,
