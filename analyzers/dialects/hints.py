@@ -111,6 +111,11 @@ def one_input(node: ast.expr) -> Input:
         isinstance(one, ast.Call | ast.Name) for one in node.elts
     ):
         return Several(tuple(map(one_input, node.elts)))
+    if isinstance(node, ast.Dict) and any(isinstance(one, ast.Call | ast.Name) for one in node.values):
+        keys = [literal(key) if key else None for key in node.keys]
+        if not all(isinstance(key, str) for key in keys):
+            raise ValueError("the keys of a dictionary of arrays must be strings")
+        return Several(tuple(map(one_input, node.values)), tuple(map(str, keys)))
     kind = node.func if isinstance(node, ast.Call) else node
     if not isinstance(kind, ast.Name):
         return Fixed(literal(node))

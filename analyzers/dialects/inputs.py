@@ -63,6 +63,8 @@ class Several:
 
     items: tuple[Input, ...]
     keys: tuple[str, ...] | None = None
+    #: The reviewed named tuple class whose fields the `keys` are.
+    record: Any = None
 
 
 Input = Floats | Integers | Mask | Fixed | Omitted | Several

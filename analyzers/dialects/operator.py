@@ -108,6 +108,8 @@ class Operator:
         #: The signature promises broadcasting among the array arguments, and complex ones.
         self.broadcasts = False
         self.takes_complex = False
+        #: The engine differentiates the arrays inside dictionaries and named tuples.
+        self.takes_trees = False
         #: Whether the forward works element by element; None lets the engine find out.
         self.elementwise: bool | None = None
         #: The functions that hold the forward and the rules, where they are source. They are read for

@@ -146,12 +146,18 @@ def wrong_side(verification: Verification, outcome: Outcome) -> str:
 def right_options(verification: Verification, outcome: Outcome) -> str:
     """The values of an option with which every probe agreed, worded to follow "only right when"."""
     compared = [one for one in peers(verification, outcome) if one.status in (Status.WRONG, Status.AGREES)]
-    for name, failing in options_of(outcome).items():
+    base, options = verification.base, options_of(outcome)
+    unusual = [
+        name for name in options if base and describe(base.inputs[name], ()) != describe(options[name], ())
+    ]
+    # Where it takes two options together to go wrong, no value of either is right by itself.
+    for name, failing in options.items() if len(unusual) == 1 else ():
         agreed: dict[str, bool] = {}
         for one in compared:
             value = describe(one.problem.probe.case.inputs[name], one.problem.probe.case.main)
             agreed[value] = agreed.get(value, True) and one.status is Status.AGREES
-        base = verification.base
+        # A rule that raises is not right either, though that probe is not among the compared ones.
+        agreed[describe(failing, ())] = False
         usual = describe(base.inputs[name], base.main) if base else ""
         if agreed.get(usual) and usual not in (describe(failing, ()), "its default"):
             values = [value for value, right in agreed.items() if right and value != "its default"]

@@ -51,7 +51,7 @@ def headline(verification: Verification, fault: Fault, pattern: Pattern) -> str:
     if fault.breach or outcome is None or outcome.form == "primal":
         rule = "backward" if fault.mode == "vjp" else "forward-mode rule"
         rule = rule if fault.order == 1 else f"{ORDINALS[fault.order].lower()}-order {rule}"
-        text = f"The {rule} of `{name}` {fault.breach or pattern.predicate}"
+        text = f"The {rule} of `{name}` {fault.breach.rstrip('.') or pattern.predicate}"
     elif fault.rule == "nonfinite-gradient" or outcome.status is Status.NOT_FINITE:
         text = f"{subject(name, fault, outcome)} {breakdown(outcome)}"
     else:

@@ -148,6 +148,8 @@ class Writer:
 
     def argument(self, name: str, spec: Input) -> str:
         if isinstance(spec, Several):
+            if spec.record is not None:
+                raise Inexpressible
             items = [self.argument(f"{name}_{place}", item) for place, item in enumerate(spec.items)]
             if spec.keys:
                 return (

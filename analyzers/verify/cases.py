@@ -11,7 +11,7 @@ import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted, Several
 from analyzers.dialects.operator import Arguments, Operator
-from analyzers.interpreter.arrays import DTYPES, Array, DType, map_leaves
+from analyzers.interpreter.arrays import DTYPES, Array, DType, Record, map_leaves
 from analyzers.interpreter.natives import to_text
 from analyzers.verify.sampling import Data, draw
 from analyzers.verify.shapes import Sizes, resolve
@@ -53,7 +53,10 @@ class Case:
     @property
     def is_plain(self) -> bool:
         """Whether it holds nothing that belongs to one revision's code, such as a function."""
-        return all(is_plain(spec.value) for spec in self.inputs.values() if isinstance(spec, Fixed))
+        specs = self.inputs.values()
+        return all(is_plain(spec.value) for spec in specs if isinstance(spec, Fixed)) and not any(
+            spec.record for spec in specs if isinstance(spec, Several)
+        )
 
     def describe(self, identify: bool = False) -> str:
         """In the syntax of a `gradvet: inputs` comment."""
@@ -81,6 +84,9 @@ def describe(spec: Input, main: Sizes, identify: bool = False) -> str:
     if isinstance(spec, Fixed):
         text = to_text(spec.value, quoted=True)
         return f"{text}#{id(spec.value)}" if identify and "<" in text else text
+    if isinstance(spec, Several) and spec.keys and spec.record is None:
+        pairs = zip(spec.keys, spec.items, strict=True)
+        return "{" + ", ".join(f"{key!r}: {describe(item, main, identify)}" for key, item in pairs) + "}"
     if isinstance(spec, Several):
         items = ", ".join(describe(item, main, identify) for item in spec.items)
         return f"({items},)" if len(spec.items) == 1 else f"({items})"
@@ -137,6 +143,8 @@ class Probe:
                 return map_leaves(lambda array: array.like(array.tensor), spec.value)
             if isinstance(spec, Several):
                 items = tuple(map(build, spec.items))
+                if spec.record is not None:
+                    return Record(items, spec.keys or (), spec.record)
                 return dict(zip(spec.keys, items, strict=True)) if spec.keys else items
             at, tensor = next(supply)
             if not isinstance(spec, Floats):

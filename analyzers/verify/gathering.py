@@ -53,6 +53,11 @@ def gather(operator: Operator) -> Evidence:
             evidence.primary = name
             if reader is not None and sites is not None and name in open_names:
                 note_shapes(evidence, reader.usage[name], sites.values.get(name, []), name, operator.prose)
+    firsts = {name: some[0].input for name, some in evidence.choices.items()}
+    if isinstance(tree := firsts.get(evidence.primary or ""), Several) and tree.keys:
+        # The main shape is that of the data, not of a tree of parameters before it.
+        data = (name for name, spec in firsts.items() if isinstance(spec, Floats) and spec.shape == "same")
+        evidence.primary = next(data, evidence.primary)
     return evidence
 
 

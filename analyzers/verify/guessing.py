@@ -55,6 +55,9 @@ class Guess:
 
     def choices(self, passed: int, sites: int) -> Iterator[Choice]:
         """`passed` of the `sites` that call the operator give this argument."""
+        if tree := self.tree():
+            yield Choice(tree, Support.LIKELY)
+            return
         kinds = self.kinds()
         optional = self.parameter.default is not MISSING
         never_passed = optional and sites > 0 and not passed and not self.operator.public
@@ -127,6 +130,8 @@ class Guess:
         roles, annotated = self.usage.roles, clues.kind_by_annotation(self.parameter.annotation)
         if self.named == "axis" or "axis" in roles or ("maybe axis" in roles and not self.plain):
             return ["axis"]
+        if clues.PADDING_ROW.search(self.parameter.name):
+            return ["row"]
         if self.plain:
             kind = clues.kind_of_value(self.plain[0], self.named, annotated, len(self.usage.literals) > 1)
             return [kind, "scalar array"] if kind == "number" else [kind]
@@ -170,6 +175,8 @@ class Guess:
             counts = ([] if any(self.known) else [50]) if iterations else [2, 3, 1]
             yield from (Choice(Fixed(count), Support.LIKELY) for count in counts)
             yield from (Choice(Fixed(count)) for count in ([] if iterations else [4, 0, -1]))
+        elif kind == "row":
+            yield Choice(Fixed(1), Support.LIKELY)
         elif kind == "dtype":
             yield Choice(Fixed(DTYPES["float64"]), Support.LIKELY)
         else:
@@ -179,6 +186,21 @@ class Guess:
     def scalar_array(self) -> Floats:
         numbers = [one for one in self.known if type(one) in (int, float) and one > 0]
         return Floats("scalar", (0.9 * numbers[0], 1.1 * numbers[0]) if numbers else "positive")
+
+    def tree(self) -> Several | None:
+        """The dictionary or named tuple of arrays that the code takes this argument for."""
+        if not (self.operator.takes_trees and self.parameter.differentiable) or self.operator.public:
+            return None
+        record, annotation = None, self.parameter.annotation.strip("'\"")
+        keys = sorted(self.usage.keys)
+        if annotation.isidentifier() and self.usage.members:
+            cls = self.operator.project.module(self.operator.span.path).find(annotation)
+            if isinstance(cls, Class) and cls.inherits("typing.NamedTuple") and cls.fields:
+                record, keys = cls, cls.fields
+        if any(clues.kind_by_name(key) not in (None, "floats", "number") for key in keys):
+            return None  # Some of its entries are settings.
+        items = tuple(Floats(clues.shape_by_name(key), clues.domain_by_name(key)) for key in keys)
+        return Several(items, tuple(keys), record) if keys else None
 
     def classes_that_fit(self) -> Iterator[Class]:
         """The classes of its file that have, as static or class methods, all that is used of it."""
@@ -211,6 +233,9 @@ class Guess:
         if first and structure:
             yield Choice(Floats(domain=structure), Support.LIKELY)
         shape = "same" if first else clues.shape_by_name(name)
+        if not first and clues.KERNEL.search(name) and self.evidence.called & {"conv1d", "conv2d", "conv3d"}:
+            # A kernel as large as the image would run too, but leave stride and dilation nothing to do.
+            shape = "kernel" if shape == "same" else shape
         if not first and domain == "real" and (bound := clues.interval_by_name(name)):
             yield Choice(Floats(shape, bound), Support.LIKELY)
         if shape == "scalar" and domain == "real":

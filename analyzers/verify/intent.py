@@ -13,8 +13,9 @@ from analyzers.dialects.inputs import Fixed, Floats, Integers, Mask
 from analyzers.dialects.operator import Breach, Operator
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
+from analyzers.interpreter.values import Function
 from analyzers.syntax import tree
-from analyzers.verify.cases import Probe
+from analyzers.verify.cases import Probe, describe
 from analyzers.verify.compare import Outcome, Status, examine
 from analyzers.verify.differences import flatten
 from analyzers.verify.evidence import comments_in
@@ -155,7 +156,7 @@ def intent(wrong: Outcome, every: Sequence[Outcome], reaction: Response) -> Inte
         return Intent(
             "unknown", "its rule is meant only for losses that do not depend on the choice of basis"
         )
-    return passed_through(wrong)
+    return passed_through(wrong) or softened(wrong, every)
 
 
 def is_identity(outcome: Outcome) -> bool:
@@ -200,6 +201,37 @@ def passed_through(wrong: Outcome) -> Intent | None:
     if rounds and (mostly_flat or (upstream is not None and close(written, upstream * (written != 0)))):
         return Intent("surrogate", "its forward rounds, and its backward does not")
     return None
+
+
+def softened(wrong: Outcome, every: Sequence[Outcome]) -> Intent | None:
+    """A slope that is capped far out, or that leaks where the forward is clamped."""
+    written, true = wrong.written[wrong.variable], wrong.reference[wrong.variable]
+    operator, first = wrong.problem.operator, every[0]
+    if written is None or options(wrong) != options(first):
+        return None
+    caps = clamps(operator.rules) and not clamps(operator.forwards)
+    if caps and first.status is Status.AGREES and wrong.got * wrong.expected > 0:
+        return Intent("either", "only the backward clamps, and it is right on ordinary values")
+    upstream = next((one for one in wrong.cotangents if one.shape == true.shape), None)
+    flat = true == 0
+    if upstream is not None and clamps(operator.forwards) and close(written[~flat], true[~flat]):
+        leak, full = np.abs(written[flat]), np.abs(upstream[flat])
+        if flat.any() and np.all((leak > 0) & (leak < 0.3 * full)):
+            return Intent("either", "the backward lets a little through where the forward is clamped")
+    return None
+
+
+def options(outcome: Outcome) -> list[str]:
+    inputs = outcome.problem.probe.case.inputs
+    return [describe(spec, ()) for spec in inputs.values() if isinstance(spec, Fixed)]
+
+
+def clamps(functions: Sequence[Function]) -> bool:
+    return any(
+        isinstance(node, tree.Attribute) and node.name.startswith(("clamp", "clip"))
+        for function in functions
+        for node in tree.walk(function.node)
+    )
 
 
 def read_only_by_rule(problem: FirstOrder, wrong: Outcome) -> str | None:

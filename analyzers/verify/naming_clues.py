@@ -17,6 +17,8 @@ FRACTION = words("p|prob|probability|dropout|rate|ratio|smooth|smoothing|momentu
 LOWER = words("min|low|lower|lo|minimum")
 UPPER = words("max|high|upper|hi|maximum")
 ITERATIONS = words("n?iters?|iterations?|maxiter|steps|niter")
+PADDING_ROW = words("padding_idx|padding_index|pad_idx")
+ROTATION_TABLE = words("sin|cos|freqs?|angles?")
 PERMUTATION = words("perm|permutation|order")
 #: Options for which zero and negative values make sense.
 SIGNED = words(
@@ -27,7 +29,7 @@ KINDS_BY_NAME = [
     (words("dim|axis"), "axis"),
     (words("dims|axes"), "axes"),
     (words("mask|masks|keep_mask|cond|condition"), "mask"),
-    (re.compile(r"^(ignore|padding)_(index|idx|label)$|_ignore$|^ignore"), "sentinel"),
+    (re.compile(r"^(ignore|padding|pad)_(index|idx|label)$|_ignore$|^ignore"), "sentinel"),
     (words("idx|idxs|index|indices|indexes|inds?|ids|labels?|targets?|perm|permutation"), "index"),
     (
         re.compile(r"^(is|use|has|with|return|do|skip|keep)_|^(training|train|inplace|keepdims?|normalize)$"),
@@ -98,6 +100,8 @@ DOMAIN_WORDS = {
     "binary": "holds only 0 and 1",
     "signs": "holds only -1 and 1",
     "unit norm": "has rows of length 1",
+    "equal halves": "has two equal halves along its last axis",
+    "equal pairs": "holds each value twice in a row along its last axis",
     "palindromic": "reads the same backwards",
     "positive spectrum": "has positive eigenvalues",
 }
@@ -115,6 +119,7 @@ DOCUMENTED_DOMAINS = [
     ]
 ]
 CONVOLVES = re.compile(r"conv(_transpose)?[12]d|pool[12]d")
+KERNEL = words("weights?|w|kernel")
 CONTAINER_MEMBERS = {"get", "items", "keys", "append", "lower", "index"}
 COMPLEX_CALLS = {"is_complex", "iscomplexobj", "view_as_real"}
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from analyzers.dialects.engine import convert, fit, is_inexact, pull_back, with_gradient
-from analyzers.dialects.inputs import Floats, Input, Several
+from analyzers.dialects.inputs import Fixed, Floats, Input, Several
 from analyzers.dialects.operator import Arguments, Breach, Operator, WrongShape
 from analyzers.interpreter.arrays import Array, leaves, tensor_of
 from analyzers.interpreter.attributes import type_name
@@ -23,6 +23,7 @@ from analyzers.interpreter.values import Module, Object
 from analyzers.limits import STEPS
 from analyzers.syntax.tree import Span
 from analyzers.verify.cases import Probe
+from analyzers.verify.naming_clues import PADDING_ROW
 from analyzers.verify.sampling import Data, domain_of, signed
 from autograd_core import Tensor, is_recording, ops, pause, predict_mode, train_mode
 
@@ -104,8 +105,20 @@ class FirstOrder(Problem):
         self.primal: list[Data] = []
         self.overwritten: tuple[str, Span | None] | None = None
 
+    def unpadded(self, at: int) -> Data | None:
+        """The rows of an embedding table other than `padding_idx`, which by convention is not learned."""
+        table = self.probe.values[at]
+        if self.operator.public or table.ndim != 2 or len(self.places) > 1:
+            return None
+        for parameter in self.operator.parameters:
+            spec = self.probe.case.inputs.get(parameter.name)
+            row = spec.value if isinstance(spec, Fixed) else parameter.default
+            if type(row) is int and PADDING_ROW.search(parameter.name):
+                return np.asarray(np.arange(len(table))[:, None] != row + len(table) * (row < 0))
+        return None
+
     def projection(self, at: int) -> Callable[[Tensor], Tensor] | None:
-        spec, pattern = self.probe.case.slots[at].spec, self.probe.patterns.get(at)
+        spec, pattern = self.probe.case.slots[at].spec, self.probe.patterns.get(at, self.unpadded(at))
         if pattern is not None and not pattern.all():
             return lambda gradient: ops.where(pattern, gradient, 0.0)
         return domain_of(spec).project if isinstance(spec, Floats) else None

@@ -76,6 +76,8 @@ DOMAINS: dict[str, Domain] = {
     "signs": Domain(lambda x: np.sign(x.real)),
     "unit norm": Domain(lambda x: x / np.linalg.norm(x, axis=-1, keepdims=True)),
     "sorted": Domain(lambda x: np.sort(x, axis=-1)),
+    "equal halves": Domain(lambda x: np.tile(x[..., : x.shape[-1] // 2], 2)),
+    "equal pairs": Domain(lambda x: np.repeat(x[..., : x.shape[-1] // 2], 2, axis=-1)),
     "palindromic": Domain(lambda x: (x + reversed_copy(x)) / 2 + 0.1),
     "symmetric": Domain(lambda x: with_spectrum(x, -1.1, 2.9), project=hermitian_part),
     "positive definite": Domain(lambda x: with_spectrum(x, 0.7, 3.1), project=hermitian_part),

@@ -23,6 +23,7 @@ from analyzers.verify.cases import Case, Probe
 from analyzers.verify.compare import Outcome, Status, examine
 from analyzers.verify.differences import flatten
 from analyzers.verify.evidence import Evidence, Support
+from analyzers.verify.naming_clues import ROTATION_TABLE
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.shapes import BROADCASTS, LAYOUTS, RELATIONS
 
@@ -143,6 +144,8 @@ class Search:
             return not isinstance(stop, Raised) or stop.kind != "TypeError" or not self.has_wild_guess(case)
         if self.has_wild_guess(case) or best.distance > FAR:
             return False
+        if stop is not None and any(isinstance(one, Several) and one.keys for one in case.inputs.values()):
+            return False  # The entries' shapes are guessed one at a time, and may have to change together.
         if stop is not None:
             return not (depends_on_shapes(outcome) and (evidence.fixed_layout or len(case.slots) > FAR))
         sides = [
@@ -287,6 +290,9 @@ class Search:
         ):
             yield from (one for one in choices if isinstance(one, Omitted))
             return
+        if isinstance(current, Several) and current.keys:
+            yield from reshaped_entries(current)
+            return
         primary, runs = name == self.evidence.primary, outcome.status > Status.RULE_FAILS
         reshaped: list[Input] = []
         if isinstance(current, Floats | Integers | Mask) and not primary:
@@ -310,8 +316,19 @@ class Search:
     def preconditions(self, name: str, spec: Floats) -> tuple[str, ...]:
         if "filter" in str(spec.shape):
             return ("palindromic",)
+        if ROTATION_TABLE.search(name) and name not in self.differentiated:
+            return ("equal halves", "equal pairs", *PRECONDITIONS)
         symmetric = ("symmetric",) * self.evidence.hints_at_symmetry
         return (*symmetric, *(PRECONDITIONS[:3] if name in self.differentiated else PRECONDITIONS))
+
+
+def reshaped_entries(tree: Several) -> Iterator[Several]:
+    """A dictionary or named tuple of arrays, with one entry in another shape."""
+    for relation in ("right matrix", "last", "other", "linear weight", "square", "scalar", "same"):
+        for at, item in enumerate(tree.items):
+            if isinstance(item, Floats):
+                items = (*tree.items[:at], replace(item, shape=relation), *tree.items[at + 1 :])
+                yield replace(tree, items=items)
 
 
 def insisted_on(spec: Floats, error: Raised) -> list[Floats]:

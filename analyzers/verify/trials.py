@@ -106,6 +106,7 @@ class Trials:
         examples = self.each(variants.signature_variants(operator, case))
         fine = [one for one in options if self.agrees(one)]
         plain = [one for one in shapes if self.agrees(one) and one.case.main and not operator.elementwise]
+        self.each(variants.stated_pairs(operator, case, fine))
         self.each(variants.combinations(case, fine, plain, variants.COMBINATIONS * self.effort))
         # An input that is an array only in some variant gets its turn there.
         arrays = [one for one in options if isinstance(one.case.inputs[one.changed[0]], Floats)]

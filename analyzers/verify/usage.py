@@ -72,6 +72,8 @@ class Usage:
     ranks_tested: set[int] = field(default_factory=set)
     #: Its attributes that no array has.
     members: set[str] = field(default_factory=set)
+    #: The strings that it is subscripted with.
+    keys: set[str] = field(default_factory=set)
 
 
 class Reader:
@@ -162,6 +164,8 @@ class Reader:
     def read_subscript(self, node: tree.Subscript, aliases: dict[str, str]) -> None:
         several = isinstance(node.key, tree.Collection)
         self.note(node.owner, "array" if several else "subscripted", aliases)
+        if isinstance(key := literal(node.key), str) and (usage := self.of(node.owner, aliases)):
+            usage.keys.add(key)
         if shape_owner(node.owner) is not None:
             self.note(node.key, "axis", aliases)
             return

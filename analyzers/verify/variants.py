@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice, product
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from analyzers.dialects.operator import Operator
 from analyzers.interpreter.values import MISSING
 from analyzers.verify.cases import Case, describe
 from analyzers.verify.evidence import Evidence, Support
-from analyzers.verify.shapes import BROADCASTS, PLAIN_SHAPES, SPECIAL_SHAPES, Sizes
+from analyzers.verify.shapes import BROADCASTS, PLAIN_SHAPES, SPECIAL_SHAPES, Sizes, resolve
 
 #: How many random combinations of options are tried besides changing one at a time.
 COMBINATIONS = 10
@@ -38,9 +39,14 @@ def option_variants(base: Case, evidence: Evidence) -> Iterator[Variant]:
             spec = carried_over(base.inputs[name], choice.input, name in evidence.settled)
             if choice.support is not Support.FALLBACK and spec is not None:
                 case = base.changed({name: spec})
-                yield Variant(
-                    case, choice.support, f"`{name}` is {describe(spec, base.main)}", changed=(name,)
-                )
+                yield Variant(case, choice.support, worded(name, spec, base), changed=(name,))
+
+
+def worded(name: str, spec: Input, base: Case) -> str:
+    text = describe(spec, base.main)
+    if isinstance(spec, Floats) and text.startswith("real(") and "=" not in text and "?" not in text:
+        return f"`{name}` has shape {resolve(spec.shape, base.main)}"
+    return f"`{name}` is {text}"
 
 
 def carried_over(found: Input, guessed: Input, settled: bool) -> Input | None:
@@ -50,6 +56,23 @@ def carried_over(found: Input, guessed: Input, settled: bool) -> Input | None:
     if isinstance(found, Floats) and isinstance(guessed, Floats) and (guessed.complex or guessed.layout):
         return replace(found, complex=guessed.complex, layout=guessed.layout)
     return None
+
+
+def stated_pairs(operator: Operator, base: Case, working: list[Variant]) -> Iterator[Variant]:
+    """A flag together with another option. Where the evidence names both values, it names the pair."""
+    stated = [
+        (one.changed[0], spec, one.condition)
+        for one in working
+        if one.support is Support.STATED and isinstance(spec := one.case.inputs[one.changed[0]], Fixed)
+    ]
+    # A framework's table of signatures may list values that were never meant to go together.
+    flags = [
+        one for one in stated if type(one[1].value) is bool and (not operator.public or "keepdim" in one[0])
+    ]
+    pairs = ((one, flag) for flag, one in product(flags, stated) if one[0] != flag[0])
+    for (name, spec, condition), (flag, setting, also) in islice(pairs, COMBINATIONS):
+        case = base.changed({name: spec, flag: setting})
+        yield Variant(case, Support.STATED, f"{condition} and {also}", changed=(name, flag))
 
 
 def combinations(base: Case, working: list[Variant], shapes: list[Variant], count: int) -> Iterator[Variant]:

@@ -83,6 +83,9 @@ def decide(result: Verification, seed: int, deep: bool, before: Verification | N
         if before is not None and evidence.proven:
             # An input that used to get a gradient is not without one by design.
             trials.differentiated |= before.differentiated.get(mode, set())
+        if not operator.public:
+            # What the backward gives a gradient, the forward-mode rule must not leave out.
+            trials.differentiated |= result.differentiated.get("vjp", set())
         trials.run(base)
         result.outcomes += [trial.outcome for trial in trials.done]
         result.differentiated[mode] = trials.differentiated

@@ -135,7 +135,7 @@ class FunctionOperator(Operator):
         for place, parameter in enumerate(function.dynamic(self.inputs)):
             if place in places:
                 parameter.has_gradient = True
-        self.parameters = [*self.inputs]
+        self.parameters, self.takes_trees = [*self.inputs], True
         promise = promise_for_function(self.project.module(self.span.path).name, self.name)
         required = sum(one.default is MISSING for one in self.inputs)
         if promise and required <= len(promise.calls[0].arguments):
