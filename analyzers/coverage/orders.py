@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 
 CALLED = re.compile(r"\b(\w+)\s*\(|^\s*@[\w.]*?(\w+)\s*$", re.MULTILINE)
+#: Checkers that count even where they are only named, as in a table of parameters or in `partial`.
+HANDED_OVER = re.compile(r"\b(?:grad)?gradcheck\b")
 DIFFERENTIATES = re.compile(
     r"grad(?!e|u)|backward|backprop|[jv][jv]p|jac(?:obian|fwd|rev)|deriv|linearize|pullback|pushforward"
     r"|^(?:[LR]_?op|check_consistency)$",
@@ -45,7 +47,7 @@ def called_names(code: str) -> list[str]:
 
 def order_of(code: str, known: frozenset[str] = frozenset()) -> int:
     """0, 1 or 2. The names of `known` helpers are no evidence, since their code can be read."""
-    called = set(called_names(code)) - known
+    called = {*called_names(code), *HANDED_OVER.findall(re.sub(r"\bimport .*", "", code))} - known
     brought = max((order for name, order in BRINGS_TESTS.items() if name in code), default=0)
     checks = [bool(FIRST_ORDER_ONLY.search(rest)) for rest in CHECKER.findall(code)]
     if any(map(TWICE.search, called)) or not all(checks):

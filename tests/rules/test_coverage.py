@@ -46,6 +46,10 @@ SUITES = {
     "alias": (1, "from pkg.ops import cube as f\ndef test_a():\n    gradcheck(f, x)"),
     "skipped on some machines": (1, "@pytest.mark.skipif(NO_GPU)\ndef test_a():\n    gradcheck(cube, x)"),
     "parametrised": (2, "@parametrize('f', [\n    Cube.apply,\n])\ndef test_a(f):\n    gradgradcheck(f, x)"),
+    "parametrised by checker": (
+        2,
+        "@parametrize('check', [gradcheck, gradgradcheck])\ndef test_a(check):\n    check(cube, x)",
+    ),
     "table of names": (1, "OPS = ['cube']\ndef test_a():\n    for op in OPS:\n        gradcheck(get(op), x)"),
     "helper": (2, "def check(f):\n    gradgradcheck(f, x)\ndef test_a():\n    check(cube)"),
     "fixture": (1, "@fixture\ndef op():\n    return cube\ndef test_a(op):\n    gradcheck(op, x)"),
