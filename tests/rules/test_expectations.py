@@ -134,3 +134,13 @@ def test_an_old_wrong_expectation_is_not_new():
     old = HEADER + indent(FORMS["lambdas"][0].replace("?", "x") + "\npass", "    ")
     report = review_sources({"test_a.py": old}, {"test_a.py": old.replace("pass", "print(1)")})
     assert [one.status for one in report.findings] == ["existing"]
+
+
+@pytest.mark.parametrize(("formula", "count"), [("x.cos()", 0), ("-x.cos()", 1)])
+def test_the_input_may_come_from_a_fixture(formula, count):
+    source = (
+        "import pytest, torch\n@pytest.fixture\ndef x():\n    return torch.randn(5, requires_grad=True)\n"
+        f"def test_it(x):\n    x.sin().sum().backward()\n    assert torch.allclose(x.grad, {formula})\n"
+    )
+    report = review_sources({}, {"test_ops.py": source}, select=["wrong-test-expectation"])
+    assert len(report.findings) == count

@@ -88,6 +88,10 @@ class Replay:
         self.random = np.random.default_rng(0)
         try:
             given = {name: self.value(node, ChainMap()) for name, node in row.items()}
+            marks = " ".join(map(ast.unparse, test.decorator_list))
+            for name in (one.arg for one in test.args.args if one.arg not in re.findall(r"\w+", marks)):
+                if fixture := self.sources.fixture(name):
+                    given[name] = self.block(fixture.body, ChainMap())
             self.block(test.body, ChainMap(dict.fromkeys(one.arg for one in test.args.args) | given))
         except Lost:
             return

@@ -61,6 +61,16 @@ class Sources:
             if self.imports[name].module.partition(".")[0] in LIBRARIES:
                 self.libraries.add(name)
 
+    def fixture(self, name: str) -> ast.FunctionDef | None:
+        """The file's only function of this name, if it is a fixture that gives each test a fresh value."""
+        if self.project.text(self.path).count(f"def {name}(") != 1:
+            return None
+        for unit in self.project.module(self.path).units:
+            if name in unit.defines and re.match(r"@(?:pytest\.)?fixture(?:\(\))?\s+def ", unit.code):
+                node = parsed(unit.text, unit.line)
+                return node if isinstance(node, ast.FunctionDef) and not node.args.args else None
+        return None
+
     def is_library(self, name: str) -> bool:
         return name in self.libraries
 
