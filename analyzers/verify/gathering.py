@@ -29,7 +29,7 @@ def gather(operator: Operator) -> Evidence:
         )
         raise Unsupported(message, operator.span)
     evidence = Evidence(hinted=set(hints), shapes=list(operator.shapes or MAIN_SHAPES))
-    evidence.hints_at_symmetry = "symmetr" in (operator.prose + comments_in(operator)).lower()
+    evidence.hints_at_symmetry = bool(clues.SYMMETRY.search(operator.prose + comments_in(operator)))
     open_names = [one.name for one in operator.parameters if not one.choices and one.name not in hints]
     reader = Reader(operator) if open_names else None
     sites = call_sites(operator) if open_names else None

@@ -107,6 +107,7 @@ class Guess:
             return True
         if self.is_first:
             is_option = annotated not in (None, "floats") or not parameter.differentiable
+            is_option |= parameter.name in ("dim", "axis") and not parameter.has_gradient
             is_option |= bool(self.plain or "callable" in roles) and not parameter.has_gradient
             return "array" in roles or not is_option
         if "number or array" in roles and (self.plain or self.named == "number"):
@@ -232,6 +233,8 @@ class Guess:
         domain = documented or clues.domain_by_name(name)
         if first and structure:
             yield Choice(Floats(domain=structure), Support.LIKELY)
+        if not first and clues.ORTHOGONAL.search(clues.about(name, self.prose)):
+            yield Choice(Floats("square", "orthogonal"), Support.LIKELY)
         shape = "same" if first else clues.shape_by_name(name)
         if not first and clues.KERNEL.search(name) and self.evidence.called & {"conv1d", "conv2d", "conv3d"}:
             # A kernel as large as the image would run too, but leave stride and dilation nothing to do.

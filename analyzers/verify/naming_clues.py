@@ -119,6 +119,8 @@ DOCUMENTED_DOMAINS = [
     ]
 ]
 CONVOLVES = re.compile(r"conv(_transpose)?[12]d|pool[12]d")
+SYMMETRY = re.compile("symmetr|undirected", re.IGNORECASE)
+ORTHOGONAL = re.compile(r"(?<!non-)\b(orthogonal|orthonormal|rotation) matri", re.IGNORECASE)
 KERNEL = words("weights?|w|kernel")
 CONTAINER_MEMBERS = {"get", "items", "keys", "append", "lower", "index"}
 COMPLEX_CALLS = {"is_complex", "iscomplexobj", "view_as_real"}

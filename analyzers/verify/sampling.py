@@ -108,7 +108,7 @@ def draw(spec: Floats | Integers | Mask, main: Sizes, random: Random) -> Data:
     """Raises IndexError or ValueError if the domain or relation does not apply to this shape."""
     shape = resolve(spec.shape, main)
     if isinstance(spec, Mask):
-        return np.asarray(random.permutation(prod(shape)) % 3 > 0 if shape else True).reshape(shape)
+        return draw_mask(shape, random)
     if isinstance(spec, Integers):
         return draw_integers(spec, shape, main, random)
     if spec.domain in SQUARE_DOMAINS and shape[-1] != shape[-2]:
@@ -126,6 +126,12 @@ def draw(spec: Floats | Integers | Mask, main: Sizes, random: Random) -> Data:
             raise ValueError("a sparse array is a matrix")
         values = values * ((random.uniform(size=shape) < 0.7) | np.eye(shape[-2], shape[-1], dtype=bool))
     return np.asarray(values, dtype=complex if spec.complex else float)
+
+
+def draw_mask(shape: Sizes, random: Random) -> Data:
+    """Every row and column holds both values: one that is masked throughout is no ordinary input."""
+    places = sum(np.ix_(*map(random.permutation, shape))) if shape else 1
+    return np.asarray(places % (2 if len(shape) > 1 and 2 in shape else 3) > 0)
 
 
 def draw_integers(spec: Integers, shape: Sizes, main: Sizes, random: Random) -> Data:

@@ -117,3 +117,26 @@ def test_a_hint_can_give_a_dictionary():
     hint = "    # gradvet: inputs params={'w': real(5, 7), 'b': real(7)}, x=real(2, 5)\n"
     source = DICTIONARY.replace("    return x @", hint + "    assert x.shape == (2, 5)\n    return x @")
     assert verdict(source) == "verified"
+
+
+def test_no_row_is_masked_throughout_by_accident():
+    forward = "y = x.masked_fill(mask, -10000.0).softmax(-1); ctx.save_for_backward(y); return y"
+    backward = "(y,) = ctx.saved_tensors; return y * (g - (g * y).sum(-1, True)), None"
+    source = function("x, mask", forward, backward)
+    assert {judged(source, seed=seed)[0].verdict for seed in range(4)} == {"verified"}
+
+
+@pytest.mark.parametrize(
+    ("prose", "transposed"),
+    [("matrix: an orthogonal matrix.", "matrix.inverse()"), ("The graph is undirected.", "matrix")],
+)
+def test_prose_can_give_a_side_matrix_its_structure(prose, transposed):
+    forward = "ctx.save_for_backward(matrix); return x @ matrix"
+    backward = f"(matrix,) = ctx.saved_tensors; return g @ {transposed}, None"
+    assert verdict(function("x, matrix", f'"""{prose}"""; {forward}', backward)) == "verified"
+    assert verdict(function("x, matrix", forward, backward)) == "wrong"
+
+
+def test_an_axis_may_come_before_the_arrays():
+    forward = "ctx.dim = dim; ctx.sizes = [x.size(dim) for x in xs]; return torch.cat(xs, dim)"
+    assert verdict(function("dim, *xs", forward, "return None, *g.split(ctx.sizes, ctx.dim)")) == "verified"
