@@ -190,7 +190,7 @@ def _l2_normalize(x: Tensor, axis: Any = None, epsilon: Any = 1e-12) -> Tensor:
 
 
 def _clip_by_norm(t: Tensor, clip_norm: Any, axes: Any = None) -> Tensor:
-    return t * clip_norm / ops.maximum(_vector_norm(t, axis=axes, keepdims=True), clip_norm)
+    return ops.divide(t * clip_norm, ops.maximum(_vector_norm(t, axis=axes, keepdims=True), clip_norm))
 
 
 REDUCTIONS: Table = {
