@@ -16,40 +16,39 @@ from analyzers.source.diffing import open_change
 from analyzers.source.opening import open_repository
 from benchmarks.clones import clone_of
 
-#: Each repository, the revision to go back from, and the files in which a commit counts.
+#: Each repository, how many commits to go back from its HEAD, and the files in which a commit counts.
+#: A change to a large framework's base files reaches dozens of operators, so those get fewer commits.
 HISTORIES = [
-    ("HIPS/autograd", "HEAD", ["autograd/numpy/*jps.py", "autograd/numpy/linalg.py", "autograd/scipy"]),
-    (
-        "jax-ml/jax",
-        "HEAD",
-        ["jax/_src/scipy/special.py", "jax/_src/nn/functions.py", "jax/_src/lax/special.py"],
-    ),
-    ("apache/mxnet", "HEAD", ["src/operator/tensor/elemwise_unary_op_*.cc", "src/operator/mshadow_op.h"]),
-    ("pymc-devs/pytensor", "HEAD", ["pytensor/scalar/basic.py", "pytensor/scalar/math.py"]),
-    ("chainer/chainer", "HEAD", ["chainer/functions/activation", "chainer/functions/math"]),
-    ("deep-spin/entmax", "HEAD", ["entmax/activations.py", "entmax/root_finding.py", "entmax/losses.py"]),
+    ("HIPS/autograd", 60, ["autograd/numpy/*jps.py", "autograd/numpy/linalg.py", "autograd/scipy"]),
+    ("chainer/chainer", 60, ["chainer/functions/activation", "chainer/functions/math"]),
+    ("rsokl/MyGrad", 50, ["src/mygrad/math"]),
+    ("tinygrad/tinygrad", 50, ["tinygrad/gradient.py"]),
+    ("CoinCheung/pytorch-loss", 60, ["*.py"]),
+    ("jax-ml/jax", 20, ["jax/_src/scipy/special.py", "jax/_src/nn/functions.py"]),
+    ("apache/mxnet", 12, ["src/operator/tensor/elemwise_unary_op_*.cc", "src/operator/mshadow_op.h"]),
+    ("pymc-devs/pytensor", 12, ["pytensor/scalar/basic.py", "pytensor/scalar/math.py"]),
 ]
 
 
-def commits(clone, revision, paths, count):
+def commits(clone, paths, count):
     command = ["git", "-C", clone, "log", "--no-merges", "--min-parents=1", "--format=%H", f"-{count}"]
     return subprocess.run(
-        [*command, revision, "--", *paths], check=True, capture_output=True, text=True
+        [*command, "HEAD", "--", *paths], check=True, capture_output=True, text=True
     ).stdout.split()
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--clones", required=True, help="a folder of clones named OWNER+NAME")
-    parser.add_argument("--commits", type=int, default=60, help="for each repository")
+    parser.add_argument("--commits", type=int, help="for each repository, in place of its own number")
     parser.add_argument("--only", default="", help="only repositories whose name holds this")
     arguments = parser.parse_args()
     totals = Counter()
-    for repo, revision, paths in HISTORIES:
+    for repo, count, paths in HISTORIES:
         if arguments.only not in repo:
             continue
         clone, counts = clone_of(arguments.clones, repo), Counter()
-        for commit in commits(clone, revision, paths, arguments.commits):
+        for commit in commits(clone, paths, arguments.commits or count):
             change = open_change(open_repository(clone), commit + "^", commit, False)
             report = api.review(change, Options())
             counts.update(["commits", *(one.verdict for one in report.operators)])

@@ -21,6 +21,9 @@ WHOLE_FILE: Ranges = [(1, 10**9)]
 #: How many files a helper may lie away from the operator that uses it.
 HOPS = 4
 MOST_USERS = 150
+#: Once a change has reached this many names in other files, whatever lies further is not about it.
+MOST_NAMES = 40
+HUB_LINES = 200
 MOST_NEEDLES = 12
 IMPORTS = re.compile(r"^[ \t]*(?:from|import)\b(?:[^\n(]+|\([^)]*)*+", re.MULTILINE)
 
@@ -83,8 +86,12 @@ class Spread:
     def affected(self, seeds: dict[str, Callable[[int, int], bool]], hops: int = HOPS) -> dict[str, Ranges]:
         """The statements that may have changed meaning, in the files that may declare operators."""
         fresh = {path: self.seed(path, touches) for path, touches in seeds.items()}
-        for _ in range(hops):
-            fresh = self.next_hop({path: names for path, names in fresh.items() if names})
+        for hop in range(hops):
+            fresh = {path: names for path, names in fresh.items() if names}
+            python = sum(len(names) for path, names in fresh.items() if path.endswith(".py"))
+            if hop and python > MOST_NAMES:
+                break
+            fresh = self.next_hop(fresh)
         return {
             path: sorted((unit.line, unit.end_line) for unit in units)
             for path, units in sorted(self.dirty.items())
@@ -105,10 +112,10 @@ class Spread:
         }
         others = [unit for unit in self.units(path) if not is_import(unit)]
         return imported | self.soil(
-            path, [unit for unit in others if unit in units or imported & unit.mentions]
+            path, [unit for unit in others if unit in units or imported & unit.mentions], units
         )
 
-    def soil(self, path: str, units: Iterable[Unit]) -> set[str]:
+    def soil(self, path: str, units: Iterable[Unit], changed: Sequence[Unit] = ()) -> set[str]:
         """Marks the units and all in the file that depend on them. Gives the names that are newly dirty."""
         dirty = self.dirty.setdefault(path, set())
         pending = [unit for unit in units if unit not in dirty]
@@ -117,7 +124,8 @@ class Spread:
         imported = {name for unit in self.units(path) if is_import(unit) for name in unit.defines}
         while pending:
             dirty.update(pending)
-            defined = {name for unit in pending for name in names_changed_by(unit, imported)} - names
+            telling = [unit for unit in pending if unit in changed or not is_hub(unit)]
+            defined = {name for unit in telling for name in names_changed_by(unit, imported)} - names
             names |= defined
             pending = [
                 one for one in self.units(path) if one not in dirty and not defined.isdisjoint(one.mentions)
@@ -198,6 +206,11 @@ class Spread:
             | passed_on
             | (imported if path.endswith("__init__.py") or not users else set())
         )
+
+
+def is_hub(unit: Unit) -> bool:
+    """A class this large, such as a framework's tensor, mentions every function and is used everywhere."""
+    return unit.end_line - unit.line > HUB_LINES and unit.code.startswith(("class ", "@"))
 
 
 def is_import(unit: Unit) -> bool:
