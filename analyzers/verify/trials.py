@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from analyzers.dialects.inputs import Floats
@@ -96,12 +96,14 @@ class Trials:
         if ran and operator.elementwise is None:
             operator.elementwise = is_elementwise(self.done[0].outcome)
         options = self.each(variants.option_variants(case, evidence))
-        shapes = self.each(variants.shape_variants(operator, case, evidence, special=False))
+        shapes = self.each(
+            self.fitted(case, variants.shape_variants(operator, case, evidence, special=False))
+        )
         # Wrong code can fit equal sizes or a size of 1 by accident, so those need a plain shape of that
         # rank to work first. A matrix is suggested often enough to be an exception.
         ranks = {len(variant.case.main) for variant in [*ran, *shapes]} | {2}
         special = variants.shape_variants(operator, case, evidence, special=True)
-        self.each(one for one in special if len(one.case.main) in ranks)
+        self.each(self.fitted(case, (one for one in special if len(one.case.main) in ranks)))
         self.each(variants.vector_variants(case, evidence))
         examples = self.each(variants.signature_variants(operator, case))
         fine = [one for one in options if self.agrees(one)]
@@ -117,6 +119,21 @@ class Trials:
         for variant in [*fine, *examples][: TARGETED_VARIANTS * self.effort]:
             if not self.spent(TARGETED_STEPS):
                 self.targeted(variant, thorough=False)
+
+    def fitted(self, base: Case, shapes: Iterable[Variant]) -> Iterator[Variant]:
+        """Labels for logits of shape (N, C) may go with every axis but the last, or with every axis but
+        the second. At another rank that matters, so the reading that works is taken."""
+        for variant in shapes:
+            readings = [variant.case, *variants.other_readings(base, variant.case)]
+            working = (case for case in readings if len(readings) > 1 and self.works(case))
+            yield replace(variant, case=next(working, variant.case))
+
+    def works(self, case: Case) -> bool:
+        try:
+            problem = FirstOrder(self.operator, Probe.drawn(case, 0), self.mode)
+        except (IndexError, ValueError):
+            return False
+        return not self.spent(VARIANT_STEPS) and examine(problem, confirm=False).status is Status.AGREES
 
     def agrees(self, variant: Variant) -> bool:
         return any(trial.variant is variant and trial.outcome.status is Status.AGREES for trial in self.done)

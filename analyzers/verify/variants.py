@@ -8,7 +8,7 @@ from itertools import islice, product
 
 import numpy as np
 
-from analyzers.dialects.inputs import Fixed, Floats, Input, Omitted
+from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted
 from analyzers.dialects.operator import Operator
 from analyzers.interpreter.values import MISSING
 from analyzers.verify.cases import Case, describe
@@ -111,6 +111,19 @@ def shape_variants(operator: Operator, base: Case, evidence: Evidence, special: 
             yield Variant(
                 replace(base, main=shape), support, f"`{evidence.primary}` has shape {shape}", "shape"
             )
+
+
+def other_readings(base: Case, case: Case) -> Iterator[Case]:
+    """`case` with the side arrays' shapes derived in another way that gives the same for a matrix."""
+    if len(base.main) == 2 and len(case.main) > 2:
+        for one, other in (("rows", "without channel"), ("last", "channel")):
+            sides = {
+                name: replace(spec, shape=other)
+                for name, spec in case.inputs.items()
+                if isinstance(spec, Floats | Integers | Mask) and spec.shape == one
+            }
+            if sides:
+                yield case.changed(sides)
 
 
 def vector_variants(base: Case, evidence: Evidence) -> Iterator[Variant]:
