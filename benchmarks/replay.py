@@ -9,16 +9,19 @@ from collections import Counter, defaultdict
 
 from analyzers import api
 from analyzers.errors import GradvetError
+from analyzers.interpreter.project import Project
 from analyzers.options import Options
+from analyzers.pipeline.session import operators_in
 from analyzers.results import GRADIENT_RULES, VERDICTS
 from analyzers.source.diffing import open_change
 from analyzers.source.opening import open_paths, open_repository
+from analyzers.verify.verifier import verify
 from benchmarks.clones import accusations, clone_of, share, table
 
 
-def check(arguments, repo, commit, paths, seed=0):
+def check(arguments, repo, commit, paths):
     snapshot, paths = open_paths(paths, clone_of(arguments.clones, repo), commit)
-    return api.check(snapshot, paths, Options(seed=seed, select=list(GRADIENT_RULES)))
+    return api.check(snapshot, paths, Options(select=list(GRADIENT_RULES)))
 
 
 def rows(arguments, name):
@@ -89,13 +92,13 @@ def clean(arguments):
     print(f"clean commits with an error: {share(alarms, len(chosen))}")
 
 
-def census_results(arguments, seed=0):
+def census_results(arguments):
     """Yields each row with its operator's result (None if it is not found) and accusations."""
     groups = defaultdict(list)
     for row in rows(arguments, "census"):
         groups[row["repo"], row["commit"]].append(row)
     for (repo, commit), group in groups.items():
-        report = check(arguments, repo, commit, sorted({row["path"] for row in group}), seed)
+        report = check(arguments, repo, commit, sorted({row["path"] for row in group}))
         for row in group:
             place = row["path"], row["op"]
             alike = [one for one in report.operators if (one.path, one.name) == place]
@@ -124,15 +127,25 @@ def census(arguments):
         print(f"census {category:11}verified or wrong: {decided:14}{listed}")
 
 
+def verdict_of(project, row, seed):
+    line = int(row["line"])
+    found = operators_in(project, row["path"], lambda first, last: first <= line <= last)
+    return next((verify(one, seed).verdict for one in found if one.name == row["op"]), "unchecked")
+
+
 def seeds(arguments):
-    verdicts = defaultdict(set)
-    for seed in range(arguments.seeds):
-        for row, result, _ in census_results(arguments, seed):
-            verdicts[row["path"], row["op"]].add(result and result.verdict)
-    varying = {place: seen for place, seen in verdicts.items() if len(seen) > 1}
-    for (path, name), seen in varying.items():
-        print(f"varies {path}::{name}: {', '.join(sorted(map(str, seen)))}")
-    print(f"same verdict on {arguments.seeds} seeds: {share(len(verdicts) - len(varying), len(verdicts))}")
+    """In this process, so that each file is read once. The search for inputs does not use the seed, so an
+    operator for which it fails is left out."""
+    same = total = 0
+    for row in rows(arguments, "census"):
+        project = Project(open_paths([], clone_of(arguments.clones, row["repo"]), row["commit"])[0])
+        if row["category"] not in ("plain", "surrogate") or verdict_of(project, row, 0) == "unchecked":
+            continue
+        seen = Counter(verdict_of(project, row, seed) for seed in range(arguments.seeds))
+        same, total = same + (len(seen) == 1), total + 1
+        if len(seen) > 1 or arguments.verbose:
+            print(f"{row['path']}::{row['op']}: {dict(seen)}", flush=True)
+    print(f"same verdict on {arguments.seeds} seeds: {share(same, total)}")
 
 
 def main():
