@@ -70,3 +70,10 @@ def test_in_mygrad_an_operation_takes_what_numpy_takes():
         "wrong-gradient",
         "backward-contract",
     }
+
+
+def test_an_input_that_the_forward_overwrites_is_put_back_for_the_rule():
+    in_place = "data = a.data\n        data[...] = weight * np.sin(data) * b.data\n        return data"
+    assert outcomes(changed(BLEND, "return weight * np.sin(a.data) * b.data", in_place)) == {
+        "Blend": "verified"
+    }

@@ -77,7 +77,14 @@ class MyGradOperator(ClassOperator):
             first = next(filter(is_tensor, given.values()))
             keywords["out"] = Array(first.tensor, NUMPY, first.dtype)
         operation = self.instantiate({})
-        return operation, given, as_array(NUMPY, send(operation, "__call__", *ordered, **keywords))
+        originals = [(array, array.tensor) for array in leaves(given)]
+        output = as_array(NUMPY, send(operation, "__call__", *ordered, **keywords))
+        # The engine puts back what an in-place forward overwrote before it calls the rule.
+        for array, original in originals:
+            if array.root.version:
+                output = output.like(output.tensor)
+                array.write(original)
+        return operation, given, output
 
     def forward(self, arguments: Arguments) -> Any:
         return self.apply(arguments, frozenset())[2]
