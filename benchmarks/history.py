@@ -24,7 +24,7 @@ HISTORIES = [
     ("rsokl/MyGrad", 50, ["src/mygrad/math"]),
     ("tinygrad/tinygrad", 50, ["tinygrad/gradient.py"]),
     ("CoinCheung/pytorch-loss", 60, ["*.py"]),
-    ("jax-ml/jax", 20, ["jax/_src/scipy/special.py", "jax/_src/nn/functions.py"]),
+    ("jax-ml/jax", 7, ["jax/_src/scipy/special.py", "jax/_src/nn/functions.py"]),
     ("apache/mxnet", 12, ["src/operator/tensor/elemwise_unary_op_*.cc", "src/operator/mshadow_op.h"]),
     ("pymc-devs/pytensor", 12, ["pytensor/scalar/basic.py", "pytensor/scalar/math.py"]),
 ]

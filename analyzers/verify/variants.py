@@ -83,10 +83,11 @@ def combinations(base: Case, working: list[Variant], shapes: list[Variant], coun
     random = np.random.default_rng(0)
     for _ in range(count if by_name and len(by_name) + bool(shapes) > 1 else 0):
         parts = [some[random.integers(len(some))] for some in by_name.values() if random.uniform() < 0.75]
-        case = base.changed({part.changed[0]: part.case.inputs[part.changed[0]] for part in parts})
+        options = {part.changed[0]: part.case.inputs[part.changed[0]] for part in parts}
+        case = base.changed(options)
         if shapes and (len(by_name) == 1 or random.uniform() < 0.5):
             parts.append(shapes[random.integers(len(shapes))])
-            case = replace(case, main=parts[-1].case.main)
+            case = parts[-1].case.changed(options)
         if len(parts) > 1:
             support = min(Support.LIKELY, *(part.support for part in parts))
             condition = " and ".join(part.condition for part in parts)

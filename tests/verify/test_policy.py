@@ -71,9 +71,9 @@ RIGHT = {
     "pinned random draws": function("x, p=0.5, training=True", DROPOUT, "return g * ctx.mask, None, None"),
     "a median shared among ties": unary("x.median()", "g * (x == y) / (x == y).sum()"),
     "classes on the second axis": function(
-        "logits, label",
-        "hot = torch.zeros_like(logits).scatter_(1, label.unsqueeze(1), 1); ctx.save_for_backward(logits, hot); return -(hot * logits.log_softmax(1)).sum(1)",
-        "logits, hot = ctx.saved_tensors; return (logits.softmax(1) - hot) * g.unsqueeze(1), None",
+        "logits, label, smooth=0.1",
+        "hot = torch.full_like(logits, smooth / logits.size(1)).scatter_add_(1, label.unsqueeze(1), torch.full_like(logits, 1 - smooth)); ctx.save_for_backward(logits, hot); return -(hot * logits.log_softmax(1)).sum(1)",
+        "logits, hot = ctx.saved_tensors; return (logits.softmax(1) - hot) * g.unsqueeze(1), None, None",
     ),
     "an inverse": unary("torch.linalg.inv(x)", "-y.mT @ g @ y.mT"),
     "a positive definite matrix": unary(
