@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -38,7 +38,7 @@ class Case:
     #: The float parameters that do not require a gradient.
     constant: frozenset[str] = frozenset()
 
-    def changed(self, changes: dict[str, Input]) -> Case:
+    def changed(self, changes: Mapping[str, Input]) -> Case:
         return replace(self, inputs={**self.inputs, **changes})
 
     @cached_property
