@@ -4,7 +4,11 @@ import csv
 import subprocess
 from pathlib import Path
 
+from analyzers import api
+from analyzers.options import Options
 from analyzers.results import GRADIENT_RULES
+from analyzers.source.diffing import open_change
+from analyzers.source.opening import open_repository
 
 CORPUS = Path(__file__).parent / "corpus"
 
@@ -20,6 +24,24 @@ def clone_of(folder, repo):
     if not path.exists():
         subprocess.run(["git", "clone", "--bare", f"https://github.com/{repo}.git", path], check=True)
     return str(path)
+
+
+def commits(clone, paths, count, pattern=""):
+    """The newest commits that touch `paths`, and there a line that matches `pattern`."""
+    command = ["git", "-C", clone, "log", "--no-merges", "--min-parents=1", "--format=%H", f"-{count}"]
+    command += [f"-G{pattern}"] * bool(pattern)
+    return subprocess.run(
+        [*command, "HEAD", "--", *paths], check=True, capture_output=True, text=True
+    ).stdout.split()
+
+
+def review_of(clone, commit):
+    return api.review(open_change(open_repository(clone), commit + "^", commit, False), Options())
+
+
+def one_line(finding):
+    message = " ".join(finding.message.split())
+    return f"{finding.path}:{finding.line} {finding.severity} {finding.rule}: {message}"
 
 
 def accusations(report):

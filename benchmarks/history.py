@@ -6,15 +6,10 @@ Whether a finding is true takes reading it; this counts crashes and lists what t
 """
 
 import argparse
-import subprocess
 from collections import Counter
 
-from analyzers import api
-from analyzers.options import Options
 from analyzers.results import GRADIENT_RULES
-from analyzers.source.diffing import open_change
-from analyzers.source.opening import open_repository
-from benchmarks.clones import clone_of
+from benchmarks.clones import clone_of, commits, one_line, review_of
 
 #: Each repository, how many commits to go back from its HEAD, and the files in which a commit counts.
 #: A change to a large framework's base files reaches dozens of operators, so those get fewer commits.
@@ -30,13 +25,6 @@ HISTORIES = [
 ]
 
 
-def commits(clone, paths, count):
-    command = ["git", "-C", clone, "log", "--no-merges", "--min-parents=1", "--format=%H", f"-{count}"]
-    return subprocess.run(
-        [*command, "HEAD", "--", *paths], check=True, capture_output=True, text=True
-    ).stdout.split()
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--clones", required=True, help="a folder of clones named OWNER+NAME")
@@ -49,8 +37,7 @@ def main():
             continue
         clone, counts = clone_of(arguments.clones, repo), Counter()
         for commit in commits(clone, paths, arguments.commits or count):
-            change = open_change(open_repository(clone), commit + "^", commit, False)
-            report = api.review(change, Options())
+            report = review_of(clone, commit)
             counts.update(["commits", *(one.verdict for one in report.operators)])
             for operator in report.operators:
                 if any(word in (operator.reason or "") for word in ("gradvet failed", "the worker")):
@@ -62,11 +49,7 @@ def main():
                 )
                 if serious and finding.status == "new":
                     counts["findings"] += 1
-                    place = f"{finding.path}:{finding.line}"
-                    print(
-                        f"{repo} {commit[:10]} {place} {finding.rule}: {' '.join(finding.message.split())}",
-                        flush=True,
-                    )
+                    print(f"{repo} {commit[:10]} {one_line(finding)}", flush=True)
         print(f"== {repo}: {summary(counts)}", flush=True)
         totals += counts
     print(f"== all: {summary(totals)}")

@@ -13,10 +13,9 @@ from analyzers.interpreter.project import Project
 from analyzers.options import Options
 from analyzers.pipeline.session import operators_in
 from analyzers.results import GRADIENT_RULES, VERDICTS
-from analyzers.source.diffing import open_change
-from analyzers.source.opening import open_paths, open_repository
+from analyzers.source.opening import open_paths
 from analyzers.verify.verifier import verify
-from benchmarks.clones import accusations, clone_of, share, table
+from benchmarks.clones import accusations, clone_of, one_line, review_of, share, table
 
 
 def check(arguments, repo, commit, paths):
@@ -26,12 +25,6 @@ def check(arguments, repo, commit, paths):
 
 def rows(arguments, name):
     return [row for row in table(name) if re.search(arguments.only, "\t".join(row.values()))]
-
-
-def describe(finding):
-    return (
-        f"{finding.path}:{finding.line} {finding.severity} {finding.rule}: {finding.message.splitlines()[0]}"
-    )
 
 
 def names(operator, row):
@@ -73,7 +66,7 @@ def bugs(arguments):
             why = f"{own[0].verdict}: {own[0].reason or ''}" if own else "no operator of that name is found"
             print(f"missed {row['repo']} {row['commit'][:10]} {row['op']}: {why}")
         elif arguments.verbose:
-            print(f"caught {row['repo']} {row['op']}: {describe(finding)}")
+            print(f"caught {row['repo']} {row['op']}: {one_line(finding)}")
     for group in sorted(totals):
         print(f"recall by {group[0]:8}{group[1]:30}{share(caught[group], totals[group])}")
 
@@ -81,14 +74,13 @@ def bugs(arguments):
 def clean(arguments):
     alarms, chosen = 0, rows(arguments, "clean")
     for row in chosen:
-        repository = open_repository(clone_of(arguments.clones, row["repo"]))
-        report = api.review(open_change(repository, row["commit"] + "^", row["commit"], False), Options())
+        report = review_of(clone_of(arguments.clones, row["repo"]), row["commit"])
         new = [one for one in accusations(report) if one.status == "new"]
         alarms += any(one.severity == "error" and one.status == "new" for one in report.findings)
         verdicts = ", ".join(f"{one.name} {one.verdict}" for one in report.operators[:6])
         print(f"clean {row['repo']} {row['op']}: {verdicts or 'no operator'}")
         for finding in new:
-            print(f"    {describe(finding)}")
+            print(f"    {one_line(finding)}")
     print(f"clean commits with an error: {share(alarms, len(chosen))}")
 
 
@@ -120,7 +112,7 @@ def census(arguments):
             detail = result and (result.reason or "; ".join(result.assumes))
             print(f"{row['category']} {row['repo']} {row['path']}::{row['op']}: {verdict}: {detail}")
             for finding in found:
-                print(f"    {describe(finding)}")
+                print(f"    {one_line(finding)}")
     for category, verdicts in sorted(counts.items()):
         listed = ", ".join(f"{verdicts[one]} {one}" for one in (*VERDICTS, "not found") if verdicts[one])
         decided = share(verdicts["verified"] + verdicts["wrong"], verdicts.total())
