@@ -104,7 +104,10 @@ def constants(site: Site) -> Candidates:
             odd = round(number, 3) != number and number not in site.numbers
             if number != value and not (number <= 0 and isinstance(site.parent, tree.Unary)):
                 suffix = spelling[2] if isinstance(new, float) == is_float else ""
-                yield site.becomes("constant", 2 + rank / 8 + 3 * odd, number_piece(new, repr(new) + suffix))
+                # Dropping a factor reads better than making it 1.
+                idle = number == 1 and isinstance(site.parent, tree.Binary) and site.parent.operator == "*"
+                cost = 2 + rank / 8 + 3 * odd + 2 * idle
+                yield site.becomes("constant", cost, number_piece(new, repr(new) + suffix))
 
 
 def axes(site: Site) -> Candidates:

@@ -160,7 +160,7 @@ def intent(wrong: Outcome, every: Sequence[Outcome], reaction: Response) -> Inte
 
 
 def is_identity(outcome: Outcome) -> bool:
-    return any(close(output, data) for output in outcome.outputs for data in outcome.problem.point)
+    return any(close(output, data) for output in outcome.outputs for data in outcome.problem.probe.values)
 
 
 def tests_upstream(problem: FirstOrder, wrong: Outcome) -> bool:

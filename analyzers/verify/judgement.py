@@ -204,7 +204,8 @@ class Judgement:
         stop = outcome.stop
         if not isinstance(stop, Raised | Breach) or outcome.problem.probe.kind != "generic":
             return
-        if isinstance(stop, Raised) and stop.deliberate:
+        declines = isinstance(stop, Raised) and stop.deliberate
+        if declines and variant.case.key not in self.trials.evidence.proven:
             if variant.condition and self.compared:
                 self.result.assume(f"it is not used when {variant.condition}: the rule declines")
             return
@@ -229,7 +230,9 @@ class Judgement:
         fault.span = stop.span or fault.span
         fault.breach = stop.message if isinstance(stop, Breach) else f"raises {stop.message}"
         fault.condition = trial.condition if self.compared else ""
-        if isinstance(stop, Breach) and not stop.certain:
+        if declines:
+            fault.breach += " on inputs that it handled before this change"
+        if declines or (isinstance(stop, Breach) and not stop.certain):
             fault.severity = "warning"
         self.result.add(fault)
 
@@ -245,6 +248,8 @@ class Judgement:
                     f"it is not used when {trial.condition}, where {trial.outcome.stop.message}"
                 )
                 break
+        for name, flags in sorted(self.trials.switched_off().items()) if self.agreed else []:
+            self.result.assume(f"`{name}` needs no gradient{' when ' + flags if flags else ''}")
         for slot in base.slots if self.agreed else []:
             if isinstance(slot.spec, Floats) and slot.parameter not in self.trials.evidence.hinted:
                 if isinstance(slot.spec.domain, str) and slot.spec.domain != "real":

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from analyzers.dialects.inputs import Floats
+from analyzers.dialects.inputs import Fixed, Floats
 from analyzers.dialects.operator import Operator
 from analyzers.interpreter.outcomes import OutOfTime, OverBudget
 from analyzers.interpreter.state import run
@@ -26,6 +26,8 @@ TARGETED_VARIANTS = 8
 DEEP_FACTOR = 3
 MOST_RUNAWAYS = 5
 
+Flags = frozenset[tuple[str, bool]]
+
 
 @dataclass(eq=False)
 class Trial:
@@ -43,10 +45,36 @@ class Trials:
         self.seed = seed * 100_000
         self.effort = DEEP_FACTOR if deep else 1
         self.done: list[Trial] = []
-        self.differentiated: set[str] = set()
+        #: The parameters that are owed a gradient whatever the flags are.
+        self.owed: set[str] = set()
+        #: Those that get one, for each setting of the flags. A flag may switch a gradient off, as when a
+        #: weight's gradient is deferred or written straight into a buffer.
+        self.by_flags: dict[Flags, set[str]] = {}
         self.seen: set[str] = set()
         self.start = run.steps
         self.runaways = 0
+
+    @property
+    def differentiated(self) -> set[str]:
+        return self.owed.union(*self.by_flags.values())
+
+    def flags(self, case: Case) -> Flags:
+        values = {
+            one.name: spec.value if isinstance(spec := case.inputs.get(one.name), Fixed) else one.default
+            for one in ([] if self.operator.public else self.operator.parameters)
+        }
+        return frozenset((name, value) for name, value in values.items() if type(value) is bool)
+
+    def switched_off(self) -> dict[str, str]:
+        """The parameters that get no gradient under some flags, each with those flags in words."""
+        found: dict[str, str] = {}
+        for outcome in (trial.outcome for trial in self.done if trial.outcome.status > Status.RULE_FAILS):
+            flags = self.flags(outcome.problem.probe.case)
+            for name in {one.parameter or "" for one in outcome.problem.variables} - self.by_flags[flags]:
+                if others := [other for other, names in self.by_flags.items() if name in names]:
+                    differing = min((sorted(flags - other) or sorted(flags) for other in others), key=len)
+                    found.setdefault(name, " and ".join(f"`{flag}` is {on}" for flag, on in differing))
+        return found
 
     def spent(self, budget: int) -> bool:
         return run.steps - self.start > budget * self.effort
@@ -54,7 +82,8 @@ class Trials:
     def probe(self, variant: Variant, probe: Probe, confirm: bool = False) -> Outcome:
         problem = FirstOrder(self.operator, probe, self.mode)
         try:
-            outcome = examine(problem, self.differentiated, confirm)
+            known = self.by_flags.setdefault(self.flags(probe.case), set(self.owed))
+            outcome = examine(problem, known, confirm)
         except OverBudget as stop:
             # A loop that runs until it converges may never end on an odd input.
             self.runaways += 1
@@ -95,7 +124,10 @@ class Trials:
             self.random(base, confirm=False)
         if ran and operator.elementwise is None:
             operator.elementwise = is_elementwise(self.done[0].outcome)
+        known = set(self.by_flags.get(self.flags(case), ()))
         options = self.each(variants.option_variants(case, evidence))
+        if ran and known != self.by_flags[self.flags(case)]:
+            self.random(base)  # Another option gives an input the gradient that these leave out.
         shapes = self.each(
             self.fitted(case, variants.shape_variants(operator, case, evidence, special=False))
         )

@@ -82,13 +82,13 @@ def decide(result: Verification, seed: int, deep: bool, before: Verification | N
         trials = Trials(operator, evidence, mode, seed, deep)
         if before is not None and evidence.proven:
             # An input that used to get a gradient is not without one by design.
-            trials.differentiated |= before.differentiated.get(mode, set())
+            trials.owed |= before.differentiated.get(mode, set())
         if not operator.public:
             # What the backward gives a gradient, the forward-mode rule must not leave out.
-            trials.differentiated |= result.differentiated.get("vjp", set())
+            trials.owed |= result.differentiated.get("vjp", set())
         trials.run(base)
         result.outcomes += [trial.outcome for trial in trials.done]
-        result.differentiated[mode] = trials.differentiated
+        result.differentiated[mode] = trials.differentiated - trials.switched_off().keys()
         judgement = Judgement(result, trials, declared, conclusive)
         judgement.decide()
         judgement.note_assumptions()
@@ -179,9 +179,8 @@ def find_inputs(result: Verification, evidence: Evidence, mode: str) -> tuple[Ca
         start = start.changed({name: spec for name, spec in example.items() if name not in evidence.hinted})
     for proven in list(evidence.proven.values())[:1]:
         attempt = search.attempt(proven, 0)
-        stop = attempt.outcome.stop if attempt else None
-        declines = isinstance(stop, Unsupported) or (isinstance(stop, Raised) and stop.deliberate)
-        if attempt and attempt.outcome.status > Status.FORWARD_NOT_FINITE and not declines:
+        unreadable = attempt is not None and isinstance(attempt.outcome.stop, Unsupported)
+        if attempt and attempt.outcome.status > Status.FORWARD_NOT_FINITE and not unreadable:
             return proven, True
         search.tried.clear()
     best = search.best(start)

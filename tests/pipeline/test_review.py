@@ -118,6 +118,15 @@ def test_raising_on_inputs_that_the_base_handled_is_a_finding():
     assert [one.rule for one in review(general, narrow).findings] == ["backward-contract"]
 
 
+def test_a_rule_that_now_refuses_what_the_base_handled_is_a_warning():
+    base = unary("x * x", "2 * g * x")
+    head = base.replace("return 2", "assert g.shape != x.shape\n        return 2")
+    assert check_source(head).operators[0].verdict == "unchecked"
+    (finding,) = review(base, head).findings
+    assert (finding.rule, finding.severity) == ("backward-contract", "warning")
+    assert "handled before this change" in finding.message
+
+
 def test_a_derivative_that_turns_into_a_surrogate_is_a_warning_unless_it_says_so():
     base, head = unary("x.clamp(-1, 1)", "g * (x.abs() < 1)"), unary("x.clamp(-1, 1)", "g")
     assert [(one.rule, one.severity) for one in review(base, head).findings] == [

@@ -192,6 +192,9 @@ SURROGATES = {
     ),
     "scaled rounding": unary("(x / x.abs().max() * 7).round() * x.abs().max() / 7", "g"),
     "another geometry": function("x", '"""Gives the natural gradient."""; return x.exp()', "return g * 2"),
+    "an extra loss attached to an identity": function(
+        "x, loss", "assert loss.numel() == 1; return x", "return g, torch.ones(1)"
+    ),
     "a comment": unary("x * x", "g * x", above="# gradvet: surrogate"),
 }
 
@@ -306,3 +309,32 @@ def test_symmetry_is_assumed_only_if_the_prose_speaks_of_it():
         judged(source.replace("x.t() @ x", "x.t() @ x  # by symmetry"))[0].assumes[-1]
         == "`matrix` is symmetric"
     )
+
+
+def test_a_flag_may_switch_a_gradient_off():
+    forward = "ctx.save_for_backward(x, weight); ctx.defer = defer; return x @ weight"
+    backward = "x, w = ctx.saved_tensors; return g @ w.t(), None if ctx.defer else x.t() @ g, None"
+    for default in (True, False):
+        operator, findings = judged(function(f"x, weight, defer={default}", forward, backward))
+        assert (operator.verdict, findings) == ("verified", [])
+        assert "`weight` needs no gradient when `defer` is True" in operator.assumes
+    assert judged(function("x, weight, defer", forward, backward.replace("x.t() @ g", "-x.t() @ g")))[1]
+
+
+def test_a_gradient_that_one_option_string_forgets_is_missing_whatever_the_shape():
+    forward = "ctx.save_for_backward(a, b); ctx.mode = mode; return a * b if mode == 'product' else a + b"
+    backward = (
+        "a, b = ctx.saved_tensors; return (g * b, g * a, None) if ctx.mode == 'product' else (g, None, None)"
+    )
+    _, (finding,) = judged(function("a, b, mode='sum'", forward, backward))
+    assert "`b` is missing" in finding.message
+    assert "shape" not in finding.message
+
+
+@pytest.mark.parametrize("result", ["()", "None"])
+def test_an_opaque_operator_that_never_gives_a_gradient_owes_none(result):
+    source = function(
+        "points, mask", "return kernels.sort(points, mask)", f"return {result}", above="import kernels"
+    )
+    operator, findings = judged(source)
+    assert (operator.verdict, findings) == ("unchecked", [])

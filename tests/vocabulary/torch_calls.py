@@ -48,7 +48,8 @@ CALLS = {
     "maximum minimum fmax fmin": "x, y | x, v | i, j | x, x | edge, edge.flip(0)",
     "clamp clip": "x, -1, 1 | x, min=0 | x, max=0.5 | x, y, w | i, 0, 3 | i, 0.5 | edge, 0, 1 | x, 1, -1 | x",
     "clamp_min clamp_max": "x, 0 | x, y | i, 2",
-    "torch.where": "mask, x, y | mask2, x, 0.0 | mask, 1.0, 0.0 | mask, i, 2 | mask | x, x, y",
+    "torch.where": "mask, x, y | mask2, x, 0.0 | mask, 1.0, 0.0 | mask, i, 2 | mask | x, x, y"
+    " | 2 * mask, x, y",
     "Tensor.where": "x, mask, y | x, mask2, 0.5",
     "nan_to_num": "edge | edge, 1.0, 2.0, -3.0 | x | i | z",
     "eq ne not_equal lt less le less_equal gt greater ge greater_equal": f"{PAIR} | i, 1 | edge, 0",

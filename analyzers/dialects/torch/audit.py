@@ -42,6 +42,11 @@ def gradient_places(rule: Any) -> dict[int, bool]:
     return places
 
 
+def never_gives_gradient(rule: Any) -> bool:
+    values = [one.value for one in returns_of(rule) if not is_none(one.value)]
+    return len(values) == len(written_tuples(rule)) and not any(gradient_places(rule).values())
+
+
 def audit_rules(rules: Rules, inputs: list[Parameter], variadic: bool) -> list[Breach]:
     backward = unwrapped(rules.backward)
     if backward is None:

@@ -15,7 +15,7 @@ from analyzers.dialects.operator import (
     parameters_of,
     positional,
 )
-from analyzers.dialects.torch.audit import audit_rules, gradient_places
+from analyzers.dialects.torch.audit import audit_rules, gradient_places, never_gives_gradient
 from analyzers.dialects.torch.calling import CONVENTIONS, Invocation, Rules, is_tensor, zeros_like
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.attributes import class_member, find_attribute, get_attribute
@@ -174,7 +174,8 @@ class TorchOperator(Operator):
     def stand_in(self, call: Invocation) -> None:
         """Replaces the results of a forward that cannot be read by arrays shaped like the first input."""
         model = next(filter(is_tensor, call.inputs), None)
-        if model is None:
+        # The results of an operator that never gives a gradient may be indices, which have none.
+        if model is None or never_gives_gradient(self.written.backward):
             return
         _, bound = source_of(self.written.backward, "backward")
         count = len(parameters_of(self.rules[0], bound + 1))

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.interpreter.arrays import DTYPES
+from analyzers.interpreter.arrays import DTYPES, Array
 from analyzers.interpreter.state import run
 from analyzers.vocabulary.lifting import HostFunction, to_int
-from analyzers.vocabulary.torch.table import choose, computed, inexact, kind_of, named, require
+from analyzers.vocabulary.torch.table import choose, computed, inexact, kind_of, named, on_tensors, require
 from autograd_core import Tensor, as_tensor, ops
 
 
@@ -112,8 +112,13 @@ def clamp(input: Any, min: Any = None, max: Any = None) -> Tensor:
 def _where(condition: Tensor, input: Any = None, other: Any = None) -> Any:
     if input is None and other is None:
         return np.nonzero(np.atleast_1d(condition.data))
-    require(kind_of(as_tensor(condition)) in "bi", "the condition of `where` must be a bool tensor")
     return ops.where(condition, input, other)
+
+
+def where(condition: Any, input: Any = None, other: Any = None) -> Any:
+    if isinstance(condition, Array) and input is not None:
+        require(condition.dtype.name in ("bool", "uint8"), "the condition of `where` must be a bool tensor")
+    return on_tensors(_where)(condition, input, other)
 
 
 def _nan_to_num(input: Tensor, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Tensor:
@@ -241,8 +246,6 @@ TABLE = computed(
         "clamp clip": clamp,
         "clamp_min": lambda input, min: clamp(input, min=min),
         "clamp_max": lambda input, max: clamp(input, max=max),
-        "torch.where": _where,
-        ".where": lambda input, condition, other: _where(condition, input, other),
         "nan_to_num": _nan_to_num,
         "eq": _comparison(ops.equal),
         "ne not_equal": _comparison(ops.not_equal),
@@ -276,3 +279,4 @@ TABLE = computed(
         "lcm": binary(ops.lcm),
     }
 ) | computed({"frexp": _frexp}, DTYPES["int32"])
+TABLE |= {"torch.where": where, ".where": lambda input, condition, other: where(condition, input, other)}
