@@ -93,8 +93,12 @@ def _change(base: Snapshot, head: Snapshot, pairs: list[_Pair]) -> Change:
 
 
 def _differing(repository: Repository, *sides: str) -> list[_Pair]:
-    options = ("--raw", "-z", "--find-renames=50%", "-l2000", "--ignore-submodules=all", *_PLAIN)
-    records = iter(repository.records("diff", *options, *sides, "--"))
+    options = ("--raw", "-z", "-l2000", "--ignore-submodules=all", *_PLAIN)
+    try:
+        records = iter(repository.records("diff", *options, "--find-renames=50%", *sides, "--"))
+    except GradvetError:
+        # A clone may leave out large files. Only the search for inexact renames would read them.
+        records = iter(repository.records("diff", *options, "--find-renames=100%", *sides, "--"))
     pairs: list[_Pair] = []
     for description in records:
         old_mode, new_mode, _, _, status = description.removeprefix(":").split()

@@ -124,3 +124,12 @@ def test_outside_git_there_is_no_change(tmp_path):
 def test_an_empty_side_starts_at_the_line_before_the_gap():
     assert diff_texts("a\nb\nc\n", "a\nc\nd") == [Hunk(2, 1, 1, 0), Hunk(3, 0, 3, 1)]
     assert diff_texts("a", "a\n") == []
+
+
+def test_a_large_file_that_the_clone_left_out_does_not_stop_the_diff(tmp_path):
+    repo = Repo(tmp_path / "partial", {"ops.py": TEXT, "weights.bin": "0" * 999})
+    blob = repo.git("rev-parse", "HEAD:weights.bin")
+    repo.branch({"ops.py": EDITED, "weights.bin": None, "other.bin": "0" * 998})
+    (repo.root / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    change = open_change(open_repository(str(repo.root)), base="main", head="topic")
+    assert change.file("ops.py").hunks == HUNKS
