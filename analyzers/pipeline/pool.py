@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import site
 import subprocess
 import sys
 import threading
@@ -34,9 +35,13 @@ OWN_ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__fil
 
 
 def import_path() -> list[str]:
-    """This process's, without the current folder: that may be the reviewed code."""
-    here = os.path.realpath(os.curdir)
-    folders = [os.path.abspath(entry) for entry in sys.path if entry and os.path.realpath(entry) != here]
+    """This process's, without the current folder, which may be the reviewed code.
+
+    It stays if it is where packages are installed, since the worker's own libraries are there.
+    """
+    installed = map(os.path.realpath, [*site.getsitepackages(), site.getusersitepackages()])
+    unsafe = {os.path.realpath(os.curdir)}.difference(installed)
+    folders = [os.path.abspath(one) for one in sys.path if one and os.path.realpath(one) not in unsafe]
     return [*folders, OWN_ROOT]
 
 

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -130,6 +131,11 @@ def test_a_symlink_is_not_followed(tmp_path):
     (inside / "linked.py").symlink_to(tmp_path / "outside.py")
     report = check(inside, {"ops.py": unary("x * x", "FACTOR * g * x", above="from linked import FACTOR")})
     assert report.operators[0].verdict == "unchecked"
+
+
+def test_the_folder_of_installed_packages_can_be_the_current_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(sysconfig.get_path("purelib"))
+    assert check(tmp_path, {"ops.py": SOUND}).operators[0].verdict == "verified"
 
 
 def test_modules_of_the_reviewed_repository_are_never_imported(tmp_path):
