@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from analyzers.coverage.blocks import Block
 from analyzers.coverage.spellings import spellings_of
 from analyzers.coverage.suite import Suite
-from analyzers.rules.scope import is_test_file
+from analyzers.rules.scope import is_product, is_test_file
 from analyzers.syntax.outline import outline
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Search:
             fresh = self.read_tests(self.nearest(tests))
             # A distant test may be an operator's only one, but is not one of its second derivative.
             if hop < (HOPS, 1, 0)[self.order]:
-                for path in self.nearest(path for path in users if not is_test_file(path))[:MOST_WRAPPERS]:
+                for path in self.nearest(filter(is_product, users))[:MOST_WRAPPERS]:
                     fresh |= self.wrappers(path, self.names)
             fresh -= self.names
             self.names |= fresh

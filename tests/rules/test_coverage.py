@@ -80,6 +80,11 @@ def test_through_the_name_in_a_registry():
     assert order_with({**files, "test_a.py": "def test_a():\n    gradcheck(build('cubic'), x)"}) == 1
 
 
+def test_the_variables_of_an_example_lead_to_no_test():
+    test = "def test_a(model):\n    gradgradcheck(model, x)"
+    assert order_with({"examples/demo.py": "model = cube(x)", "tests/test_a.py": test}) == 0
+
+
 def test_a_training_script_is_no_test():
     assert order_with({"train.py": "def train():\n    cube(x).sum().backward()"}) == 0
 
