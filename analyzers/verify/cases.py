@@ -20,7 +20,7 @@ from autograd_core import Tensor
 #: `generic` points are smooth, so any disagreement counts. `special` ones hold zeros, ties or exact
 #: thresholds. `extreme` ones are very large or small, and `single` ones are rounded to float32.
 Kind = Literal["generic", "special", "extreme", "single"]
-Upstream = Literal["random", "large", "partly zero", "zero"]
+Upstream = Literal["random", "large", "partly zero", "first only", "last only"]
 
 
 class Slot(NamedTuple):

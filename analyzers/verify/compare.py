@@ -153,6 +153,8 @@ class Comparison:
         self.outcome = outcome
         problem = outcome.problem
         self.kind = problem.probe.kind
+        #: An elementwise operator has no kinks that cancel, so there differences alone are a witness.
+        self.is_pointwise_special = self.kind == "special" and bool(problem.operator.elementwise)
         self.differences = Differences(problem, outcome.outputs, outcome.cotangents)
         pairs = zip(outcome.written, problem.point, strict=True)
         self.written = flatten([np.zeros_like(x) if one is None else one.astype(x.dtype) for one, x in pairs])
@@ -195,6 +197,10 @@ class Comparison:
                 return self.question(
                     random.permutation(np.flatnonzero(self.counts))[: 3 * SUSPECTS], Status.AGREES
                 )
+        if not suspects.size and self.is_pointwise_special:
+            # `where(x == 0, limit, formula)` has the right value, and hides the slope from the core too.
+            zeros = np.flatnonzero(self.counts & (self.differences.point == 0))
+            return self.question(zeros[:SUSPECTS], Status.AGREES)
         if not suspects.size:
             return Status.AGREES
         status = self.question(self.worst(suspects, error), Status.UNCLEAR)
@@ -260,11 +266,13 @@ class Comparison:
             return Status.UNCLEAR, 0.0, ""
         smooth = abs(slope.left - slope.right) <= allowed
         confirmed = smooth and abs(core - slope.central) <= allowed
+        expected = core
         if not confirmed:
-            if self.kind == "extreme" or not self.converges(axis, step, slope, allowed):
+            wider = None if self.kind == "extreme" else self.converged(axis, step, slope, allowed)
+            if wider is None:
                 return Status.UNCLEAR, 0.0, ""
             self.outcome.by_differences |= smooth
-        expected = core if confirmed else slope.central
+            expected = wider.central
         if not np.isfinite(got):
             return Status.NOT_FINITE, expected, "value" if smooth else "kink"
         margin = float(self.tolerance(expected))
@@ -274,18 +282,18 @@ class Comparison:
             # At a zero or a tie, kinks can cancel along an axis, so only both witnesses together count.
             # One of three tied elements can move without moving a median; `splits_tie_badly` judges those.
             tied = np.count_nonzero(self.differences.point == self.differences.point[index]) > 2
-            crowded = tied and not self.outcome.problem.operator.elementwise
-            trusted = self.kind == "generic" or (confirmed and not crowded)
+            trusted = self.kind == "generic" or self.is_pointwise_special or (confirmed and not tied)
             return (Status.WRONG if trusted else Status.UNCLEAR), expected, "value"
         # Kinks in several outputs may each take a different side, so their sum has no simple bounds.
         lone = self.outcome.problem.operator.elementwise and len(self.outcome.outputs) == 1
         outside = lone and self.outcome.problem.order == 1 and not abs(got - core) <= margin
         return (Status.WRONG if outside else Status.UNCLEAR), expected, "kink"
 
-    def converges(self, axis: Data, step: float, slope: Slopes, allowed: float) -> bool:
-        """Whether a much larger step gives the same slopes, as it does not at a jump or a pole."""
+    def converged(self, axis: Data, step: float, slope: Slopes, allowed: float) -> Slopes | None:
+        """The slopes at a much larger step, if they are the same, as they are not at a jump or a pole."""
         wider = self.differences.slopes(axis, 20 * step)
-        return abs(wider.left - slope.left) <= 2 * allowed and abs(wider.right - slope.right) <= 2 * allowed
+        gap = max(abs(wider.left - slope.left), abs(wider.right - slope.right))
+        return wider if wider.finite and gap <= 2 * allowed else None
 
     def splits_tie_badly(self, suspects: Data) -> bool:
         """Tied elements may share a gradient in any way, but moved together they have one slope."""

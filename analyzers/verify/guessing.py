@@ -96,6 +96,8 @@ class Guess:
             return ["arrays"]
         if ("callable" in roles or is_object) and not is_known:
             return ["class", "unknown", "number"]
+        if "unpacked" in roles and self.is_first and not ("array" in roles or self.arrays):
+            return ["unknown"]  # A tuple, whose items could be anything.
         if "sparse" in roles:
             return ["sparse", "floats"]
         return self.array_kinds() if self.is_array() else self.option_kinds()

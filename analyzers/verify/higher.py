@@ -73,7 +73,9 @@ def check_order(result: Verification, trials: Trials, agreed: list[Trial], order
         )
         result.outcomes.append(outcome)
         # At a zero or a threshold the first derivative may have a kink of its own.
-        if probe.kind == "special" and (outcome.status is not Status.NOT_FINITE or outcome.form == "kink"):
+        is_wrong = outcome.status is Status.WRONG and outcome.parameter is not None
+        is_faulty = (is_wrong or outcome.status is Status.NOT_FINITE) and outcome.form == "value"
+        if probe.kind == "special" and not is_faulty:
             continue
         if fault := fault_of(outcome, trials.mode, order):
             fault.condition = " and ".join(filter(None, [trial.variant.condition, probe.condition]))
@@ -99,6 +101,8 @@ def fault_of(outcome: Outcome, mode: str, order: int) -> Fault | None:
         fault.rule, fault.severity = "nonfinite-gradient", "warning"
     elif outcome.status is not Status.WRONG:
         return None
+    elif outcome.problem.probe.kind == "special":
+        fault.severity = "warning"  # It is wrong at one point only.
     if operator.higher_order == "optional":
         fault.rule, fault.severity = "wrong-higher-order", "note"
     return fault

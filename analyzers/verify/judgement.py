@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
+
 from analyzers.dialects.inputs import Fixed, Floats, Integers
 from analyzers.dialects.operator import Breach
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.syntax import tree
 from analyzers.verify import naming_clues as clues
-from analyzers.verify.compare import Status, examine
+from analyzers.verify.compare import Outcome, Status, examine
 from analyzers.verify.differences import flatten
 from analyzers.verify.evidence import Support
 from analyzers.verify.faults import Fault, Verification
@@ -24,8 +26,16 @@ UPSTREAM_BREACHES: dict[Response, str] = {
     "ignored": "ignores the upstream gradient",
     "squared": "uses the upstream gradient twice",
 }
-#: A literal below this is there to keep a denominator or a logarithm away from zero.
-GUARD = 2e-3
+SHUFFLES = 6
+
+
+def repeated_indices(outcome: Outcome) -> list[str]:
+    probe = outcome.problem.probe
+    return [
+        slot.label
+        for slot, data in zip(probe.case.slots, probe.values, strict=True)
+        if isinstance(slot.spec, Integers) and len(set(data.flat)) < data.size
+    ]
 
 
 class Judgement:
@@ -87,16 +97,16 @@ class Judgement:
         """Whether a disagreement is on inputs that the author can be held to."""
         outcome, variant = trial.outcome, trial.variant
         condition = outcome.problem.probe.condition
-        # An axis of size 1 leaves an index nothing but 0 to hold.
-        cramped = 1 in variant.case.main and any(
-            isinstance(slot.spec, Integers) for slot in variant.case.slots
-        )
-        if ("repeats" in condition or cramped) and not outcome.expected:
+        # An axis of size 1 leaves an index nothing but 0 to hold, and a short one little more.
+        cramped = 1 in variant.case.main or (variant.sort == "shape" and not condition)
+        if ("repeats" in condition or (cramped and repeated_indices(outcome))) and not outcome.expected:
             # A repeated index overwrote an element, which frameworks leave undefined.
             self.result.assume("no index is repeated")
             return False
         if variant.support is Support.POSSIBLE and variant.sort == "option" and self.agreed:
             unused = any(self.is_rule_only_epsilon(trial, name) for name in variant.changed)
+            # A clamp at an epsilon is there for safety, and is not meant to be reached.
+            unused |= not outcome.expected and any(map(clues.EPSILON.search, variant.changed))
             # An iterative forward is right only on the options that it converges for.
             if unused or any(one.outcome.by_differences for one in self.agreed):
                 self.result.assume(f"it is not used when {variant.condition}")
@@ -145,6 +155,8 @@ class Judgement:
     def disagreement(self, trial: Trial) -> None:
         fault = self.fault("wrong-gradient", trial)
         fault.doubt = self.doubt
+        if names := self.indices_to_blame(trial):
+            fault.condition = f"`{names[0]}` has repeats in some places"
         if (
             self.doubt
             or trial.outcome.form == "kink"
@@ -152,6 +164,19 @@ class Judgement:
         ):
             fault.severity = "warning"
         self.result.add(fault)
+
+    def indices_to_blame(self, trial: Trial) -> list[str]:
+        """Indices that happen to repeat, if the same case is right when they alone are shuffled."""
+        probe = trial.outcome.problem.probe
+        names = [] if probe.condition else repeated_indices(trial.outcome)
+        random = np.random.default_rng(0)
+        for _ in range(SHUFFLES) if names and self.agreed else ():
+            pairs = zip(probe.case.slots, probe.values, strict=True)
+            values = [random.permuted(data) if slot.label in names else data for slot, data in pairs]
+            problem = FirstOrder(self.operator, replace(probe, values=values), self.mode)
+            if examine(problem, self.trials.differentiated, confirm=False).status is Status.AGREES:
+                return names
+        return []
 
     def nonfinite(self, trial: Trial) -> None:
         if trial.variant.support is Support.POSSIBLE and self.agreed:
@@ -170,7 +195,7 @@ class Judgement:
             node.value for node in nodes if isinstance(node, tree.Constant) and isinstance(node.value, float)
         ]
         names = [node.name for node in nodes if isinstance(node, tree.Name | tree.Attribute)]
-        return any(0 < number < GUARD for number in numbers) or any(
+        return any(0 < number < clues.GUARD for number in numbers) or any(
             clues.EPSILON.search(name) or name.startswith(("clamp", "clip")) for name in names
         )
 
@@ -194,7 +219,9 @@ class Judgement:
         in_rule = error.span is not None and any(
             rule.node.span.holds(error.span) for rule in self.operator.rules
         )
-        return error.kind == "KeyError" or ("None has no attribute" in error.message and not in_rule)
+        # So are the attributes that it looks for on a tensor, such as a buffer for its gradient.
+        optional = not in_rule or bool(run.used & {"builtins.hasattr", "builtins.getattr"})
+        return error.kind == "KeyError" or ("None has no attribute" in error.message and optional)
 
     def ran(self, variant: Variant) -> bool:
         return any(trial.variant is variant for trial in self.compared)

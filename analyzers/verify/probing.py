@@ -113,6 +113,11 @@ class Prober:
         if run.reads_training:
             yield replace(self.fresh(), training=False, condition="not training")
 
+    def lone_outputs(self) -> Iterator[Probe]:
+        """Some engines give the rule None for an output that the loss does not use."""
+        yield replace(self.fresh(), upstream="first only", condition="only its first output is used")
+        yield replace(self.fresh(), upstream="last only", condition="only its last output is used")
+
     def ordinary(self) -> Iterator[Probe]:
         """Smooth points on each side of each threshold."""
         if self.operator.elementwise:

@@ -69,7 +69,7 @@ class Problem:
 def draw_cotangents(outputs: Sequence[Tensor], style: str, seed: int) -> list[Data]:
     random = np.random.default_rng([seed, 2])
     drawn = []
-    for output in outputs:
+    for place, output in enumerate(outputs):
         values = signed(output.shape, random, low=0.5)
         # A lone upstream gradient near 1 would hide a missing factor.
         values = (
@@ -78,7 +78,9 @@ def draw_cotangents(outputs: Sequence[Tensor], style: str, seed: int) -> list[Da
         if output.data.dtype.kind == "c":
             values = values + 1j * signed(output.shape, random, low=0.5)
         kept = np.arange(values.size).reshape(values.shape) % 2
-        drawn.append(np.asarray(values * {"large": 300, "zero": 0, "partly zero": kept}.get(style, 1)))
+        scales = {"large": 300, "partly zero": kept}
+        scales |= {"first only": place == 0, "last only": place == len(outputs) - 1}
+        drawn.append(np.asarray(values * scales.get(style, 1)))
     return drawn
 
 

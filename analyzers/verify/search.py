@@ -23,7 +23,7 @@ from analyzers.verify.cases import Case, Probe
 from analyzers.verify.compare import Outcome, Status, examine
 from analyzers.verify.differences import flatten
 from analyzers.verify.evidence import Evidence, Support
-from analyzers.verify.naming_clues import ROTATION_TABLE
+from analyzers.verify.naming_clues import GUARD, ROTATION_TABLE
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.shapes import BROADCASTS, LAYOUTS, RELATIONS
 
@@ -35,8 +35,8 @@ SHORT_PATIENCE = 60
 #: Where a forward that is not finite on all reals may be.
 NARROWER = (
     "positive",
-    "unit",
     "signed unit",
+    "unit",
     "above one",
     "negative",
     "positive definite",
@@ -56,6 +56,8 @@ PRECONDITIONS = (
 #: A rule that disagrees or raises this many changes away from the best guess may only be misused.
 FAR = 3
 NEGLIGIBLE = 1e-6
+#: With these a rule says what rank or kind an argument has. A guess that does not fit is the guess's fault.
+MISFIT = re.compile("einsum .* does not fit|where an integer is needed")
 SHAPE_ERRORS = ("ValueError", "RuntimeError", "IndexError")
 
 
@@ -88,6 +90,12 @@ def is_miscount(outcome: Outcome) -> bool:
     return (
         isinstance(stop, Breach) and not isinstance(stop, WrongShape) and "not a tensor" not in stop.message
     )
+
+
+def is_beyond_guard(outcome: Outcome) -> bool:
+    """A forward that clamps an epsilon inside 0 or 1 shows its domain, and is flat only outside that."""
+    guards = any(0 < abs(abs(bound) - edge) < GUARD for bound in run.thresholds for edge in (0, 1))
+    return guards and outcome.status is Status.WRONG and not outcome.expected
 
 
 def is_like(guess: Input, found: Input) -> bool:
@@ -136,10 +144,15 @@ class Search:
         case, outcome, evidence = best.case, best.outcome, self.evidence
         if self.operator.public or outcome.status is Status.AGREES or evidence.settled >= case.inputs.keys():
             return True
-        stops = [one.outcome.stop for one in self.attempts if one.outcome.status is Status.RULE_FAILS]
+        failed = [one.outcome for one in self.attempts if one.outcome.status is Status.RULE_FAILS]
+        stops = [one.stop for one in failed]
         stop = outcome.stop
         if stop is not None and any(isinstance(one, Unsupported) for one in stops):
             return False  # On other inputs it goes where gradvet cannot follow.
+        if is_miscount(outcome) and any(isinstance(one, Several) for one in case.inputs.values()):
+            return all(map(is_miscount, failed))  # How many arguments there are is a guess too.
+        if len(case.slots) > 1 and isinstance(stop, Raised) and MISFIT.search(stop.message):
+            return False
         if stop is not None and not depends_on_shapes(outcome) and len({str(one) for one in stops}) == 1:
             return not isinstance(stop, Raised) or stop.kind != "TypeError" or not self.has_wild_guess(case)
         if self.has_wild_guess(case) or best.distance > FAR:
@@ -219,7 +232,7 @@ class Search:
 
     def neighbours(self, attempt: Attempt) -> Iterator[Case]:
         case, outcome = attempt.case, attempt.outcome
-        if outcome.status is Status.FORWARD_NOT_FINITE:
+        if outcome.status is Status.FORWARD_NOT_FINITE or is_beyond_guard(outcome):
             yield from self.narrowed(case)
         names = self.suspects_first(case, outcome)
         lists = [self.changes(case, name, outcome) for name in names]
@@ -288,7 +301,8 @@ class Search:
         if is_miscount(outcome) and any(
             one.support > Support.FALLBACK for one in self.evidence.choices[name]
         ):
-            yield from (one for one in choices if isinstance(one, Omitted))
+            counted = Omitted | Several if isinstance(current, Several) else Omitted
+            yield from (one for one in choices if isinstance(one, counted))
             return
         if isinstance(current, Several) and current.keys:
             yield from reshaped_entries(current)

@@ -51,6 +51,8 @@ class Trials:
         #: weight's gradient is deferred or written straight into a buffer.
         self.by_flags: dict[Flags, set[str]] = {}
         self.seen: set[str] = set()
+        #: The seed of a probe on which each variant agreed.
+        self.seeds: dict[Variant | None, int] = {}
         self.start = run.steps
         self.runaways = 0
 
@@ -96,10 +98,14 @@ class Trials:
     def random(self, variant: Variant, confirm: bool = True) -> Outcome | None:
         self.seed += 1000
         try:
-            probe = Probe.drawn(variant.case, self.seed)
+            # A subset keeps the values that worked, so that only the subset can be to blame.
+            probe = Probe.drawn(variant.case, self.seeds.get(variant.subset_of, self.seed))
         except (IndexError, ValueError):
             return None
-        return self.probe(variant, probe, confirm)
+        outcome = self.probe(variant, probe, confirm)
+        if outcome.status is Status.AGREES:
+            self.seeds[variant] = probe.seed
+        return outcome
 
     def each(self, some: Iterable[Variant]) -> list[Variant]:
         """Probes the variants that are new, and gives those whose rule ran."""
@@ -145,7 +151,7 @@ class Trials:
         # An input that is an array only in some variant gets its turn there.
         arrays = [one for one in options if isinstance(one.case.inputs[one.changed[0]], Floats)]
         for variant in [*ran, *arrays]:
-            self.each(variants.subset_variants(variant.case, self.differentiated))
+            self.each(variants.subset_variants(variant, self.differentiated))
         for variant in ran:
             self.targeted(variant, thorough=True)
         for variant in [*fine, *examples][: TARGETED_VARIANTS * self.effort]:
@@ -174,6 +180,9 @@ class Trials:
         self.seed += 1000
         prober = Prober(self.operator, variant.case, self.seed, self.mode)
         groups = [prober.ordinary, prober.integers, prober.special]
-        for group in [*groups, prober.upstreams, prober.extreme] if thorough else groups:
+        if thorough:
+            groups += [prober.upstreams, prober.extreme]
+            groups += [prober.lone_outputs] * (len(self.done[0].outcome.outputs) > 1)
+        for group in groups:
             for probe in group():
                 self.probe(variant, probe)

@@ -155,6 +155,8 @@ class Reader:
         elif isinstance(target, tree.Collection) and (usage := self.of(shape_owner(value), aliases)):
             exact = not any(isinstance(item, tree.Starred) for item in target.items)
             usage.rank = usage.rank or (len(target.items) if exact else None)
+        elif isinstance(target, tree.Collection):
+            self.note(value, "unpacked", aliases)
         for left, right in pairs:
             if (name := self.name_of(converted(right), aliases)) and isinstance(
                 left, tree.Name | tree.Attribute

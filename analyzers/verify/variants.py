@@ -31,6 +31,8 @@ class Variant:
     sort: str = "option"
     #: The parameters that differ.
     changed: tuple[str, ...] = ()
+    #: For a subset, the variant in which every input requires a gradient.
+    subset_of: Variant | None = None
 
 
 def option_variants(base: Case, evidence: Evidence) -> Iterator[Variant]:
@@ -180,9 +182,10 @@ def signature_variants(operator: Operator, base: Case) -> Iterator[Variant]:
             )
 
 
-def subset_variants(base: Case, differentiated: set[str]) -> Iterator[Variant]:
+def subset_variants(whole: Variant, differentiated: set[str]) -> Iterator[Variant]:
     """Only one of the inputs requires a gradient."""
+    base = whole.case
     floats = {slot.parameter for slot in base.slots if isinstance(slot.spec, Floats)} - base.constant
     for name in sorted(floats & differentiated) if len(floats) > 1 else []:
         case = replace(base, constant=base.constant | floats - {name})
-        yield Variant(case, Support.STATED, f"only `{name}` requires a gradient", "subset")
+        yield Variant(case, Support.STATED, f"only `{name}` requires a gradient", "subset", subset_of=whole)

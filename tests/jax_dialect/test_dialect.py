@@ -32,6 +32,12 @@ FORMS = {
         "* (x)",
         "* lax.stop_gradient(x)",
     ),
+    "second order behind a guard at zero": (
+        HEADER + "@jax.custom_jvp\ndef f(x):\n    return jnp.cos(x)\n"
+        "f.defjvps(lambda g, ans, x: g * jnp.where(x == 0, -x, -jnp.sin(x)))",
+        "0, -x",
+        "0, 0.0",
+    ),
     "jvp in a rule": (
         CUBE + "f.defjvp(lambda p, t: jax.jvp(lambda x: x * x * x, p, t))",
         "x * x * x",

@@ -122,3 +122,25 @@ def test_a_change_to_the_grad_node_reviews_both():
 
 def test_a_gpu_kernel_is_unchecked():
     assert "GPU" in reason(changed(OLD_STYLE, "def forward(", "def forward_gpu("))
+
+
+POLAR = """
+import numpy
+import chainer
+import chainer.functions as F
+
+class SinCos(chainer.FunctionNode):
+    def forward(self, inputs):
+        self.retain_inputs((0,))
+        return numpy.sin(inputs[0]), numpy.cos(inputs[0])
+
+    def backward(self, indexes, grad_outputs):
+        x, = self.get_retained_inputs()
+        gs, gc = [0 if g is None else g for g in grad_outputs]
+        return gs * F.cos(x) - gc * F.sin(x),
+"""
+
+
+def test_an_unused_output_has_none_for_its_upstream_gradient():
+    assert outcomes(POLAR) == {"SinCos": "verified"}
+    assert outcomes(changed(POLAR, "0 if g is None else g", "g")) == {"SinCos": {"backward-contract"}}

@@ -75,6 +75,24 @@ RIGHT = {
         "hot = torch.full_like(logits, smooth / logits.size(1)).scatter_add_(1, label.unsqueeze(1), torch.full_like(logits, 1 - smooth)); ctx.save_for_backward(logits, hot); return -(hot * logits.log_softmax(1)).sum(1)",
         "logits, hot = ctx.saved_tensors; return (logits.softmax(1) - hot) * g.unsqueeze(1), None, None",
     ),
+    "a clamp that only guards the domain": unary(
+        "x.clamp(1e-7, 1 - 1e-7).logit()", "g / (x.clamp(1e-7, 1 - 1e-7) * (1 - x.clamp(1e-7, 1 - 1e-7)))"
+    ),
+    "a guard that is an option": function(
+        "x, eps=1e-6",
+        "y = x.tanh().clamp(eps - 1, 1 - eps); ctx.save_for_backward(y); return y",
+        "return g * (1 - ctx.saved_tensors[0] ** 2), None",
+    ),
+    "the engine run on a saved input": function(
+        "x",
+        "ctx.save_for_backward(x); return x.softmax(-1)",
+        "(x,) = ctx.saved_tensors\nwith torch.enable_grad():\n    return torch.autograd.grad(x.softmax(-1), x, g)[0]",
+    ),
+    "a buffer that other code attaches": function(
+        "x, fused=False",
+        "ctx.fused = fused; ctx.buffer = getattr(x, 'main_grad', None); return 2 * x",
+        "if ctx.fused:\n    g = g.to(ctx.buffer.dtype)\nreturn 2 * g, None",
+    ),
     "an inverse": unary("torch.linalg.inv(x)", "-y.mT @ g @ y.mT"),
     "a positive definite matrix": unary(
         "torch.linalg.cholesky(x).diagonal().log().sum()", "g * x.inverse() / 2"
@@ -100,6 +118,8 @@ WRONG = {
     "a sign": (unary("x.cos()", "g * x.sin()"), "wrong-gradient"),
     "a small term": (unary("x + 0.01 * x**3", "g * (1 + 0.02 * x * x)"), "wrong-gradient"),
     "negative inputs only": (unary("x * x.abs()", "2 * g * x"), "wrong-gradient"),
+    "the negative half of a narrow domain": (unary("x.asin()", "g * x.sign() / (1 - x * x).sqrt()"), "wrong-gradient"),
+    "inside a guarded domain": (unary("x.clamp(min=1e-7).log()", "2 * g / x.clamp(min=1e-7)"), "wrong-gradient"),
     "beyond a threshold": (unary("x.clamp(0, 6)", "g * (x > 0)"), "wrong-gradient"),
     "beyond a far threshold": (unary("x.clamp(max=250.0) ** 2", "2 * g * y.sqrt() * x.sign()"), "wrong-gradient"),
     "between two thresholds": (unary("F.hardswish(x)", "g * torch.where(x > 2.9, 1, (x > -3) * (x / 3 + 0.5))"), "wrong-gradient"),
@@ -338,3 +358,49 @@ def test_an_opaque_operator_that_never_gives_a_gradient_owes_none(result):
     )
     operator, findings = judged(source)
     assert (operator.verdict, findings) == ("unchecked", [])
+
+
+def test_a_guard_at_zero_that_has_the_wrong_slope():
+    # expm1(x) / x is 1 + x / 2 + ..., so its slope at zero is 1/2.
+    value = "torch.where(x == 0, 1.0, x.expm1() / torch.where(x == 0, 1.0, x))"
+    rule = "g * torch.where(x.abs() < 1e-6, SLOPE, (x.exp() - y) / x)"
+    assert judged(unary(value, rule.replace("SLOPE", "0.5")))[0].verdict == "verified"
+    _, (finding,) = judged(unary(value, rule.replace("x.abs() < 1e-6, SLOPE", "x == 0, 0.0")))
+    assert "at `x` = 0" in finding.message
+
+
+def test_an_unused_output_is_none_if_the_context_says_so():
+    forward = "ctx.set_materialize_grads(False); return x * 2, x * 3"
+    careful = "return (0 if a is None else 2 * a) + (0 if b is None else 3 * b)"
+    assert judged(function("x", forward, careful, upstream="a, b"))[0].verdict == "verified"
+    _, (finding,) = judged(function("x", forward, "return 2 * a + 3 * b", upstream="a, b"))
+    assert "only its first output is used" in finding.message
+
+
+@pytest.mark.parametrize(("guard", "count"), [(0, 1), (1, 0)])
+def test_a_nested_gradient_under_another_inputs_guard(guard, count):
+    backward = f"""
+        dw = None
+        with torch.no_grad():
+            if ctx.needs_input_grad[{guard}]:
+                dw = kernels.weight_gradient(g)
+        return kernels.input_gradient(g), dw
+    """
+    _, findings = judged(function("x, w", "return kernels.run(x, w)", backward, above="import kernels"))
+    assert len(findings) == count
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        function("pair", "x, scale = pair; ctx.scale = scale; return x * 1", "return g * ctx.scale"),
+        function("*args", "assert len(args) in (1, 2); return kernels.run(args[-1])", "return 2 * g", above="import kernels"),
+        function(
+            "a, s, t", "ctx.save_for_backward(a, s, t); return s[:, :, None] * a * t[None]",
+            "a, s, t = ctx.saved_tensors; return None, torch.einsum('kbj,kvj,bj->kb', g, a, t), torch.einsum('kbj,kvj,kb->bj', g, a, s)",
+        ),
+        function("x, where", "ctx.save_for_backward(where); return x * 1", "return g.flip(ctx.saved_tensors[0].item()), None"),
+    ],
+)  # fmt: skip
+def test_a_guess_that_does_not_fit_is_not_held_against_the_rule(source):
+    assert judged(source)[1] == []

@@ -139,6 +139,8 @@ def gradients(
 
 
 def apply(node: Instance, inputs: Any) -> tuple[Array, ...]:
+    if any(x is None for x in iterate(inputs)):
+        raise Unsupported("a node that is given None for an input is not modelled")
     variables = [as_variable(x) for x in iterate(inputs)]
     if _awaited and node.of is _awaited[-1]:
         raise Reached(node, variables)

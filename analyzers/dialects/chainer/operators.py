@@ -279,7 +279,9 @@ def carry_back(
     """The node's written gradients, as gradients of the `sources` that its inputs were computed from."""
     if not wanted:
         return {}
-    written = gradients(node, wanted, cotangents)
+    # The engine passes None for an output that the loss does not use.
+    used = [g if g is not None and (g.data.any() or g.tensor.requires_grad) else None for g in cotangents]
+    written = gradients(node, wanted, used if any(used) else cotangents)
     inputs = [node.attributes["inputs"][place] for place in wanted]
     results = [written[place] for place in wanted]
     if all(x in sources for x in inputs) and len(set(inputs)) == len(inputs):

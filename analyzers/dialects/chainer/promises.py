@@ -108,7 +108,11 @@ ROWS: dict[str, list[Call]] = {
     "broadcast": broadcasting(),
     "identity": [call(MATRIX), call(MATRIX, VECTOR)],
     "cast": [call(MATRIX, "float32")],
-    "concat": [call(several(MATRIX, real(2, 1), MATRIX)), *every(several(SQUARE, SQUARE), axis=[0, -1])],
+    "concat": [
+        call(several(MATRIX, real(2, 1), MATRIX)),
+        *every(several(SQUARE, SQUARE), axis=[0, -1]),
+        call(several(MATRIX)),
+    ],
     "stack": every(several(MATRIX, MATRIX), axis=[0, 1, -1, -3]),
     "hstack vstack dstack": [call(several(x, x, x)) for x in (MATRIX, VECTOR, CUBE, SCALAR)]
     + [call(several(MATRIX, other)) for other in (real(2, 1), real(1, 3))],
@@ -195,7 +199,7 @@ ROWS: dict[str, list[Call]] = {
         *every(MATRIX, Integers((2, 3), low=-1, high=2), normalize=[True, False], reduce=REDUCE),
     ],
     "hinge": [call(MATRIX, LABELS), call(MATRIX, LABELS, "L2"), *every(MATRIX, LABELS, "L2", reduce=REDUCE)],
-    "huber_loss": [call(MATRIX, MATRIX, 1.0), call(MATRIX, MATRIX, 0.5, reduce="no")],
+    "huber_loss": [call(MATRIX, MATRIX, 1.0), call(MATRIX, MATRIX, 0.5, reduce="no"), call(CUBE, CUBE, 1.0)],
     "contrastive": [
         call(SQUARE, SQUARE, Integers((3,), high=2), margin=3),
         *every(real(4, 2), real(4, 2), Integers((4,), high=2), margin=[1.5], reduce=REDUCE),

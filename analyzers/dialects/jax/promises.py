@@ -239,6 +239,7 @@ ROWS_BY_NAMES: dict[str, Signature] = {
         "*xs",
         call(several(MATRIX, real(1, 3), SQUARE), dimension=0),
         call(several(MATRIX, real(2, 1)), dimension=1),
+        call(several(MATRIX), dimension=0),
     ),
     "stack": takes("*xs", *every(several(MATRIX, MATRIX), axis=[0, 1, 2])),
     "unstack": takes("x", *every(MATRIX, axis=[0, 1])),

@@ -11,6 +11,9 @@ from analyzers.interpreter.values import MISSING, Function, Partial
 from analyzers.syntax import tree
 from analyzers.vocabulary.wrappers import unwrapped
 
+#: The tests of `needs_input_grad` around a statement, by the place of their input.
+Guards = dict[int, tree.Span]
+
 
 def is_none(node: tree.Expr | None) -> bool:
     return node is None or (isinstance(node, tree.Constant) and node.value is None)
@@ -80,20 +83,29 @@ def ignored_upstream(backward: Function, skip: int) -> Iterator[Breach]:
 
 def lost_gradients(backward: Function, inputs: list[Parameter]) -> Iterator[Breach]:
     """A gradient that is set only under the `needs_input_grad` of another input."""
-    tuples, body = written_tuples(backward), backward.node.body
-    for statement in body if len(tuples) == 1 else []:
-        guard = guarded_place(statement)
-        if guard is None or guard >= len(inputs):
-            continue
-        others = [other for other in body if other is not statement and not sets_none(other)]
-        only_here = set(tree.bound_names(statement)) - set(tree.bound_names(*others))
-        for place, item in enumerate(tuples[0].items[: len(inputs)]):
-            if place != guard and tree.dotted(item) in only_here:
+    tuples, settings = written_tuples(backward), list(guarded_settings(backward.node.body, {}))
+    upstream = {parameter.name for parameter in backward.node.parameters}
+    for place, item in enumerate(tuples[0].items[: len(inputs)] if len(tuples) == 1 else []):
+        own = [guards for name, guards in settings if name == tree.dotted(item) and name not in upstream]
+        for guard, test in own[0].items() if own else ():
+            if guard != place and guard < len(inputs) and all(guard in guards for guards in own):
                 message = (
                     f"gives `{inputs[place].name}` a gradient only when `{inputs[guard].name}` needs one"
                 )
-                yield Breach(message, statement.test.span, certain=False)  # type: ignore[attr-defined]
+                yield Breach(message, test, certain=False)
                 return
+
+
+def guarded_settings(body: list[tree.Stmt], guards: Guards) -> Iterator[tuple[str, Guards]]:
+    """Each name that is set to something other than None, with the guards around that statement."""
+    for statement in body:
+        blocks, inner = tree.blocks(statement), guards
+        if isinstance(statement, tree.If) and (place := guarded_place(statement)) is not None:
+            inner = {**guards, place: statement.test.span}
+        for block in blocks:
+            yield from guarded_settings(block, inner)
+        if not blocks and not sets_none(statement):
+            yield from ((name, guards) for name in tree.bound_names(statement))
 
 
 def sets_none(statement: tree.Stmt) -> bool:
@@ -103,13 +115,9 @@ def sets_none(statement: tree.Stmt) -> bool:
     return all(map(is_none, value.items if isinstance(value, tree.Collection) else [value]))
 
 
-def guarded_place(statement: tree.Stmt) -> int | None:
+def guarded_place(statement: tree.If) -> int | None:
     """The `i` of a plain `if ctx.needs_input_grad[i]:`."""
-    if (
-        not isinstance(statement, tree.If)
-        or statement.otherwise
-        or not isinstance(statement.test, tree.Subscript)
-    ):
+    if statement.otherwise or not isinstance(statement.test, tree.Subscript):
         return None
     owner, key = statement.test.owner, statement.test.key
     is_guard = isinstance(owner, tree.Attribute) and owner.name == "needs_input_grad"

@@ -105,6 +105,10 @@ class Invocation:
 
     def expose(self, key: str) -> None:
         saved = self.context.attributes.get(key, ())
+        for array in filter(requires_grad, saved):
+            if not array.tensor.requires_grad:
+                # A saved input is part of the graph, so the rule may differentiate with respect to it.
+                array.rebind(Tensor(array.data, requires_grad=True))
         self.context.attributes.update(saved_tensors=saved, saved_variables=saved)
 
     def backward(self, cotangents: dict[int, Array | None]) -> list[Any]:
