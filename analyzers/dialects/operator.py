@@ -100,6 +100,8 @@ class Operator:
         #: `written`: the source has a higher-order rule. `composed`: the framework differentiates rules
         #: by default. `optional`: it may be differentiated twice, but nothing promises so. `none`: never.
         self.higher_order: Literal["written", "composed", "optional", "none"] = "optional"
+        #: False for another device's version of an operator, which that operator's tests cover.
+        self.has_own_tests = True
         #: The highest order to check when not asked to go deep.
         self.order = 2
         #: It is one of a framework's own operators: the signature is evidence, and a disagreement is

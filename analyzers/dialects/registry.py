@@ -111,8 +111,9 @@ DIALECTS = [
 ]
 
 STANDARD_PACKAGES = (
-    "abc builtins cmath collections contextlib copy dataclasses enum functools itertools logging math "
-    "numbers operator os string sys textwrap types typing typing_extensions warnings __future__"
+    "abc builtins cmath collections contextlib copy dataclasses enum functools inspect itertools logging "
+    "math numbers operator os string sys textwrap threading types typing typing_extensions warnings "
+    "__future__"
 )
 
 #: Top-level package, and the module whose `LIBRARY` gives its names a meaning.
@@ -124,6 +125,8 @@ VOCABULARIES = {
     "mxnet": "analyzers.vocabulary.mxnet",
     "paddle": "analyzers.vocabulary.paddle",
     "tinygrad": "analyzers.vocabulary.tinygrad",
+    "chex": "analyzers.vocabulary.chex",
+    "einops": "analyzers.vocabulary.einops",
     "six": "analyzers.vocabulary.six",
     "jax": "analyzers.vocabulary.jax",
     **dict.fromkeys(TENSORFLOWS, "analyzers.vocabulary.tensorflow"),

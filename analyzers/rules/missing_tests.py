@@ -37,7 +37,8 @@ def cube_tested_by(check: str) -> dict[str, str]:
 
 def look_for_tests(event: VerdictEvent) -> int | None:
     """Sets and gives the tested order. None in `check`, and for an operator that needs no gradient test."""
-    if event.change is not None and is_product(event.path) and not only_refuses(event):
+    needs_tests = is_product(event.path) and event.operator.has_own_tests and not only_refuses(event)
+    if event.change is not None and needs_tests:
         from analyzers.coverage import tested_order
 
         event.result.tested_order = tested_order(event)

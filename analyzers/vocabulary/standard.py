@@ -29,11 +29,12 @@ from analyzers.interpreter.values import (
     Function,
     Instance,
     Namespace,
+    Opaque,
     Partial,
     Stream,
 )
 from analyzers.vocabulary import python_builtins
-from analyzers.vocabulary.wrappers import IDLE, SILENT, identity, passes_through
+from analyzers.vocabulary.wrappers import IDLE, SILENT, identity, passes_through, unwrapped, wraps
 
 LIBRARY = Library(aliases={"typing_extensions": ("typing",), "six.moves": ("builtins", "functools")})
 
@@ -133,6 +134,15 @@ def context_manager(function: Function) -> Builtin:
     )
 
 
+def signature(function: Any) -> Namespace:
+    """Only the names, which is what a decorator usually asks for."""
+    source = unwrapped(function) if isinstance(function, Function) else None
+    if source is None:
+        raise Unsupported("this call of `inspect.signature` is not understood")
+    unknown = Opaque("the details of a signature are not modelled")
+    return Namespace({"parameters": {one.name: unknown for one in source.node.parameters}, "bind": unknown})
+
+
 def number_type(name: str, kinds: Any) -> Builtin:
     return Builtin(name, identity, accepts=lambda value: isinstance(value, kinds))
 
@@ -212,8 +222,14 @@ LIBRARY.define(
             function, arguments, keywords
         ),
         "functools.reduce": fold,
-        "functools.update_wrapper": lambda wrapper, *arguments, **options: wrapper,
-        "functools.wraps": lambda *arguments, **options: Builtin("functools.wraps", identity),
+        "functools.update_wrapper": lambda wrapper, wrapped, *rest, **options: wraps(wrapped, wrapper),
+        "functools.wraps": lambda wrapped, *rest, **options: Builtin(
+            "functools.wraps", partial(wraps, wrapped)
+        ),
+        "inspect.signature": signature,
+        "threading.Lock": lambda: IDLE,
+        "threading.RLock": lambda: IDLE,
+        "threading.local": lambda: Namespace(),
         "textwrap.dedent": identity,
         "logging.getLogger": lambda *arguments: SILENT,
         # Reviewed code sees an empty environment.

@@ -50,13 +50,24 @@ class Wrapped(Builtin):
     inner: Any = None
 
 
+def wraps(inner: Any, wrapper: Any) -> Any:
+    """`functools.wraps`. A wrapper that takes only `*args` and `**kwargs` has the signature of `inner`."""
+    if not isinstance(wrapper, Function) or not isinstance(inner, Function):
+        return wrapper
+    kinds = [parameter.kind for parameter in wrapper.node.parameters]
+    if "*" in kinds and kinds.count("plain") <= 1:
+        wrapper.attributes["__wrapped__"] = inner
+    return wrapper
+
+
 def unwrapped(value: Any) -> Function | None:
     """The interpreted function behind decorators and bound arguments."""
     while not isinstance(value, Function):
         if not isinstance(value, Wrapped | Partial):
             return None
         value = value.inner if isinstance(value, Wrapped) else value.function
-    return value
+    inner = value.attributes.get("__wrapped__")
+    return unwrapped(inner) if isinstance(inner, Function) and inner is not value else value
 
 
 class Silent(Object):

@@ -115,6 +115,8 @@ def test_gpu_wiring_is_an_operator_of_its_own_only_where_it_differs():
     assert "bend_scalar (GPU)" not in verdicts(check_source(same))
     report = review_sources(same, swapped(same, "gpu, mshadow_op::bend_grad", "gpu, mshadow_op::bend_rgrad"))
     assert verdicts(report) == {"bend_scalar (GPU)": "wrong"}
+    added = review_sources(TREE, swapped(same, "gpu, mshadow_op::bend_grad", "gpu, mshadow_op::bend_rgrad"))
+    assert [one.rule for one in added.findings] == ["wrong-gradient"], "the CPU operator's tests cover it"
 
 
 def test_functions_that_are_compiled_at_run_time_are_read_from_their_strings():

@@ -140,3 +140,37 @@ def test_prose_can_give_a_side_matrix_its_structure(prose, transposed):
 def test_an_axis_may_come_before_the_arrays():
     forward = "ctx.dim = dim; ctx.sizes = [x.size(dim) for x in xs]; return torch.cat(xs, dim)"
     assert verdict(function("dim, *xs", forward, "return None, *g.split(ctx.sizes, ctx.dim)")) == "verified"
+
+
+CONTIGUOUS = """
+import functools, inspect
+def contiguous(function):
+    names = list(inspect.signature(function).parameters)
+    @functools.wraps(function)
+    def wrapper(*args, **kwargs):
+        args = [one.contiguous() if torch.is_tensor(one) else one for _, one in zip(names, args)]
+        return function(*args, **kwargs)
+    return wrapper
+"""
+
+
+@pytest.mark.parametrize(
+    ("value", "gradient", "verdict"),
+    [
+        ("x.cumsum(dim)", "g.flip(ctx.dim).cumsum(ctx.dim).flip(ctx.dim), None", "verified"),
+        ("x.cumsum(dim)", "g.flip(-1).cumsum(-1).flip(-1), None", "wrong"),
+        ("kernels.run(x, dim)", "kernels.back(g, ctx.dim), None", "unchecked"),
+        ("kernels.run(x, dim)", "kernels.back(g, ctx.dim),", "wrong"),
+    ],
+)
+def test_a_decorator_of_the_projects_own_keeps_the_signature(value, gradient, verdict):
+    above = "import kernels" + CONTIGUOUS
+    source = function("x, dim", f"ctx.dim = dim; return {value}", f"return {gradient}", above=above)
+    assert judged(source.replace("@staticmethod", "@staticmethod\n    @contiguous"))[0].verdict == verdict
+
+
+@pytest.mark.parametrize(("undo", "verdict"), [("... (k n)", "verified"), ("... (n k)", "wrong")])
+def test_einops(undo, verdict):
+    forward = "rearrange(x, '... (k n) -> ... n k', n=2) ** 2"
+    gradient = f"2 * x * rearrange(g, '... n k -> {undo}')"
+    assert judged(unary(forward, gradient, above="from einops import rearrange"))[0].verdict == verdict

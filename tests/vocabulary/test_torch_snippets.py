@@ -42,7 +42,14 @@ SNIPPETS = [
     "r = torch.empty(3, dtype=x.dtype), torch.empty(3, dtype=torch.long); torch.max(x.detach(), 1, out=r); r",
     "r = x.detach(); r.requires_grad = True; r.requires_grad, r.detach().requires_grad, i.requires_grad",
     "x.abs(), z.abs(), z.real, z.imag, z.H * 1, z.mH * 1",
+    # einops, with the real library on real tensors as the reference.
+    "einops.rearrange(t, 'a b (c d) -> (d a) 1 c b', d=2), einops.rearrange([x, y], 'n ... k -> ... (k n)')",
+    "einops.repeat(x, 'a b -> (a r) 2 b', r=3).clone(), einops.einsum(t, x, 'n row k, row j -> k n j')",
+    "[einops.reduce(t, 'a b (c 2) -> c a', how) for how in ('sum', 'mean', 'max', 'min', 'prod')]",
+    "einops.rearrange(x, 'a b -> b a')[0].zero_(); einops.rearrange(y, 'a b -> (b a)').zero_(); x, y",
     # Sizes, devices and types.
+    "lib = torch.nn.modules.utils; lib._pair(2), lib._triple([1, 2, 3]), lib._single(4)",
+    "torch.get_autocast_dtype('cpu'), torch.get_autocast_dtype('cuda')",
     "t.shape[1:].numel(), t.size()[0], torch.Size([2, 3]) == (2, 3), t.shape[:1] + (5,), list(t.shape)",
     "isinstance(t.shape, torch.Size), isinstance((2,), torch.Size), isinstance(t.shape, tuple)",
     "x.device == torch.device('cpu'), x.device == torch.device('cuda:0'), x.device.type, x.device.index",

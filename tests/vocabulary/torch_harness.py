@@ -16,7 +16,7 @@ from analyzers.vocabulary.torch.sparse import layout_of
 from autograd_core import Tensor, ops, record
 from tests.support import evaluate_source
 
-HEADER = "import numpy as np\nimport torch\nimport torch.nn.functional as F\nfrom math import inf, nan\n"
+HEADER = "import einops, numpy as np, torch, torch.nn.functional as F\nfrom math import inf, nan\n"
 
 
 def _inputs():

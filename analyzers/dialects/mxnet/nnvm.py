@@ -66,7 +66,7 @@ class NnvmOperator(MXNetOperator):
         #: The definitions of the macros in its registrations.
         self.macros: list[Span] = []
         if device == "gpu":
-            self.name += " (GPU)"
+            self.name, self.has_own_tests = f"{self.name} (GPU)", False
             self.span = self.kernel(registration)[0].span
             self.related = [registration.span]
 

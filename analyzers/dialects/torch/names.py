@@ -12,7 +12,7 @@ from analyzers.dialects.engine import pull_back, with_gradient, without_gradient
 from analyzers.dialects.torch import custom_ops
 from analyzers.dialects.torch.calling import Invocation, save
 from analyzers.dialects.torch.function import FUNCTION, ONCE, rules_of, with_defaults
-from analyzers.interpreter.arrays import Array, leaves
+from analyzers.interpreter.arrays import DTYPES, Array, leaves
 from analyzers.interpreter.attributes import get_attribute
 from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.library import Library
@@ -50,7 +50,10 @@ def call_instance(instance: Instance, *inputs: Any) -> Any:
 def once_differentiable(function: Any) -> Any:
     if not isinstance(function, Function):
         return function
-    return replace(function, attributes={**function.attributes, ONCE: True})
+    marks: dict[str, Any] = {ONCE: True}
+    if "__wrapped__" in function.attributes:
+        marks["__wrapped__"] = once_differentiable(function.attributes["__wrapped__"])
+    return replace(function, attributes={**function.attributes, **marks})
 
 
 def gradients(
@@ -96,6 +99,10 @@ def note(key: str) -> Any:
     return lambda context, *values: context.attributes.update({key: values})
 
 
+def repeated(count: int, value: Any) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, tuple | list) else (value,) * count
+
+
 def call_module(module: Instance, *arguments: Any, **keywords: Any) -> Any:
     return invoke(get_attribute(module, "forward"), list(arguments), keywords)
 
@@ -135,6 +142,9 @@ LIBRARY.define(
         "autograd.grad": gradients,
         "autograd.once_differentiable": once_differentiable,
         "enable_grad": grad_mode(True),
+        "get_autocast_cpu_dtype": lambda: DTYPES["bfloat16"],
+        "get_autocast_dtype": lambda device: DTYPES["bfloat16" if device == "cpu" else "float16"],
+        "get_autocast_gpu_dtype": lambda: DTYPES["float16"],
         "inference_mode": grad_mode(False),
         "is_grad_enabled": is_recording,
         "jit.annotate": lambda kind, value: value,
@@ -146,6 +156,9 @@ LIBRARY.define(
         ),
         "library.register_kernel": custom_ops.implement,
         "library.triton_op": custom_ops.custom_op,
+        "nn.modules.utils._pair": partial(repeated, 2),
+        "nn.modules.utils._single": partial(repeated, 1),
+        "nn.modules.utils._triple": partial(repeated, 3),
         "no_grad": grad_mode(False),
         "set_grad_enabled": lambda mode: grad_mode(bool(mode))(),
     },
@@ -158,6 +171,7 @@ LIBRARY.names.update(
             f"torch.cuda.{name}": SILENT
             for name in ("empty_cache", "synchronize", "nvtx.range_push", "nvtx.range_pop")
         },
+        **{f"torch._dynamo.{name}": SILENT for name in ("mark_dynamic", "mark_static", "maybe_mark_dynamic")},
         f"{FUNCTION}.apply": Builtin("apply", apply, "class"),
         "torch.autograd.InplaceFunction": LIBRARY.names[FUNCTION],
         "torch.nn.Module": Module("torch.nn.Module"),
