@@ -46,6 +46,8 @@ def fit(result: Tensor, like: Tensor, conventions: Conventions) -> Tensor:
     if like.data.dtype.kind == "c":
         return ops.astype(result, complex) if result.data.dtype.kind != "c" else result
     if result.data.dtype.kind == "c":
+        if not conventions.drops_imaginary:
+            raise WrongShape("is complex, but should be real")
         return ops.real(result)
     return result if result.data.dtype.kind == "f" else ops.astype(result, float)
 

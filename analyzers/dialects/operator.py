@@ -53,6 +53,8 @@ class Conventions:
     broadcasts_results: bool = False
     #: Complex gradients are dL/dRe + i dL/dIm, as in PyTorch; otherwise the conjugate of that, as in JAX.
     conjugates: bool = True
+    #: It takes the real part of a complex gradient for a real input, instead of raising.
+    drops_imaginary: bool = True
     #: A rule must not write to the upstream gradient, the inputs or the outputs.
     shares_buffers: bool = True
 

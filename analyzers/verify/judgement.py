@@ -155,28 +155,34 @@ class Judgement:
     def disagreement(self, trial: Trial) -> None:
         fault = self.fault("wrong-gradient", trial)
         fault.doubt = self.doubt
-        if names := self.indices_to_blame(trial):
-            fault.condition = f"`{names[0]}` has repeats in some places"
+        if repeats := self.repeats_to_blame(trial):
+            fault.condition = repeats
         if (
             self.doubt
+            or (repeats and not (self.operator.public or self.trials.evidence.proven))
             or trial.outcome.form == "kink"
             or (trial.variant.support <= Support.POSSIBLE and self.agreed)
         ):
             fault.severity = "warning"
         self.result.add(fault)
 
-    def indices_to_blame(self, trial: Trial) -> list[str]:
-        """Indices that happen to repeat, if the same case is right when they alone are shuffled."""
+    def repeats_to_blame(self, trial: Trial) -> str:
+        """The condition, if the rule is wrong here because indices repeat, by design or by chance."""
         probe = trial.outcome.problem.probe
-        names = [] if probe.condition else repeated_indices(trial.outcome)
+        names = repeated_indices(trial.outcome) if self.agreed else []
+        for other in self.compared if names else ():
+            condition = other.outcome.problem.probe.condition
+            is_alike = other is trial or not other.variant.condition
+            if "repeats" in condition and other.outcome.status is Status.WRONG and is_alike:
+                return other.condition
         random = np.random.default_rng(0)
-        for _ in range(SHUFFLES) if names and self.agreed else ():
+        for _ in range(SHUFFLES) if names and not probe.condition else ():
             pairs = zip(probe.case.slots, probe.values, strict=True)
             values = [random.permuted(data) if slot.label in names else data for slot, data in pairs]
             problem = FirstOrder(self.operator, replace(probe, values=values), self.mode)
             if examine(problem, self.trials.differentiated, confirm=False).status is Status.AGREES:
-                return names
-        return []
+                return f"`{names[0]}` has repeats in some places"
+        return ""
 
     def nonfinite(self, trial: Trial) -> None:
         if trial.variant.support is Support.POSSIBLE and self.agreed:
@@ -283,5 +289,7 @@ class Judgement:
                     self.result.assume(
                         f"`{slot.label}` {clues.DOMAIN_WORDS.get(slot.spec.domain, 'is ' + slot.spec.domain)}"
                     )
+                if slot.spec.complex and not self.operator.public:
+                    self.result.assume(f"`{slot.label}` is complex")
                 if slot.parameter not in self.trials.differentiated and len(self.operator.modes) == 1:
                     self.result.assume(f"`{slot.parameter}` needs no gradient")

@@ -234,6 +234,8 @@ class Search:
         case, outcome = attempt.case, attempt.outcome
         if outcome.status is Status.FORWARD_NOT_FINITE or is_beyond_guard(outcome):
             yield from self.narrowed(case)
+        if isinstance(outcome.stop, WrongShape) and "is complex" in outcome.stop.message:
+            yield from self.made_complex(case)
         names = self.suspects_first(case, outcome)
         lists = [self.changes(case, name, outcome) for name in names]
         shapes = (
@@ -276,6 +278,16 @@ class Search:
                     (free[name].domain == "symmetric") <= (domain == "positive definite") for name in names
                 ):
                     yield case.changed({name: replace(free[name], domain=domain) for name in names})
+
+    def made_complex(self, case: Case) -> Iterator[Case]:
+        """A rule that gives complex gradients is meant for complex inputs."""
+        arrays = {
+            name: replace(spec, complex=True)
+            for name, spec in case.inputs.items()
+            if isinstance(spec, Floats) and spec.domain == "real" and name not in self.evidence.settled
+        }
+        yield case.changed(arrays)
+        yield from (case.changed({name: spec}) for name, spec in arrays.items())
 
     def changes(self, case: Case, name: str, outcome: Outcome) -> Iterator[Case]:
         """Other values for one argument, and for it together with its siblings (`h0` with `h1`)."""

@@ -404,3 +404,18 @@ def test_a_nested_gradient_under_another_inputs_guard(guard, count):
 )  # fmt: skip
 def test_a_guess_that_does_not_fit_is_not_held_against_the_rule(source):
     assert judged(source)[1] == []
+
+
+def test_repeated_indices_are_a_warning_that_names_them_whichever_probe_shows_it():
+    _, (finding,) = judged(WRONG["repeated indices"][0])
+    assert finding.severity == "warning"
+    assert finding.message.endswith("when `index` repeats a value")
+
+
+def test_a_complex_gradient_needs_a_complex_input():
+    # PyTorch raises if a real input is given a complex gradient.
+    source = unary("torch.fft.fft(x)", "torch.fft.ifft(g, norm='forward')")
+    operator, findings = judged(source)
+    assert (operator.verdict, operator.assumes, findings) == ("verified", ["`x` is complex"], [])
+    _, (finding,) = judged(source.replace("class Op", "# gradvet: inputs x=real(4)\nclass Op"))
+    assert "should be real" in finding.message

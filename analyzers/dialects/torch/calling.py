@@ -20,7 +20,7 @@ from analyzers.syntax import tree
 from analyzers.vocabulary.wrappers import unwrapped
 from autograd_core import Tensor
 
-CONVENTIONS = Conventions(sums_broadcast=True)
+CONVENTIONS = Conventions(sums_broadcast=True, drops_imaginary=False)
 
 
 @dataclass
