@@ -6,6 +6,8 @@ Whether a finding is true takes reading it; this counts crashes and lists what t
 """
 
 import argparse
+import statistics
+import time
 from collections import Counter
 
 from analyzers.results import GRADIENT_RULES
@@ -31,13 +33,15 @@ def main():
     parser.add_argument("--commits", type=int, help="for each repository, in place of its own number")
     parser.add_argument("--only", default="", help="only repositories whose name holds this")
     arguments = parser.parse_args()
-    totals = Counter()
+    totals, seconds = Counter(), []
     for repo, count, paths in HISTORIES:
         if arguments.only not in repo:
             continue
         clone, counts = clone_of(arguments.clones, repo), Counter()
         for commit in commits(clone, paths, arguments.commits or count):
+            start = time.perf_counter()
             report = review_of(clone, commit)
+            seconds.append(time.perf_counter() - start)
             counts.update(["commits", *(one.verdict for one in report.operators)])
             for operator in report.operators:
                 if any(word in (operator.reason or "") for word in ("gradvet failed", "the worker")):
@@ -53,6 +57,11 @@ def main():
         print(f"== {repo}: {summary(counts)}", flush=True)
         totals += counts
     print(f"== all: {summary(totals)}")
+    if len(seconds) > 1:
+        median, ninetieth = statistics.median(seconds), statistics.quantiles(seconds, n=10)[-1]
+        print(
+            f"== seconds for a review: median {median:.1f}, 90th percentile {ninetieth:.1f}, most {max(seconds):.1f}"
+        )
 
 
 def summary(counts):
