@@ -125,6 +125,7 @@ VOCABULARIES = {
     "mxnet": "analyzers.vocabulary.mxnet",
     "paddle": "analyzers.vocabulary.paddle",
     "tinygrad": "analyzers.vocabulary.tinygrad",
+    **dict.fromkeys(("distutils", "packaging", "pkg_resources"), "analyzers.vocabulary.versions"),
     "chex": "analyzers.vocabulary.chex",
     "einops": "analyzers.vocabulary.einops",
     "six": "analyzers.vocabulary.six",

@@ -27,7 +27,7 @@ from autograd_core import Tensor, pause
 DECLARES_SURROGATE = re.compile(
     r"straight.?through|\bste\b|surrogate (grad|deriv|func)|pseudo.?(grad|deriv)|fake.?grad|quanti[sz]"
     r"|grad\w* (revers|clip|scal|penalt)|(revers|clip|scal)\w* (the )?grad|guided.?(backprop|relu)"
-    r"|(approximate|biased|unbiased|synthetic|phantom) grad|gradient estimator|\bspik(es?|ing)\b",
+    r"|(approx\w*|biased|unbiased|synthetic|phantom) grad|gradient estimator|\bspik(es?|ing)\b",
     re.IGNORECASE,
 )
 OTHER_GEOMETRY = re.compile(

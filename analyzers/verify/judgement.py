@@ -227,7 +227,10 @@ class Judgement:
         )
         # So are the attributes that it looks for on a tensor, such as a buffer for its gradient.
         optional = not in_rule or bool(run.used & {"builtins.hasattr", "builtins.getattr"})
-        return error.kind == "KeyError" or ("None has no attribute" in error.message and optional)
+        if "None has no attribute" in error.message:
+            return optional
+        is_foreign = not (in_rule or self.operator.public or self.operator.name in error.message)
+        return error.kind == "KeyError" or (error.kind == "AttributeError" and is_foreign)
 
     def ran(self, variant: Variant) -> bool:
         return any(trial.variant is variant for trial in self.compared)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from analyzers.dialects.inputs import Fixed, Floats
 from analyzers.dialects.operator import Operator
@@ -22,6 +23,8 @@ from analyzers.verify.variants import Variant
 TARGETED_STEPS = 50_000
 #: Steps after which no further variant is tried.
 VARIANT_STEPS = 150_000
+#: Steps after which even the main case gets no more probes, so that a long iteration still gets a verdict.
+MOST_STEPS = 300_000
 TARGETED_VARIANTS = 8
 DEEP_FACTOR = 3
 MOST_RUNAWAYS = 5
@@ -184,5 +187,5 @@ class Trials:
             groups += [prober.upstreams, prober.extreme]
             groups += [prober.lone_outputs] * (len(self.done[0].outcome.outputs) > 1)
         for group in groups:
-            for probe in group():
+            for probe in takewhile(lambda probe: not self.spent(MOST_STEPS), group()):
                 self.probe(variant, probe)

@@ -93,6 +93,12 @@ RIGHT = {
         "ctx.fused = fused; ctx.buffer = getattr(x, 'main_grad', None); return 2 * x",
         "if ctx.fused:\n    g = g.to(ctx.buffer.dtype)\nreturn 2 * g, None",
     ),
+    "a path for each version": function(
+        "x",
+        "return 2 * x",
+        "return 2 * g if parse(torch.__version__) >= parse('1.10') else g",
+        above="from packaging.version import parse",
+    ),
     "an inverse": unary("torch.linalg.inv(x)", "-y.mT @ g @ y.mT"),
     "a positive definite matrix": unary(
         "torch.linalg.cholesky(x).diagonal().log().sum()", "g * x.inverse() / 2"
@@ -399,10 +405,12 @@ def test_a_nested_gradient_under_another_inputs_guard(guard, count):
             "a, s, t", "ctx.save_for_backward(a, s, t); return s[:, :, None] * a * t[None]",
             "a, s, t = ctx.saved_tensors; return None, torch.einsum('kbj,kvj,bj->kb', g, a, t), torch.einsum('kbj,kvj,kb->bj', g, a, s)",
         ),
+        function("x, k", "ctx.save_for_backward(x); return kernels.run(x, k)", "raise NotImplementedError; (x,) = ctx.saved_tensors; return x", above="import kernels"),
+        function("x", "return 2 * x", "return tracked(g)", above="class Tracker: pass\ndef tracked(g):\n    return Tracker().scale * g"),
         function("x, where", "ctx.save_for_backward(where); return x * 1", "return g.flip(ctx.saved_tensors[0].item()), None"),
     ],
 )  # fmt: skip
-def test_a_guess_that_does_not_fit_is_not_held_against_the_rule(source):
+def test_a_misfitting_guess_dead_code_or_missing_set_up_is_not_held_against_the_rule(source):
     assert judged(source)[1] == []
 
 

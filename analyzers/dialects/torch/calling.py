@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -179,11 +180,15 @@ def count_message(returned: int, count: int) -> str:
 
 
 def returns_of(rule: Any) -> list[tree.Return]:
-    """The function's own `return` statements."""
+    """The function's own `return` statements, less any that follow a `raise`."""
+
+    def live(block: list[tree.Stmt]) -> list[tree.Stmt]:
+        return list(takewhile(lambda statement: not isinstance(statement, tree.Raise), block))
+
     function = unwrapped(rule)
-    pending = list(function.node.body) if function else []
+    pending = live(function.node.body) if function else []
     for statement in pending:
-        pending += [inner for block in tree.blocks(statement) for inner in block]
+        pending += [inner for block in tree.blocks(statement) for inner in live(block)]
     return sorted((one for one in pending if isinstance(one, tree.Return)), key=lambda one: one.span)
 
 

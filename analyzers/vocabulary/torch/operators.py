@@ -11,7 +11,7 @@ from analyzers.interpreter.arrays import DTYPES, Array, leaves, tensor_of
 from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.state import check_size
 from analyzers.vocabulary.lifting import HostFunction
-from analyzers.vocabulary.torch.table import Table, to_arrays
+from analyzers.vocabulary.torch.table import Table, require, to_arrays
 from autograd_core import ops
 
 EVERYTHING = slice(None)
@@ -75,6 +75,11 @@ def _subtract_from(input: Array, other: Any) -> Any:
     )
 
 
+def _negated(input: Array) -> Array:
+    require(input.dtype.kind != "b", "a bool tensor cannot be negated; use `~`")
+    return input.like(-input.tensor)
+
+
 TABLE: Table = {
     ".__getitem__": _get_item,
     ".__setitem__": _set_item,
@@ -85,5 +90,5 @@ TABLE: Table = {
     # In C++, `/` is `cdiv`, and ATen does not truncate integers either.
     ".__truediv__ .__cdiv__": _arithmetic(ops.divide),
     ".__rtruediv__ .__rcdiv__": _arithmetic(lambda input, other: ops.divide(other, input)),
-    ".__neg__": lambda input: input.like(-input.tensor),
+    ".__neg__": _negated,
 }
