@@ -59,9 +59,7 @@ def main():
     print(f"== all: {summary(totals)}")
     if len(seconds) > 1:
         median, ninetieth = statistics.median(seconds), statistics.quantiles(seconds, n=10)[-1]
-        print(
-            f"== seconds for a review: median {median:.1f}, 90th percentile {ninetieth:.1f}, most {max(seconds):.1f}"
-        )
+        print(f"== seconds: median {median:.1f}, 90th percentile {ninetieth:.1f}, most {max(seconds):.1f}")
 
 
 def summary(counts):
