@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from analyzers.dialects.operator import Operator
 from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.project import Project
@@ -11,12 +13,17 @@ from analyzers.interpreter.state import run
 from analyzers.pipeline.session import operators_in
 from analyzers.repair.shrinking import examine_like
 from analyzers.repair.source import Splice, spliced
+from analyzers.repair.trying import matches
 from analyzers.rules.base import VerdictEvent
 from analyzers.source.snapshot import Overlay
 from analyzers.syntax.tree import Span
-from analyzers.verify.compare import Status
+from analyzers.verify.compare import ABSOLUTE, Status
+from analyzers.verify.differences import flatten
 from analyzers.verify.faults import Fault, Verification
-from analyzers.verify.verifier import quietly, verify
+from analyzers.verify.problems import FirstOrder
+from analyzers.verify.sampling import Data
+from analyzers.verify.verifier import proven_cases, quietly, verify
+from autograd_core import Tensor, pause
 
 #: Words of the assumptions that excuse a rule from some inputs.
 EXCUSES = ("it is not used", "not compared", "no index")
@@ -31,7 +38,8 @@ def confirmation(event: VerdictEvent, fault: Fault, splices: Sequence[Splice]) -
         if operator is None:
             return None
         after = verify(operator, options.seed + 1, options.deep, event.before)
-        return after if mends(before, after, fault) and keeps_gradients(after, before, event.before) else None
+        is_sound = mends(before, after, fault) and keeps_gradients(after, before, event.before)
+        return after if is_sound and not strays_from_domain(after, event.before) else None
     except OutOfTime:
         raise
     except Stop:
@@ -89,6 +97,34 @@ def with_gradient(verification: Verification) -> set[str | None]:
 def keeps_gradients(after: Verification, *earlier: Verification | None) -> bool:
     kept, names = with_gradient(after), {parameter.name for parameter in after.operator.parameters}
     return bool(kept) and all(with_gradient(one) & names <= kept for one in earlier if one)
+
+
+def strays_from_domain(after: Verification, base: Verification | None) -> bool:
+    """For a symmetric input only the symmetric part is compared, and an edit could hide a fault in the rest.
+
+    So the whole gradient must vanish with the upstream gradient, and be the base's if that was right.
+    """
+    sample = next((one for one in after.outcomes if one.status is Status.AGREES), None)
+    if (
+        sample is None
+        or sample.problem.mode != "vjp"
+        or not any(one.project for one in sample.problem.variables)
+    ):
+        return False
+
+    def whole(operator: Operator, scale: float) -> Data:
+        problem = FirstOrder(operator, sample.problem.probe)
+        upstream = [Tensor(scale * one) for one in sample.cotangents]
+        with quietly(), pause(), problem.evaluation():
+            gradients = problem.pulled([Tensor(data) for data in problem.point], lambda outputs: upstream)
+        return flatten([one.data for one in gradients if one is not None])
+
+    if np.any(np.abs(whole(after.operator, 0)) > ABSOLUTE):
+        return True
+    if base is None or sample.problem.probe.case.key not in proven_cases(base, after.operator):
+        return False
+    now, was = whole(after.operator, 1), whole(base.operator, 1)
+    return now.shape == was.shape and not matches(now, was)
 
 
 def mends(before: Verification, after: Verification, fault: Fault) -> bool:

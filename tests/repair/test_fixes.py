@@ -173,3 +173,28 @@ def test_a_functor_that_belongs_to_another_operator_is_not_edited():
     head = swapped(TREE, '{"_backward_cube"}', '{"_backward_grow"}')
     (finding,) = accusations(review_sources(TREE, head))
     assert finding.path == SOURCE and not finding.edits
+
+
+EIGH = """
+import torch
+
+class Eigh(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, a):
+        values, vectors = torch.linalg.eigh(a)
+        ctx.save_for_backward(values, vectors)
+        return values, vectors
+
+    @staticmethod
+    def backward(ctx, dvalues, dvectors):
+        values, u = ctx.saved_tensors
+        gaps = values - values[:, None]
+        f = gaps / (gaps * gaps + 1e-12)
+        return u @ (torch.diag(dvalues) + f * (u.t() @ dvectors)) @ u.t()
+"""
+
+
+def test_a_fix_may_not_hide_a_fault_in_the_part_that_is_not_compared():
+    # `f` is antisymmetric, so `f * (2 + ...)` has the right symmetric part.
+    source = EIGH.replace("f * (u.t() @ dvectors)", "f * (2 * (u.t() @ dvectors))")
+    assert "2" not in finding_on(source).suggestion.text
