@@ -54,6 +54,19 @@ class FileEvent:
         file = self.change.file(path or self.path) if self.change else None
         return file.added if file else set()
 
+    def reworded(self, path: str | None = None) -> set[int]:
+        """The added lines, less those in which only the spacing has changed."""
+        file = self.change.file(path or self.path) if self.change else None
+        if file is None or file.path is None or file.old_path is None or self.base is None:
+            return self.added(path)
+        old, new = self.base.text(file.old_path).split("\n"), self.project.text(file.path).split("\n")
+        found = set()
+        for hunk in file.hunks:
+            removed = {"".join(line.split()) for line in old[hunk.old_start - 1 :][: hunk.old_count]}
+            lines = enumerate(new[hunk.new_start - 1 :][: hunk.new_count], hunk.new_start)
+            found |= {number for number, line in lines if "".join(line.split()) not in removed}
+        return found
+
 
 @dataclass
 class OperatorEvent(FileEvent):

@@ -46,7 +46,8 @@ class DerivativeComment(Rule):
     the upstream gradient, and `dL/dy_grad` on what a second-order rule receives, which is `dL/dx_grad`.
 
     It is silent on a formula that is right in any reading (`x^1/2` may be a root), on one with a condition
-    or an unknown name, and on surrogates. It also speaks in `gradvet check`.
+    or an unknown name, on one that the change only reindents, and on surrogates. It also speaks in
+    `gradvet check`.
     """
 
     name = "derivative-comment"
@@ -59,11 +60,12 @@ class DerivativeComment(Rule):
     passing = (
         Example(SQUARE.replace("COMMENT", "f(x) = x^2, so f'(x) = 2x")),
         Example(SQUARE.replace("COMMENT", "grad: dL/dy, and dL/dx = grad * dy/dx")),
+        Example(SQUARE.replace("COMMENT", "dy/dx = -2x"), SQUARE.replace("COMMENT", "dy/dx=-2x")),
         Example(SQUARE.replace("COMMENT", "f'(x) = 0 when the input is clamped")),
     )
 
     def file(self, event: FileEvent) -> Iterator[Finding]:
-        lines = event.added() if event.change else None
+        lines = event.reworded() if event.change else None
         sources = event.text.split("\n")
         spoken = (
             [sources[line - 1] for line in lines if line <= len(sources)] if lines is not None else sources
@@ -82,7 +84,7 @@ class DerivativeComment(Rule):
     def verdict(self, event: VerdictEvent) -> Iterator[Finding]:
         operator = event.operator
         for path in dict.fromkeys(span.path for span in [operator.span, *operator.related]):
-            lines = event.added(path) if event.change else None
+            lines = event.reworded(path) if event.change else None
             spans = [
                 span
                 for span in [operator.span, *operator.related, *(one.node.span for one in operator.rules)]
