@@ -242,7 +242,8 @@ def contains(container: Any, item: Any) -> bool:
     if (method := containers.special(container, "__contains__")) is not MISSING:
         return truth(calls.call(method, item))
     if isinstance(container, Array):
-        return bool(binary("==", container, item).data.any())
+        equal = binary("==", container, item)
+        return bool(equal.data.any() if isinstance(equal, Array) else equal)
     return any(same(member, item) for member in containers.iterate(container))
 
 

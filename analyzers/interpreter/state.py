@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from analyzers.interpreter.project import Project
 
 BELOW, ABOVE = 1, 2
+#: A number below this is there to keep a denominator or a logarithm away from zero.
+GUARD = 2e-3
 
 
 class Run:
@@ -44,7 +46,9 @@ class Run:
         self.used: set[str] = set()
         #: The numbers that arrays were compared with or clamped at.
         self.thresholds: set[float] = set()
-        #: The same for integer arrays, such as a label that is ignored.
+        #: How often a positive value has fallen below an epsilon that it was compared with or clamped at.
+        self.guard_hits = 0
+        #: The numbers that integer arrays were compared with, such as a label that is ignored.
         self.sentinels: set[int] = set()
         #: For each place that compares an array, the sides (`BELOW | ABOVE`) that were seen.
         self.sides: dict[Span, int] = {}
@@ -76,6 +80,8 @@ class Run:
             bound = bound.item()
         if isinstance(bound, int | float) and tensor.data.dtype.kind == "f" and len(self.thresholds) < 64:
             self.thresholds.add(float(bound))
+            if 0 < bound < GUARD:
+                self.guard_hits += bool(np.any((tensor.data > 0) & (tensor.data < bound)))
         elif isinstance(bound, int) and tensor.data.dtype.kind == "i" and len(self.sentinels) < 8:
             self.sentinels.add(bound)
 

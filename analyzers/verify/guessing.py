@@ -119,12 +119,11 @@ class Guess:
     def array_kinds(self) -> list[str]:
         roles, passed = self.usage.roles, {array.dtype.kind for array in self.arrays}
         constant = not self.parameter.has_gradient
-        if "mask" in roles or "b" in passed:
+        is_named_mask = constant and self.named == "mask" and "i" not in passed
+        if "mask" in roles or "b" in passed or is_named_mask:
             return ["mask", "floats"]
         if constant and (roles & {"index", "subscript"} or "i" in passed or self.named == "index"):
             return ["index", "floats", "mask"]
-        if constant and self.named == "mask":
-            return ["mask", "floats"]
         if not self.is_first:
             return ["floats", "index", "mask"]
         return ["floats"] if "array" in roles else ["floats", "arrays"]

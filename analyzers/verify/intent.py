@@ -14,6 +14,7 @@ from analyzers.dialects.operator import Breach, Operator
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import Function
+from analyzers.rules.scope import is_test_file
 from analyzers.syntax import tree
 from analyzers.verify.cases import Probe, describe
 from analyzers.verify.compare import Outcome, Status, examine
@@ -27,6 +28,7 @@ from autograd_core import Tensor, pause
 DECLARES_SURROGATE = re.compile(
     r"straight.?through|\bste\b|surrogate (grad|deriv|func)|pseudo.?(grad|deriv)|fake.?grad|quanti[sz]"
     r"|grad\w* (revers|clip|scal|penalt)|(revers|clip|scal)\w* (the )?grad|guided.?(backprop|relu)"
+    r"|\blrp\b|\brelevance\b|deep.?(taylor|lift)"
     r"|(approx\w*|biased|unbiased|synthetic|phantom) grad|gradient estimator|\bspik(es?|ing)\b",
     re.IGNORECASE,
 )
@@ -113,6 +115,8 @@ def intent(wrong: Outcome, every: Sequence[Outcome], reaction: Response) -> Inte
     """Why this disagreement may be deliberate. `every` holds all first-order outcomes that were compared."""
     problem = wrong.problem
     operator = problem.operator
+    if is_test_file(operator.span.path) and operator.span.column:
+        return Intent("surrogate", "a test declares it, and may want a rule that stands out", stated=True)
     if wrong.form == "primal" or not isinstance(problem, FirstOrder):
         return None
     if operator.public:

@@ -9,7 +9,7 @@ import numpy as np
 from analyzers.dialects.inputs import Fixed, Floats, Integers
 from analyzers.dialects.operator import Breach
 from analyzers.interpreter.outcomes import Raised, Unsupported
-from analyzers.interpreter.state import run
+from analyzers.interpreter.state import GUARD, run
 from analyzers.syntax import tree
 from analyzers.verify import naming_clues as clues
 from analyzers.verify.compare import Outcome, Status, examine
@@ -21,12 +21,15 @@ from analyzers.verify.problems import FirstOrder
 from analyzers.verify.search import depends_on_shapes
 from analyzers.verify.trials import Trial, Trials
 from analyzers.verify.variants import Variant
+from autograd_core import Tensor, pause
 
 UPSTREAM_BREACHES: dict[Response, str] = {
     "ignored": "ignores the upstream gradient",
     "squared": "uses the upstream gradient twice",
 }
 SHUFFLES = 6
+#: A clamp beyond this, in a forward that calls `exp`, is there to prevent overflow.
+EXP_GUARD = 20
 
 
 def repeated_indices(outcome: Outcome) -> list[str]:
@@ -103,6 +106,9 @@ class Judgement:
             # A repeated index overwrote an element, which frameworks leave undefined.
             self.result.assume("no index is repeated")
             return False
+        if self.agreed and not self.operator.public and self.meets_safeguard(outcome):
+            self.result.assume("no value is so small or large that the forward's safeguard takes over")
+            return False
         if variant.support is Support.POSSIBLE and variant.sort == "option" and self.agreed:
             unused = any(self.is_rule_only_epsilon(trial, name) for name in variant.changed)
             # A clamp at an epsilon is there for safety, and is not meant to be reached.
@@ -112,6 +118,18 @@ class Judgement:
                 self.result.assume(f"it is not used when {variant.condition}")
                 return False
         return True
+
+    def meets_safeguard(self, outcome: Outcome) -> bool:
+        """Whether the forward clamps at an epsilon here, or far out so that `exp` cannot overflow."""
+        problem, hits = outcome.problem, run.guard_hits
+        if problem.probe.kind == "extreme" or outcome.form == "primal":
+            return False
+        is_far = abs(problem.point[outcome.variable][outcome.element]) > EXP_GUARD
+        if is_far and not outcome.expected and any(name.endswith(".exp") for name in run.used):
+            return True
+        with pause():
+            problem.truth([Tensor(data) for data in problem.point])
+        return run.guard_hits > hits
 
     def is_rule_only_epsilon(self, trial: Trial, name: str) -> bool:
         """An epsilon that the forward does not feel regularises the rule, so it is meant to be small."""
@@ -201,7 +219,7 @@ class Judgement:
             node.value for node in nodes if isinstance(node, tree.Constant) and isinstance(node.value, float)
         ]
         names = [node.name for node in nodes if isinstance(node, tree.Name | tree.Attribute)]
-        return any(0 < number < clues.GUARD for number in numbers) or any(
+        return any(0 < number < GUARD for number in numbers) or any(
             clues.EPSILON.search(name) or name.startswith(("clamp", "clip")) for name in names
         )
 

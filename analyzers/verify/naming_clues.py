@@ -13,8 +13,6 @@ def words(pattern: str) -> re.Pattern[str]:
 
 
 EPSILON = words("eps|epsilon|tol|tolerance|jitter|reg|regularization|tiny|delta_min")
-#: A number below this is there to keep a denominator or a logarithm away from zero.
-GUARD = 2e-3
 FRACTION = words("p|prob|probability|dropout|rate|ratio|smooth|smoothing|momentum|decay|fraction|keep")
 LOWER = words("min|low|lower|lo|minimum")
 UPPER = words("max|high|upper|hi|maximum")

@@ -17,13 +17,13 @@ import numpy as np
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted, Several
 from analyzers.dialects.operator import Breach, Operator, WrongShape
 from analyzers.interpreter.outcomes import OutOfReach, Raised, Unsupported
-from analyzers.interpreter.state import run
+from analyzers.interpreter.state import GUARD, run
 from analyzers.syntax.tree import source_of
 from analyzers.verify.cases import Case, Probe
 from analyzers.verify.compare import Outcome, Status, examine
 from analyzers.verify.differences import flatten
 from analyzers.verify.evidence import Evidence, Support
-from analyzers.verify.naming_clues import GUARD, ROTATION_TABLE
+from analyzers.verify.naming_clues import ROTATION_TABLE
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.shapes import BROADCASTS, LAYOUTS, RELATIONS
 
@@ -151,6 +151,8 @@ class Search:
             return False  # On other inputs it goes where gradvet cannot follow.
         if is_miscount(outcome) and any(isinstance(one, Several) for one in case.inputs.values()):
             return all(map(is_miscount, failed))  # How many arguments there are is a guess too.
+        if not self.operator.forwards and isinstance(stop, Raised) and "missing the argument" in stop.message:
+            return False  # A borrowed forward does not show the arguments that this project passes.
         if len(case.slots) > 1 and isinstance(stop, Raised) and MISFIT.search(stop.message):
             return False
         if stop is not None and not depends_on_shapes(outcome) and len({str(one) for one in stops}) == 1:

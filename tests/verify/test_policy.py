@@ -1,6 +1,8 @@
 """The verdict policy, on operators whose truth is known from calculus."""
 # ruff: noqa: E501 (a table of one-line sources reads best unwrapped)
 
+from textwrap import indent
+
 import pytest
 
 from tests.torch_dialect.sources import function, judged, unary
@@ -98,6 +100,15 @@ RIGHT = {
         "return 2 * x",
         "return 2 * g if parse(torch.__version__) >= parse('1.10') else g",
         above="from packaging.version import parse",
+    ),
+    "a clamp against overflow": unary("x.clamp(max=80.0).exp()", "g * y"),
+    "a floor under a sum that underflows": unary(
+        "(4 * x - 12).exp().sum().clamp(min=1e-6).log()", "4 * g * (4 * x - 12 - y).exp()"
+    ),
+    "a mask that is used as a subscript": function(
+        "x, mask",
+        "ctx.mask = mask; return x[mask]",
+        "return g.new_zeros(ctx.mask.shape).masked_scatter_(ctx.mask, g), None",
     ),
     "an inverse": unary("torch.linalg.inv(x)", "-y.mT @ g @ y.mT"),
     "a positive definite matrix": unary(
@@ -220,6 +231,9 @@ SURROGATES = {
     "another geometry": function("x", '"""Gives the natural gradient."""; return x.exp()', "return g * 2"),
     "an extra loss attached to an identity": function(
         "x, loss", "assert loss.numel() == 1; return x", "return g, torch.ones(1)"
+    ),
+    "relevance": function(
+        "x", '"""Propagates relevance (LRP)."""; ctx.x = x; return x.exp()', "return g * ctx.x"
     ),
     "a comment": unary("x * x", "g * x", above="# gradvet: surrogate"),
 }
@@ -427,3 +441,17 @@ def test_a_complex_gradient_needs_a_complex_input():
     assert (operator.verdict, operator.assumes, findings) == ("verified", ["`x` is complex"], [])
     _, (finding,) = judged(source.replace("class Op", "# gradvet: inputs x=real(4)\nclass Op"))
     assert "should be real" in finding.message
+
+
+def test_a_rule_that_a_test_declares_may_be_wrong_on_purpose():
+    source = unary("x.sin()", "2 * g")
+    nested = "def test_rule_is_used():\n" + indent(source, "    ")
+    assert judged({"test_ops.py": nested})[0].verdict == "surrogate"
+    assert judged({"test_ops.py": source})[0].verdict == judged({"ops.py": nested})[0].verdict == "wrong"
+
+
+def test_a_forward_mode_rule_may_read_saved_for_forward():
+    source = function("x", "ctx.save_for_forward(x); ctx.x = x; return x.sin()", "return g * ctx.x.cos()")
+    source += "\n    @staticmethod\n    def jvp(ctx, t):\n        return t * ctx.saved_for_forward[0].cos()\n"
+    operator, findings = judged(source)
+    assert (operator.verdict, operator.assumes, findings) == ("verified", [], [])

@@ -53,6 +53,8 @@ def save(key: str, context: Instance, *tensors: Any) -> None:
         if not (tensor is None or is_tensor(tensor) or isinstance(tensor, Opaque)):
             raise Raised("TypeError", f"only tensors can be saved, not {type_name(tensor)}")
     context.attributes[key] = tensors
+    if key == "<for_forward>":
+        context.attributes["saved_for_forward"] = tensors
 
 
 class Invocation:
