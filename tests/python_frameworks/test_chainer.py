@@ -144,3 +144,8 @@ class SinCos(chainer.FunctionNode):
 def test_an_unused_output_has_none_for_its_upstream_gradient():
     assert outcomes(POLAR) == {"SinCos": "verified"}
     assert outcomes(changed(POLAR, "0 if g is None else g", "g")) == {"SinCos": {"backward-contract"}}
+
+
+def test_a_node_may_be_applied_to_a_generator():
+    source = changed(GROWTH, "apply((x, grad_outputs[0]))", "apply(one for one in (x, grad_outputs[0]))")
+    assert outcomes(source) == {"Growth": "verified", "GrowthGrad": "verified"}

@@ -139,9 +139,10 @@ def gradients(
 
 
 def apply(node: Instance, inputs: Any) -> tuple[Array, ...]:
-    if any(x is None for x in iterate(inputs)):
+    given = list(iterate(inputs))
+    if any(x is None for x in given):
         raise Unsupported("a node that is given None for an input is not modelled")
-    variables = [as_variable(x) for x in iterate(inputs)]
+    variables = [as_variable(x) for x in given]
     if _awaited and node.of is _awaited[-1]:
         raise Reached(node, variables)
     return run_node(node, variables)
