@@ -52,6 +52,11 @@ def fit(result: Tensor, like: Tensor, conventions: Conventions) -> Tensor:
     return result if result.data.dtype.kind == "f" else ops.astype(result, float)
 
 
+def without_unused(cotangents: Sequence[Array | None]) -> list[Array | None]:
+    """None for each output that the loss does not use, which a probe marks by a gradient of all zeros."""
+    return [g if g is not None and (g.data.any() or g.tensor.requires_grad) else None for g in cotangents]
+
+
 def convert(tensor: Tensor, conventions: Conventions) -> Tensor:
     """Turns a cotangent in the core's complex convention into the framework's, or back."""
     return ops.conj(tensor) if tensor.data.dtype.kind == "c" and not conventions.conjugates else tensor

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from analyzers.dialects.inputs import Floats, Several
+from analyzers.dialects.inputs import Floats
 from analyzers.dialects.operator import Breach, Operator, WrongShape
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
@@ -65,8 +65,8 @@ def observed(operator: Operator, case: Case) -> Iterator[Breach]:
             yield breach
         return
     except Breach as breach:
-        guessed_count = any(isinstance(spec, Several) for spec in case.inputs.values())
-        if "not a tensor" not in breach.message and not guessed_count:
+        # How many arguments there are may be a guess too.
+        if "not a tensor" not in breach.message and not case.has_several:
             yield breach
         return
     except (Raised, Unsupported, IndexError, ValueError):

@@ -58,6 +58,11 @@ class Case:
             spec.record for spec in specs if isinstance(spec, Several)
         )
 
+    @property
+    def has_several(self) -> bool:
+        """Whether an argument is a tuple or dictionary of others."""
+        return any(isinstance(spec, Several) for spec in self.inputs.values())
+
     def describe(self, identify: bool = False) -> str:
         """In the syntax of a `gradvet: inputs` comment."""
         given = {name: spec for name, spec in self.inputs.items() if not isinstance(spec, Omitted)}

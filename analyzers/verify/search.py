@@ -149,7 +149,7 @@ class Search:
         stop = outcome.stop
         if stop is not None and any(isinstance(one, Unsupported) for one in stops):
             return False  # On other inputs it goes where gradvet cannot follow.
-        if is_miscount(outcome) and any(isinstance(one, Several) for one in case.inputs.values()):
+        if is_miscount(outcome) and case.has_several:
             return all(map(is_miscount, failed))  # How many arguments there are is a guess too.
         if not self.operator.forwards and isinstance(stop, Raised) and "missing the argument" in stop.message:
             return False  # A borrowed forward does not show the arguments that this project passes.

@@ -35,7 +35,7 @@ from analyzers.dialects.classes import (
     required,
     stand_in,
 )
-from analyzers.dialects.engine import fit, is_inexact, pull_back, with_gradient
+from analyzers.dialects.engine import fit, is_inexact, pull_back, with_gradient, without_unused
 from analyzers.dialects.inputs import Floats, Input, Integers
 from analyzers.dialects.operator import Arguments, Parameter, Pullback
 from analyzers.interpreter.arrays import Array, leaves, map_leaves
@@ -279,8 +279,7 @@ def carry_back(
     """The node's written gradients, as gradients of the `sources` that its inputs were computed from."""
     if not wanted:
         return {}
-    # The engine passes None for an output that the loss does not use.
-    used = [g if g is not None and (g.data.any() or g.tensor.requires_grad) else None for g in cotangents]
+    used = without_unused(cotangents)
     written = gradients(node, wanted, used if any(used) else cotangents)
     inputs = [node.attributes["inputs"][place] for place in wanted]
     results = [written[place] for place in wanted]

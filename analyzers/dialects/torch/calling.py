@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.dialects.engine import apply_custom, is_inexact
+from analyzers.dialects.engine import apply_custom, is_inexact, without_unused
 from analyzers.dialects.operator import Breach, Conventions
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.attributes import type_name
@@ -53,8 +53,6 @@ def save(key: str, context: Instance, *tensors: Any) -> None:
         if not (tensor is None or is_tensor(tensor) or isinstance(tensor, Opaque)):
             raise Raised("TypeError", f"only tensors can be saved, not {type_name(tensor)}")
     context.attributes[key] = tensors
-    if key == "<for_forward>":
-        context.attributes["saved_for_forward"] = tensors
 
 
 class Invocation:
@@ -124,9 +122,7 @@ class Invocation:
             for out in self.results()
         ]
         if not fills and len(upstream) > 1:
-            upstream = [
-                g if g is not None and (g.data.any() or g.tensor.requires_grad) else None for g in upstream
-            ]
+            upstream = without_unused(upstream)
         self.expose("<for_backward>")
         lenient, run.lenient = run.lenient, False
         try:
@@ -163,7 +159,7 @@ class Invocation:
             tangent or (zeros_like(value) if is_tensor(value) and is_inexact(value) else None)
             for value, tangent in zip(self.inputs, tangents, strict=True)
         ]
-        self.expose("<for_forward>")
+        self.expose("saved_for_forward")
         result = invoke(self.rules.jvp, [self.context, *filled], {})
         found = list(result) if isinstance(result, tuple) else [result]
         outputs, tracked = self.results(), self.differentiable()

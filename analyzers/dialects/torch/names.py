@@ -113,7 +113,7 @@ CONTEXT_METHODS: dict[str, Any] = {
     "mark_non_differentiable": note("<non_differentiable>"),
     "mark_shared_storage": note("<shared>"),
     "save_for_backward": partial(save, "<for_backward>"),
-    "save_for_forward": partial(save, "<for_forward>"),
+    "save_for_forward": partial(save, "saved_for_forward"),
     "set_materialize_grads": lambda context, value: context.attributes.update({"<materialize>": value}),
 }
 DECORATORS = """
