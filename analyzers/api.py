@@ -27,8 +27,8 @@ from analyzers.pipeline.selection import (
 from analyzers.results import SEVERITIES, Directive, Explanation, Report
 from analyzers.rules.base import ReviewEvent
 from analyzers.rules.registry import listeners
-from analyzers.rules.scope import is_gradient_code
 from analyzers.source.change import Change
+from analyzers.source.kinds import is_gradient_code
 from analyzers.source.snapshot import Snapshot
 
 Runner = Callable[[Request, Iterable[Job]], Iterator[tuple[Job, Reply, int]]]

@@ -18,6 +18,7 @@ from autograd_core.modes import (
     set_training,
     train_mode,
 )
+from autograd_core.primitives import traits as _traits
 from autograd_core.tensor import Tensor, TensorLike, as_tensor
 
 if TYPE_CHECKING:
@@ -46,6 +47,8 @@ if TYPE_CHECKING:
     )
 
 from autograd_core.ops import *  # type: ignore[assignment]  # noqa: F403
+
+_traits.declare()
 
 __all__ = [
     "SGD",

@@ -7,3 +7,7 @@ class GraphError(RuntimeError):
 
 class NotDifferentiableError(NotImplementedError):
     """A gradient was wanted for an argument that has no derivative rule."""
+
+
+class RankError(ValueError):
+    """Subscripts name another number of axes than their operands have."""

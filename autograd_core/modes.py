@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from numpy.random import Generator
 
+    from autograd_core.primitive import Primitive
     from autograd_core.program.tracing import Tracer
 
 RECORDING: ContextVar[bool] = ContextVar("recording", default=False)
 TRAINING: ContextVar[bool] = ContextVar("training", default=False)
 TRACER: ContextVar[Tracer | None] = ContextVar("tracer", default=None)
+# Told of each use of a primitive that has traits or a cost, and whether an input requires a gradient.
+OBSERVER: ContextVar[Callable[[Primitive, bool], None] | None] = ContextVar("observer", default=None)
 # Set by a gradient check or a training step, to pin the draws of layers that were given no seed.
 GENERATOR: ContextVar[Generator | None] = ContextVar("generator", default=None)
 

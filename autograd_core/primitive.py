@@ -8,13 +8,14 @@ literals, but never data: `append_backward` calls it on tensors that have none.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from enum import Enum, auto
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from autograd_core import ops
 from autograd_core.errors import NotDifferentiableError
-from autograd_core.modes import RECORDING, TRACER
+from autograd_core.modes import OBSERVER, RECORDING, TRACER
 from autograd_core.tensor import (
     BOOL,
     COMPLEX,
@@ -35,6 +36,18 @@ Forward: TypeAlias = Callable[..., Any]
 PRIMITIVES: dict[str, Primitive] = {}
 
 
+class Trait(Enum):
+    """What a primitive's use says about the function that it is part of."""
+
+    #: It factors or inverts a matrix, so zeros and ties make it singular or degenerate.
+    DECOMPOSES = auto()
+    #: Its result is one basis among many that would do.
+    CHOOSES_BASIS = auto()
+    PIECEWISE_CONSTANT = auto()
+    #: It overflows on moderate inputs.
+    EXPONENTIAL = auto()
+
+
 class Primitive:
     """One registered operation. Positional arguments are tensors; keyword arguments are attributes.
 
@@ -43,7 +56,7 @@ class Primitive:
     `holomorphic` primitive are written as for real numbers, and are conjugated here.
     """
 
-    __slots__ = ("forward", "holomorphic", "infer", "name", "rules")
+    __slots__ = ("cost", "forward", "holomorphic", "infer", "name", "rules", "traits")
 
     def __init__(
         self,
@@ -60,6 +73,9 @@ class Primitive:
         self.rules = rules
         self.infer = infer
         self.holomorphic = holomorphic
+        self.traits: frozenset[Trait] = frozenset()
+        #: The time that it takes on small arrays beyond a plain primitive's, as a multiple of that.
+        self.cost = 0
         PRIMITIVES[name] = self
 
     def __repr__(self) -> str:
@@ -77,6 +93,8 @@ class Primitive:
                 tracked = True
             inputs.append(x)
             arrays.append(x.data)
+        if (self.traits or self.cost) and (observe := OBSERVER.get()) is not None:
+            observe(self, tracked)
         tracer = TRACER.get()
         compute = self.infer if tracer is not None and tracer.symbolic else self.forward
         data = np.asarray(compute(*arrays, **attributes))

@@ -11,6 +11,7 @@ Unlike gradvet, this runs code from the clones.
 
 import argparse
 import json
+import math
 import os
 import random
 import re
@@ -21,11 +22,12 @@ from collections import Counter, defaultdict
 from statistics import median
 from subprocess import PIPE
 
+from analyzers.dialects.discovery import operators_in
 from analyzers.dialects.inputs import Fixed, Omitted, Several
 from analyzers.interpreter.outcomes import Stop
 from analyzers.interpreter.project import Project
+from analyzers.interpreter.state import isolated
 from analyzers.options import Options
-from analyzers.pipeline.session import operators_in
 from analyzers.repair.findings import first_draft, refine
 from analyzers.repair.watching import Watch
 from analyzers.results import OperatorResult
@@ -34,7 +36,7 @@ from analyzers.source.opening import open_paths
 from analyzers.source.snapshot import Overlay
 from analyzers.verify.cases import Probe
 from analyzers.verify.compare import Status
-from analyzers.verify.verifier import quietly, verify
+from analyzers.verify.verifier import verify
 from benchmarks.clones import clone_of, share, table
 from benchmarks.mutants import mutants
 from bot.findings import fix_of
@@ -57,7 +59,7 @@ def findings_of(verification, base):
     findings = []
     for fault in verification.faults:
         if fault.severity != "note":
-            with quietly():
+            with isolated(operator.project, math.inf):
                 findings.append(first_draft(event, fault))
                 refine(findings[-1], event, fault)
     return findings

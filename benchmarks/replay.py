@@ -8,10 +8,10 @@ import re
 from collections import Counter, defaultdict
 
 from analyzers import api
+from analyzers.dialects.discovery import operators_in
 from analyzers.errors import GradvetError
 from analyzers.interpreter.project import Project
 from analyzers.options import Options
-from analyzers.pipeline.session import operators_in
 from analyzers.results import GRADIENT_RULES, VERDICTS
 from analyzers.source.opening import open_paths
 from analyzers.verify.verifier import verify

@@ -1,19 +1,28 @@
 """Runs gradvet in this process on sources given as text."""
 
+from collections import deque
 from textwrap import dedent
-
-import numpy as np
 
 from analyzers import api
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.project import Project
-from analyzers.interpreter.state import run
+from analyzers.interpreter.state import isolated
 from analyzers.interpreter.values import Opaque
 from analyzers.options import Options
-from analyzers.pipeline.pool import run_here
+from analyzers.pipeline.session import Session
 from analyzers.source.change import Change, FileChange
 from analyzers.source.diffing import diff_texts
 from analyzers.source.snapshot import Overlay
+
+
+def run_here(request, jobs):
+    """Stands in for the pool of workers."""
+    session, pending = Session(request), deque(jobs)
+    while pending:
+        job = pending.popleft()
+        reply = session.handle(job)
+        pending.extendleft(reversed(reply.jobs))
+        yield job, reply, len(pending)
 
 
 def snapshot_of(sources):
@@ -23,9 +32,9 @@ def snapshot_of(sources):
 
 def evaluate_source(sources, name="result", path="ops.py"):
     """The value of a module-level name. What stops its evaluation is raised as `Unsupported`."""
-    run.reset()
-    with np.errstate(all="ignore"):
-        value = Project(snapshot_of(sources)).module(path).find(name)
+    project = Project(snapshot_of(sources))
+    with isolated(project):
+        value = project.module(path).find(name)
     if isinstance(value, Opaque):
         raise Unsupported(value.why)
     return value

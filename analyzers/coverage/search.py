@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 from analyzers.coverage.blocks import Block
 from analyzers.coverage.spellings import spellings_of
 from analyzers.coverage.suite import Suite
-from analyzers.rules.scope import is_product, is_test_file
+from analyzers.source.kinds import is_product, is_test_file
 from analyzers.syntax.outline import outline
 
 if TYPE_CHECKING:
-    from analyzers.rules.base import OperatorEvent
+    from analyzers.events import OperatorEvent
 
 #: No rule asks for more.
 HIGHEST_ORDER = 2

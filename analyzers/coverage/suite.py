@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from analyzers.coverage.blocks import Block, blocks_of
 from analyzers.coverage.orders import order_of
 from analyzers.limits import FILE_SIZE
-from analyzers.rules.scope import TEST_FOLDER, is_test_file
+from analyzers.source.kinds import TEST_FOLDER, is_test_file
 
 if TYPE_CHECKING:
     from analyzers.interpreter.project import Project

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted, Several
-from analyzers.dialects.operator import Arguments, Breach, Operator, Parameter, Wanted, parameters_of
+from analyzers.dialects.operator import Arguments, Operator, Parameter, Wanted, parameters_of
 from analyzers.dialects.signatures.calls import Call
 from analyzers.interpreter.arrays import Array, Flavor, tensor_of
 from analyzers.interpreter.attributes import class_member, get_attribute, type_name
@@ -19,6 +19,7 @@ from analyzers.interpreter.evaluation import evaluate_or_opaque
 from analyzers.interpreter.library import lookup
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.values import MISSING, Builtin, Class, Function, Module, Opaque
+from analyzers.runtime.contract import Breach, Miscount
 from analyzers.syntax import tree
 from analyzers.vocabulary.lifting import known
 from analyzers.vocabulary.numpy import NUMPY
@@ -248,5 +249,6 @@ def one_for_each(results: Any, *counts: int) -> list[Any]:
         raise Breach(f"returns {type_name(results)}, but must return a sequence of gradients")
     if len(results) not in counts:
         plural = "" if len(results) == 1 else "s"
-        raise Breach(f"returns {len(results)} gradient{plural}, but must return {counts[0]}")
+        message = f"returns {len(results)} gradient{plural}, but must return {counts[0]}"
+        raise Miscount(len(results), counts[0], message=message)
     return list(results)

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from analyzers.dialects.classes import ClassOperator, Signature, as_gradient, one_for_each, required
-from analyzers.dialects.engine import is_inexact, without_gradient
 from analyzers.dialects.operator import Arguments, Pullback
 from analyzers.interpreter.arrays import Array, leaves, map_leaves
 from analyzers.interpreter.attributes import get_attribute
 from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.values import Builtin, Instance
+from analyzers.runtime.engine import is_inexact, without_gradient
 from analyzers.syntax import tree
 
 

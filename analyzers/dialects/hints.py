@@ -12,6 +12,7 @@ from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Seve
 from analyzers.directives import Comment, directives_at
 from analyzers.interpreter.evaluation import evaluate
 from analyzers.interpreter.outcomes import Unsupported
+from analyzers.runtime.contract import FORWARD_HINT as FORWARD_HINT
 from analyzers.syntax import tree
 from analyzers.syntax.python import ParseError, lower
 from analyzers.syntax.tree import Span
@@ -33,8 +34,6 @@ ARRAYS: dict[str, Floats | Integers | Mask] = {
 }
 LONGEST = 2000
 MOST_ELEMENTS = 10_000
-#: Ends a reason for `unchecked` when a primitive's forward is unknown.
-FORWARD_HINT = "declare it above the rule with `# gradvet: forward lambda x: ...`"
 
 
 def comments_on(project: Project, spans: Iterable[Span], verb: str) -> list[tuple[Span, Comment]]:

@@ -131,7 +131,7 @@ class CustomOperator(ClassOperator):
             raise Raised("ValueError", "the inputs do not have the shapes of `infer_shape`", deliberate=True)
         op = send(properties, "create_operator", SILENT, shapes, [DTYPES["float32"]] * len(inputs))
         outputs, auxiliary = [zeros(one) for one in results], [zeros(one) for some in states for one in some]
-        run.reads_training |= "is_train" in {
+        run.trace.reads_training |= "is_train" in {
             getattr(node, "name", "") for node in tree.walk(*self.forwards[0].node.body)
         }
         send(op, "forward", is_training(), ["write"] * len(outputs), [*inputs], [*outputs], auxiliary)
@@ -148,8 +148,6 @@ class CustomOperator(ClassOperator):
             requests = ["write"] * len(inputs)
             send(op, "backward", requests, [*cotangents], inputs, outputs, [*gradients], auxiliary)
             # A gradient that is never written is one that the op does not offer.
-            return {
-                one.name: g if g.version else None for one, g in zip(self.inputs, gradients, strict=False)
-            }
+            return {one.name: g if g.writes else None for one, g in zip(self.inputs, gradients, strict=False)}
 
         return outputs, pull

@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from analyzers.dialects.inputs import Input
 from analyzers.interpreter.arrays import Array, Flavor
-from analyzers.interpreter.outcomes import Stop, Unsupported
+from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.values import MISSING, Function
+from analyzers.runtime.contract import Breach as Breach
+from analyzers.runtime.contract import Conventions as Conventions
+from analyzers.runtime.contract import WrongShape as WrongShape
 from analyzers.syntax.tree import Span
 
 if TYPE_CHECKING:
@@ -30,35 +33,6 @@ Discover = Callable[["Project", str, Wanted], Iterable["Operator"]]
 VARIADIC = "*"
 
 
-class Breach(Stop):
-    """The written rule breaks its engine's contract, as by returning too few gradients."""
-
-    def __init__(self, message: str, span: Span | None = None, certain: bool = True) -> None:
-        super().__init__(message, span)
-        #: False if it may be meant, which makes it a warning.
-        self.certain = certain
-
-
-class WrongShape(Breach):
-    """Unlike other breaches, this one may come from inputs that the author never promised to take."""
-
-
-@dataclass(frozen=True)
-class Conventions:
-    """What a framework's engine does and tolerates."""
-
-    #: It sums a gradient that has the broadcast shape down to the input's shape.
-    sums_broadcast: bool = False
-    #: It broadcasts a gradient or tangent that is too small.
-    broadcasts_results: bool = False
-    #: Complex gradients are dL/dRe + i dL/dIm, as in PyTorch; otherwise the conjugate of that, as in JAX.
-    conjugates: bool = True
-    #: It takes the real part of a complex gradient for a real input, instead of raising.
-    drops_imaginary: bool = True
-    #: A rule must not write to the upstream gradient, the inputs or the outputs.
-    shares_buffers: bool = True
-
-
 @dataclass
 class Parameter:
     name: str
@@ -77,7 +51,7 @@ class Operator:
 
     `forward`, `vjp` and `jvp` take fresh arguments on every call, and may raise `Raised`, `Unsupported`
     or `Breach`. `vjp` and `jvp` run with the core recording at higher order, and their results are then
-    differentiated: `analyzers.dialects.engine` makes nested operators follow their written rules.
+    differentiated: `analyzers.runtime.engine` makes nested operators follow their written rules.
     """
 
     dialect: str

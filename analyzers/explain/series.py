@@ -10,9 +10,9 @@ from math import inf
 import numpy as np
 
 from analyzers.dialects.inputs import Floats
-from analyzers.dialects.operator import Breach
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.repair.shrinking import examine_like, first_order_of, upstream_of
+from analyzers.runtime.contract import Breach
 from analyzers.verify.cases import Probe
 from analyzers.verify.compare import STEP, Outcome, Status, core_derivative
 from analyzers.verify.differences import Differences, width

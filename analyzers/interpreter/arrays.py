@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,8 +11,9 @@ import numpy as np
 
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import check_size, run
-from analyzers.syntax.tree import Span
-from autograd_core import Tensor, ops
+from analyzers.interpreter.storage import Family, Places, Storage, Version, recorded
+from autograd_core import Tensor, is_recording, ops
+from autograd_core.tensor import Array as Data
 
 
 @dataclass(frozen=True)
@@ -60,20 +62,12 @@ class Flavor:
 
 
 class Array:
-    """A view reads through its parent, and a write to it becomes a new tensor at the root."""
+    """A storage with an offset, sizes and strides, which `places` holds together.
 
-    __slots__ = (
-        "_look",
-        "_parent",
-        "_root",
-        "_seen",
-        "_tensor",
-        "dtype",
-        "extra",
-        "flavor",
-        "version",
-        "written_at",
-    )
+    Most arrays are never aliased or written, so the storage is made only when it is needed.
+    """
+
+    __slots__ = ("_family", "_places", "_seen", "_tensor", "dtype", "extra", "flavor")
 
     def __init__(self, tensor: Tensor, flavor: Flavor, dtype: DType | None = None) -> None:
         """`dtype` is kept if it is of the tensor's kind; otherwise the widest of that kind is used."""
@@ -84,32 +78,33 @@ class Array:
             run.spend(data.size // 500)
         if run.single and kind == "f":
             tensor = Tensor(data.astype(np.float32))
+        if not flavor.mutable_scalars:
+            run.trace.has_scalars = True
         self._tensor = tensor
-        self._parent: Array | None = None
-        self._root: Array | None = None
-        self._look: Callable[[Tensor], Tensor] = ops.identity
-        self._seen = 0
+        self._family: Family | None = None
+        #: None for a whole storage in order.
+        self._places: Places | None = None
+        #: The storage's data when `_tensor` was read from it.
+        self._seen: Data | None = None
         self.flavor = flavor
         self.dtype = dtype if dtype is not None and dtype.kind == kind else WIDEST[kind]
         #: What a dialect or the reviewed code attached to it; read as attributes.
         self.extra: dict[str, Any] | None = None
-        #: On the root: how many writes there were, and the statement of the last.
-        self.version = 0
-        self.written_at: Span | None = None
-
-    @property
-    def root(self) -> Array:
-        return self._root or self
 
     @property
     def tensor(self) -> Tensor:
-        if self._parent is not None and self._seen != self.root.version:
-            self._tensor = self._look(self._parent.tensor)
-            self._seen = self.root.version
+        family = self._family
+        if family is not None and self._seen is not family.storage.data:
+            if self._places is None:
+                with recorded():
+                    self._tensor = ops.reshape(family.flat, self.shape)
+            else:
+                self._tensor = family.gather(self._places)
+            self._seen = family.storage.data
         return self._tensor
 
     @property
-    def data(self) -> np.ndarray[Any, Any]:
+    def data(self) -> Data:
         return self.tensor.data
 
     @property
@@ -120,34 +115,123 @@ class Array:
     def ndim(self) -> int:
         return self._tensor.data.ndim
 
+    @property
+    def family(self) -> Family:
+        if self._family is None:
+            self._seen = self._tensor.data.reshape(-1)
+            self._family = Family(Storage(self._seen), Version(), self._tensor)
+        return self._family
+
+    @property
+    def storage(self) -> Storage:
+        return self.family.storage
+
+    @property
+    def writes(self) -> int:
+        """How often its storage was written, through any alias."""
+        return 0 if self._family is None else self._family.storage.writes
+
+    @property
+    def version(self) -> int:
+        """The writes that its framework's engine knows of."""
+        return 0 if self._family is None else self._family.version.count
+
+    @property
+    def places(self) -> Places:
+        return self.storage.offsets.reshape(self.shape) if self._places is None else self._places
+
+    @property
+    def is_contiguous(self) -> bool:
+        if self._places is None:
+            return True
+        return self._places.flags.c_contiguous and self.is_strided
+
+    @property
+    def is_strided(self) -> bool:
+        """False for a view that picks its elements one by one."""
+        places = self._places
+        return places is None or not places.size or np.may_share_memory(places, self.storage.offsets)
+
+    @property
+    def offset(self) -> int:
+        return 0 if self._places is None or not self._places.size else int(self._places.flat[0])
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """In elements. An axis of size 1 has the stride that it would have in contiguous memory."""
+        if not self.is_strided:
+            raise Unsupported("the strides of this view are not modelled")
+        places, strides, span = self._places, [], 1
+        for axis in reversed(range(self.ndim)):
+            size = self.shape[axis]
+            is_free = places is None or size == 1 or not places.size
+            strides.append(span if places is None or is_free else places.strides[axis] // places.itemsize)
+            span = strides[-1] * max(size, 1)
+        return tuple(reversed(strides))
+
     def like(self, tensor: Tensor) -> Array:
         """A new array of this flavor and, where the kind allows, this dtype."""
         return Array(tensor, self.flavor, self.dtype)
 
+    def placed(self, strides: tuple[int, ...]) -> Array:
+        """A new array of the same elements, with these strides. Along a stride of 0 they must be equal."""
+        tensor, shape = self.tensor, self.shape
+        if not tensor.size:
+            return self.like(tensor)
+        size = 1 + sum((length - 1) * stride for length, stride in zip(shape, strides, strict=True))
+        storage = Storage(np.zeros(size, tensor.data.dtype))
+        places = storage.strided(shape, strides, 0)
+        storage.data[places] = tensor.data
+        return self.like(tensor)._in(Family(storage, Version(), tensor, places), places)
+
+    def _in(self, family: Family, places: Places | None) -> Array:
+        self._family, self._places, self._seen = family, places, family.storage.data
+        return self
+
+    def _family_of_view(self) -> Family:
+        """A view that is made while nothing records has no history."""
+        is_cut = not is_recording() and self._tensor.requires_grad
+        return Family(self.storage, self.family.version) if is_cut else self.family
+
     def view(self, look: Callable[[Tensor], Tensor], flavor: Flavor | None = None) -> Array:
         """An array that shares this one's memory. `look` may only pick and arrange elements."""
         view = Array(look(self.tensor), flavor or self.flavor, self.dtype)
-        if self.flavor.mutable:
-            view._parent, view._root, view._look, view._seen = self, self.root, look, self.root.version
-        return view
+        if not self.flavor.mutable:
+            return view
+        if view.dtype.kind != self.dtype.kind:
+            return Converted(self, look, view)
+        return view._in(self._family_of_view(), look(Tensor(self.places)).data)
+
+    def strided(self, shape: tuple[int, ...], strides: tuple[int, ...], offset: int) -> Array | None:
+        """Any view of its storage, or None if that would reach outside it."""
+        check_size(math.prod(shape))
+        places = self.storage.strided(shape, strides, offset)
+        if places is None:
+            return None
+        family = self._family_of_view()
+        return self.like(family.gather(places))._in(family, places)
+
+    def can_view(self, shape: tuple[int, ...]) -> bool:
+        """Whether its strides let it take this shape without a copy."""
+        places = self._places
+        return places is None or not places.size or np.may_share_memory(places, places.reshape(shape))
 
     def reshaped(self, shape: tuple[int, ...]) -> Array:
-        """A view where the memory layout allows one, else a copy."""
-        if self._parent is not None and self.data.size:
-            layout = self.layout()
-            if not np.may_share_memory(layout, layout.reshape(shape)):
-                return self.like(ops.reshape(self.tensor, shape))
+        """A view where the strides allow one, else a copy."""
+        if not self.can_view(shape):
+            return self.like(ops.reshape(self.tensor, shape))
         return self.view(lambda tensor: ops.reshape(tensor, shape))
 
-    def detached(self) -> Array:
-        """A view that gradients do not flow through, except in the reference."""
-        return self.view(ops.identity if run.transparent else Tensor.detach)
-
-    def layout(self) -> np.ndarray[Any, Any]:
-        """Each element's place in the root, with the strides that this array would have."""
-        if self._parent is None:
-            return np.arange(self._tensor.size).reshape(self.shape)
-        return self._look(Tensor(self._parent.layout())).data
+    def detached(self, flavor: Flavor | None = None, versioned: bool = True) -> Array:
+        """An alias that gradients do not flow through, except in the reference. Unless it is `versioned`,
+        the engine does not learn of writes to it."""
+        tensor = ops.identity(self.tensor) if run.transparent else self.tensor.detach()
+        alias = Array(tensor, flavor or self.flavor, self.dtype)
+        if not self.flavor.mutable:
+            return alias
+        own = self.family
+        family = own if run.transparent else Family(own.storage, own.version if versioned else Version())
+        return alias._in(family, self._places)
 
     def write(self, values: Tensor) -> None:
         """Replaces the elements in place, broadcasting and casting `values` to fit."""
@@ -159,19 +243,25 @@ class Array:
             except ValueError:
                 message = f"a result of shape {values.shape} cannot be written in place to shape {self.shape}"
                 raise Raised("RuntimeError", message) from None
-        root = self.root
-        if root is not self:
-            if root.dtype.kind != self.dtype.kind:
-                raise Unsupported("a write through a view of another dtype")
-            flat = ops.index_put(ops.reshape(root._tensor, (-1,)), self.layout(), values)
-            values = ops.reshape(flat, root.shape)
-        root._tensor = self.like(values)._tensor if run.single else values
-        root.version += 1
-        root.written_at = run.span
+        if run.single:
+            values = self.like(values)._tensor
+        family, places = self.family, self._places
+        is_whole = places is None or (places.size == family.storage.data.size and self.is_contiguous)
+        family.scatter(None if is_whole else places, values)
+        family.version.count += 1
+        if is_whole and is_recording():
+            self._tensor, self._seen = values, family.storage.data
 
     def rebind(self, tensor: Tensor) -> None:
-        """Makes this object stand for `tensor`, of any shape, without counting as a write."""
-        self._tensor, self._parent, self._root = tensor, None, None
+        """Gives it another history: `tensor` holds the same values. Its aliases keep theirs."""
+        if self._family is not None:
+            self._in(Family(self.storage, self._family.version, tensor, self._places), self._places)
+        self._tensor = tensor
+
+    def become(self, other: Array) -> None:
+        """Makes this object stand for what `other` does, of any shape, without counting as a write."""
+        self._tensor, self.dtype = other.tensor, other.dtype
+        self._in(other.family, other._places)
 
     def cast(self, dtype: DType) -> Array:
         """Floats keep their float64 value: a cast to half precision is no gradient fault."""
@@ -181,6 +271,32 @@ class Array:
         if dtype.kind == "i" and dtype.bits < 64:
             tensor = Tensor(tensor.data.astype(dtype.name))
         return Array(tensor, self.flavor, dtype)
+
+
+class Converted(Array):
+    """A view between real and complex numbers. It follows its parent, and cannot be written."""
+
+    __slots__ = ("_look", "_parent", "_parent_tensor")
+
+    def __init__(self, parent: Array, look: Callable[[Tensor], Tensor], first: Array) -> None:
+        super().__init__(first.tensor, first.flavor, first.dtype)
+        self._parent, self._look, self._parent_tensor = parent, look, parent.tensor
+
+    @property
+    def tensor(self) -> Tensor:
+        if self._parent.tensor.data is not self._parent_tensor.data:
+            self._parent_tensor = self._parent.tensor
+            self._tensor, self._family = self._look(self._parent_tensor), None
+        return self._tensor
+
+    def view(self, look: Callable[[Tensor], Tensor], flavor: Flavor | None = None) -> Array:
+        return Converted(self, look, Array(look(self.tensor), flavor or self.flavor, self.dtype))
+
+    def detached(self, flavor: Flavor | None = None, versioned: bool = True) -> Array:
+        return self.view(ops.identity if run.transparent else Tensor.detach, flavor)
+
+    def write(self, values: Tensor) -> None:
+        raise Unsupported("a write through a view of another dtype is not modelled")
 
 
 def tensor_of(value: Any) -> Tensor:

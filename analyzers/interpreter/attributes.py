@@ -10,7 +10,7 @@ from typing import Any
 from analyzers.interpreter import calls, classes, natives
 from analyzers.interpreter.arrays import Array, DType, Record
 from analyzers.interpreter.library import external, lookup
-from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.outcomes import Cause, Raised, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import (
     MISSING,
@@ -59,7 +59,10 @@ def get_attribute(value: Any, name: str) -> Any:
     cls = value.of if isinstance(value, Instance) else value
     certain = natives.lacks(value, name) or (isinstance(cls, Class) and classes.is_understood(cls))
     if certain and not name.startswith("__") and not is_set_from_outside(value, name):
-        raise Raised("AttributeError", f"{type_name(value)} has no attribute `{name}`")
+        cause = Cause.ATTRIBUTE_OF_NONE if value is None else None
+        error = Raised("AttributeError", f"{type_name(value)} has no attribute `{name}`", cause=cause)
+        error.owner = cls.name if isinstance(cls, Class) else ""
+        raise error
     raise Unsupported(f"`.{name}` of {type_name(value)} is not understood")
 
 

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
-from functools import cache
 from typing import Any
+
+from numpy.linalg import LinAlgError
 
 from analyzers.interpreter import attributes, classes, execution
 from analyzers.interpreter.arrays import Array, DType, tensor_of
 from analyzers.interpreter.library import lookup
-from analyzers.interpreter.outcomes import OutOfReach, OverBudget, Raised, Stop, Unsupported
+from analyzers.interpreter.outcomes import Cause, OutOfReach, OverBudget, Raised, Stop, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import (
     MISSING,
@@ -26,15 +26,11 @@ from analyzers.interpreter.values import (
     Stream,
 )
 from analyzers.limits import CALL_DEPTH
+from autograd_core.errors import RankError
 
 #: Host errors that mean the same in the reviewed code, most specific first.
 SHARED_ERRORS = (IndexError, KeyError, ZeroDivisionError, OverflowError, ValueError)
-
-
-@cache
-def cost_of(name: str) -> int:
-    """In steps, beyond the call itself, so that a budget of steps bounds time too."""
-    return 40 if re.search(r"conv|pool|interpolate|fold|svd|eig|qr|sqrtm|expm\b|fft", name) else 0
+CAUSES = {RankError: Cause.MISFIT, LinAlgError: Cause.SINGULAR_MATRIX}
 
 
 def call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
@@ -43,8 +39,6 @@ def call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
 
 def invoke(function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
     if isinstance(function, Builtin):
-        run.used.add(function.name)
-        run.steps += cost_of(function.name)
         try:
             return function.function(*arguments, **keywords)
         except Exception as error:
@@ -87,9 +81,10 @@ def translate(error: Exception, what: str, operands: list[Any]) -> Exception:
             return OutOfReach(operand.name)
         if isinstance(operand, Opaque):
             return Unsupported(operand.why)
+    cause = next((cause for kind, cause in CAUSES.items() if isinstance(error, kind)), None)
     for kind in SHARED_ERRORS:
         if isinstance(error, kind):
-            return Raised(kind.__name__, str(error).partition("\n")[0][:160])
+            return Raised(kind.__name__, str(error).partition("\n")[0][:160], cause=cause)
     return Unsupported(f"{what} is not understood")
 
 
@@ -104,7 +99,7 @@ def run_function(
     values["<function>"] = function
     if on_yield is not None:
         values["<yield>"] = on_yield
-    run.entered.add(node)
+    run.trace.entered.add(node)
     if run.depth >= CALL_DEPTH:
         raise OverBudget(f"its calls nest more than {CALL_DEPTH} deep", node.span)
     run.depth += 1
@@ -138,7 +133,11 @@ def bind(function: Function, arguments: list[Any], keywords: dict[str, Any]) -> 
         else:
             values[name] = unused.pop(name) if name in unused else function.defaults.get(name, MISSING)
             if values[name] is MISSING:
-                raise Raised("TypeError", f"{node.name}() is missing the argument `{name}`")
+                raise Raised(
+                    "TypeError",
+                    f"{node.name}() is missing the argument `{name}`",
+                    cause=Cause.MISSING_ARGUMENT,
+                )
     if position < len(arguments):
         raise Raised("TypeError", f"{node.name}() takes {position} arguments but is given {len(arguments)}")
     if unused:

@@ -85,9 +85,11 @@ def compare(node: tree.Compare, scope: Scope) -> Any:
         right = evaluate(operand, scope)
         result, left = operations.compare(symbol, left, right), right
     if isinstance(result, Array):
-        seen = run.sides.get(node.span, 0)
+        seen = run.trace.sides.get(node.span, 0)
         if seen != ABOVE | BELOW:
-            run.sides[node.span] = seen | ABOVE * bool(result.data.any()) | BELOW * (not result.data.all())
+            run.trace.sides[node.span] = (
+                seen | ABOVE * bool(result.data.any()) | BELOW * (not result.data.all())
+            )
     return result
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from analyzers.interpreter import attributes, calls, containers, evaluation, operations
-from analyzers.interpreter.outcomes import Raised, Stop, Unsupported
+from analyzers.interpreter.outcomes import Cause, Raised, Stop, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING, Function, Object, Opaque, Scope
 from analyzers.syntax import tree
@@ -41,7 +41,7 @@ class Managed(Object):
 def execute(statements: Sequence[tree.Stmt], scope: Scope) -> Signal | None:
     for statement in statements:
         run.span = statement.span
-        run.executed.add(statement)
+        run.trace.executed[statement] = None
         run.spend()
         try:
             signal = EXECUTORS[type(statement)](statement, scope)
@@ -100,7 +100,9 @@ def unpack(targets: list[tree.Expr], values: list[Any], scope: Scope) -> None:
         end = count - (len(targets) - star - 1)
         values = [*values[:star], values[star:end], *values[end:]]
     if len(values) != len(targets):
-        raise Raised("ValueError", f"{count} values are unpacked into {len(targets)} names")
+        raise Raised(
+            "ValueError", f"{count} values are unpacked into {len(targets)} names", cause=Cause.UNPACKING
+        )
     for target, value in zip(targets, values, strict=True):
         assign(target, value, scope)
 

@@ -9,7 +9,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from analyzers.dialects.registry import library_modules
+from analyzers.catalog import library_modules
 from analyzers.interpreter.values import MISSING, Builtin, Module
 
 

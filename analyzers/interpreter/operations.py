@@ -17,8 +17,6 @@ from analyzers.limits import INTEGER_BITS
 from autograd_core import Tensor, ops
 
 OnTensors = Callable[..., Tensor]
-#: Libraries that never give a scalar which the interpreter would take for a plain number.
-WITHOUT_SCALARS = ("torch.", "builtins.", "math.")
 NATIVE = (int, float, complex, str, tuple, list, set, dict, range, slice, type(None))
 
 
@@ -134,8 +132,7 @@ def native_binary(symbol: str, left: Any, right: Any) -> Any:
     except TypeError:
         names = f"{attributes.type_name(left)} and {attributes.type_name(right)}"
         is_plain = all(isinstance(side, tuple | list) for side in (left, right))
-        only_python = all(name.startswith(WITHOUT_SCALARS) for name in run.used if "." in name)
-        if only_python or left is None or right is None or is_plain:
+        if not run.trace.has_scalars or left is None or right is None or is_plain:
             raise Raised("TypeError", f"`{symbol}` does not apply to {names}") from None
         # Where the interpreter has a plain number, NumPy may have a scalar that takes a sequence.
         raise Unsupported(f"`{symbol}` on {names} is not understood") from None

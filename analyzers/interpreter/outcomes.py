@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from enum import Enum, auto
+
 from analyzers.syntax.tree import Span
 
 
@@ -17,14 +19,47 @@ class Stop(Exception):
         return f"{self.message} ({self.span.path}:{self.span.line})" if self.span else self.message
 
 
+class Cause(Enum):
+    """What an error is about, where that bears on the choice of inputs. No decision reads a message."""
+
+    #: A sequence has another length than the names that it is unpacked into.
+    UNPACKING = auto()
+    MISSING_ARGUMENT = auto()
+    #: An argument is not of the rank or kind that the code says it is.
+    MISFIT = auto()
+    ATTRIBUTE_OF_NONE = auto()
+    #: A matrix is singular, or not positive definite.
+    SINGULAR_MATRIX = auto()
+    NOT_A_PROBABILITY = auto()
+
+
 class Raised(Stop):
     """The reviewed code raises the error named `kind`."""
 
-    def __init__(self, kind: str, message: str, span: Span | None = None, deliberate: bool = False) -> None:
+    def __init__(
+        self,
+        kind: str,
+        message: str,
+        span: Span | None = None,
+        deliberate: bool = False,
+        cause: Cause | None = None,
+        inferred: bool = False,
+    ) -> None:
         super().__init__(f"{kind}: {message}" if message else kind, span)
         self.kind = kind
         #: It came from a `raise` or an `assert`: the author rules this input out.
         self.deliberate = deliberate
+        self.cause = cause
+        #: gradvet's own code failed on these values, so the real thing probably does too. That may steer
+        #: the search for inputs, but accuses nobody.
+        self.inferred = inferred
+        #: For a missing attribute, the name of the class that lacks it.
+        self.owner = ""
+
+    @property
+    def accuses(self) -> bool:
+        """Whether a rule that raises this is known to be at fault."""
+        return not (self.deliberate or self.inferred)
 
 
 class Unsupported(Stop):

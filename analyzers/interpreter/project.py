@@ -6,15 +6,17 @@ import builtins
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from typing import Any
 
-from analyzers.dialects.registry import library_modules
+from analyzers.catalog import library_modules
 from analyzers.interpreter.attributes import find_attribute
 from analyzers.interpreter.library import lookup
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.reach import Reach
 from analyzers.interpreter.scopes import BlockScope, LazyScope, ModuleScope
 from analyzers.interpreter.values import MISSING, Module
+from analyzers.interpreter.world import World
 from analyzers.limits import FILE_SIZE
 from analyzers.source.snapshot import Snapshot
 from analyzers.syntax import tree
@@ -26,12 +28,21 @@ SOURCE_FOLDERS = ("", "src", "python", "lib")
 class Project:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        #: For dialects and rules to keep what they work out about this snapshot.
+        #: For dialects and rules to keep what they work out from this snapshot's text.
         self.cache: dict[Any, Any] = {}
+        #: For them to keep what holds interpreter values, and so belongs to this run of the modules.
+        self.registries: dict[object, Any] = {}
+        self.world = World()
         self._texts: dict[str, str | None] = {}
         self._modules: dict[str, ModuleScope] = {}
         self._files: dict[str, str | None] = {}
         self._reach = Reach(self)
+
+    def afresh(self) -> Project:
+        """The same source, with no module's statements run yet."""
+        project = copy(self)
+        project.registries, project.world, project._modules = {}, World(), {}
+        return project
 
     def text(self, path: str) -> str:
         """The file's text; empty if there is no such file."""

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from analyzers.dialects.registry import library_modules
+from analyzers.catalog import library_modules
 from analyzers.interpreter import evaluation, execution, operations
 from analyzers.interpreter.attributes import find_attribute
 from analyzers.interpreter.library import is_read_from_source, lookup
-from analyzers.interpreter.outcomes import Raised, Unsupported
-from analyzers.interpreter.state import run
+from analyzers.interpreter.outcomes import OverBudget, Raised, Unsupported
+from analyzers.interpreter.state import Entered, Evaluation, run
+from analyzers.interpreter.storage import recorded
 from analyzers.interpreter.values import MISSING, Module, Opaque, Scope
 from analyzers.syntax import tree
 from analyzers.syntax.outline import Unit, outline
@@ -105,6 +106,11 @@ class LazyScope(Scope):
         super().__init__(parent)
         #: What each statement that has run bound; None while it is running.
         self.results: dict[tree.Stmt, dict[str, Any] | None] = {}
+        #: The names that were looked up. `values` holds only what functions assign as `global`.
+        self.resolved: dict[str, Any] = {}
+        self.answers: dict[tree.Expr, bool | None] = {}
+        #: Whether its statements run once, so that what they bind outlives an evaluation.
+        self.lasts = True
 
     @cached_property
     def given(self) -> dict[str, Any]:
@@ -121,11 +127,13 @@ class LazyScope(Scope):
         return self.parent.find(name) if self.parent else MISSING
 
     def resolve(self, name: str) -> Any:
+        if name in self.resolved:
+            return self.resolved[name]
         value = self.latest(name, None)
         if value is MISSING:
             return self.given.get(name, MISSING)
         if not isinstance(value, Opaque):
-            self.values[name] = value
+            self.resolved[name] = value
         return value
 
     def latest(self, name: str, before: tree.Span | None) -> Any:
@@ -153,12 +161,25 @@ class LazyScope(Scope):
     def is_taken(self, guarded: Guarded) -> bool | None:
         taken: bool | None = True
         for test, answer in guarded.guards:
-            try:
-                if operations.truth(evaluation.evaluate(test, StatementScope(self, test.span))) != answer:
-                    return False
-            except (Raised, Unsupported):
+            given = self.answer_to(test)
+            if given is None:
                 taken = None
+            elif given != answer:
+                return False
         return taken
+
+    def answer_to(self, test: tree.Expr) -> bool | None:
+        """None if it cannot be decided, as while it is being decided."""
+        if test not in self.answers:
+            self.answers[test] = None
+            try:
+                with self.on_import(), suppress(Raised, Unsupported):
+                    value = evaluation.evaluate(test, StatementScope(self, test.span))
+                    self.answers[test] = operations.truth(value)
+            except OverBudget:
+                del self.answers[test]
+                raise
+        return self.answers[test]
 
     def bound_by(self, statement: tree.Stmt) -> dict[str, Any]:
         """Runs the statement if it has not run, and gives the names that it bound."""
@@ -168,19 +189,33 @@ class LazyScope(Scope):
             return dict.fromkeys(tree.bound_names(statement), circular) if done is None else done
         self.results[statement] = None
         scope = StatementScope(self, statement.span)
-        outer = run.span, run.single, run.lenient, run.project
-        run.single, run.lenient, run.project = False, False, self.project
-        try:
-            execution.execute([statement], scope)
-        except (Raised, Unsupported) as stop:
-            scope.values = dict.fromkeys(tree.bound_names(statement), Opaque(str(stop)))
-        finally:
-            del self.results[statement]
-            run.span, run.single, run.lenient, run.project = outer
-        # Functions that it defined must see the scope as it ends up.
-        bound, scope.values, scope.before = scope.values, {}, None
-        self.results[statement] = bound
+        with self.on_import():
+            try:
+                execution.execute([statement], scope)
+            except (Raised, Unsupported) as stop:
+                scope.values = dict.fromkeys(tree.bound_names(statement), Opaque(str(stop)))
+            finally:
+                del self.results[statement]
+            # Functions that it defined must see the scope as it ends up.
+            bound, scope.values, scope.before = scope.values, {}, None
+            self.results[statement] = bound
+            if self.project and self.lasts:
+                self.project.world.keep(self.values, *bound.values())
         return bound
+
+    @contextmanager
+    def on_import(self) -> Iterator[None]:
+        """Around code that runs late. Which evaluation needed it first must not matter."""
+        if self.project is None or not self.lasts:
+            with Entered(Evaluation(self.project, depth=run.depth, transparent=run.transparent)):
+                yield
+            return
+        with (
+            self.project.world.defining(),
+            recorded(),
+            Entered(Evaluation(self.project, depth=run.depth), False),
+        ):
+            yield
 
 
 class BlockScope(LazyScope):
@@ -214,6 +249,9 @@ class BlockScope(LazyScope):
         """Gives the enclosing function's parameters values, and forgets what was computed from others."""
         self.given.update(arguments)
         self.values.clear()
+        self.resolved.clear()
+        self.answers.clear()
+        self.lasts = False
         self.results = {
             statement: bound
             for statement, bound in self.results.items()
@@ -232,6 +270,9 @@ class ModuleScope(LazyScope):
         self.defining: dict[str, list[Unit]] = {}
         self.amending: dict[str, list[Unit]] = {}
         self.searching: set[str] = set()
+        #: The resolved names that are not its own, such as Python's built-in ones.
+        self.borrowed: set[str] = set()
+        project.world.keep(self.values)
         self.given = {"__name__": name, "__file__": path, "__package__": name.rpartition(".")[0]}
         for unit in self.units:
             for defined in unit.defines:
@@ -281,7 +322,7 @@ class ModuleScope(LazyScope):
         """The name as another module would import it."""
         if name in self.values:
             return self.values[name]
-        value = super().resolve(name)
+        value = super().resolve(name) if name not in self.borrowed else MISSING
         return self.starred(name) if value is MISSING else value
 
     def starred(self, name: str) -> Any:
@@ -306,5 +347,6 @@ class ModuleScope(LazyScope):
     def resolve(self, name: str) -> Any:
         value = super().resolve(name)
         if value is MISSING and (value := self.inherited(name)) is not MISSING:
-            self.values[name] = value
+            self.resolved[name] = value
+            self.borrowed.add(name)
         return value

@@ -1,9 +1,12 @@
-"""The state of the evaluation under way. A worker evaluates one thing at a time, so there is one."""
+"""The evaluation under way: its mode, budget and generator, and the trace of what it does."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +15,9 @@ from analyzers.interpreter.outcomes import OverBudget
 from analyzers.limits import ELEMENTS, STEPS
 from analyzers.syntax.tree import Lambda, Span, Stmt
 from autograd_core import Tensor
+from autograd_core.modes import OBSERVER, RECORDING, TRAINING
+from autograd_core.modes import Scope as CoreModes
+from autograd_core.primitive import Primitive, Trait
 
 if TYPE_CHECKING:
     from analyzers.interpreter.project import Project
@@ -19,82 +25,179 @@ if TYPE_CHECKING:
 BELOW, ABOVE = 1, 2
 #: A number below this is there to keep a denominator or a logarithm away from zero.
 GUARD = 2e-3
+MOST_THRESHOLDS = 64
+MOST_SENTINELS = 8
 
 
-class Run:
-    def __init__(self) -> None:
-        self.reset()
+@dataclass(slots=True, eq=False)
+class Trace:
+    """What one evaluation did, with the evaluations inside it."""
 
-    def reset(self) -> None:
-        #: Computing the reference: `detach`, `no_grad` and written rules must not cut or bend it.
-        #: When false, gradients flow as in the framework's own engine.
-        self.transparent = False
-        #: Round every array to float32, to look for overflow.
-        self.single = False
-        #: Carry on past a statement that cannot be interpreted; what it binds becomes opaque.
-        self.lenient = False
-        #: The project whose code is running.
-        self.project: Project | None = None
-        self.steps = 0
-        self.step_limit = STEPS
-        self.depth = 0
-        #: The statement being executed.
-        self.span: Span | None = None
-        self.executed: set[Stmt] = set()
-        self.entered: set[Lambda] = set()
-        #: The dotted names of the builtins that were called.
-        self.used: set[str] = set()
-        #: The numbers that arrays were compared with or clamped at.
-        self.thresholds: set[float] = set()
-        #: How often a positive value has fallen below an epsilon that it was compared with or clamped at.
-        self.guard_hits = 0
-        #: The numbers that integer arrays were compared with, such as a label that is ignored.
-        self.sentinels: set[int] = set()
-        #: For each place that compares an array, the sides (`BELOW | ABOVE`) that were seen.
-        self.sides: dict[Span, int] = {}
-        #: Whether the code asked if it is training; the answer is the core's `is_training()`.
-        self.reads_training = False
-        self.draws = 0
-        self.pin(0)
+    #: In the order in which they first ran.
+    executed: dict[Stmt, None] = field(default_factory=dict)
+    entered: set[Lambda] = field(default_factory=set)
+    #: Those of the core's primitives that were applied to something being differentiated.
+    traits: set[Trait] = field(default_factory=set)
+    #: The numbers that arrays were compared with or clamped at.
+    thresholds: set[float] = field(default_factory=set)
+    #: The numbers that integer arrays were compared with, such as a label that is ignored.
+    sentinels: set[int] = field(default_factory=set)
+    #: For each place that compares an array, the sides (`BELOW | ABOVE`) that were seen.
+    sides: dict[Span, int] = field(default_factory=dict)
+    #: A positive value fell below an epsilon that it was compared with or clamped at.
+    meets_guard: bool = False
+    #: The code asked if it is training; the answer is the core's `is_training()`.
+    reads_training: bool = False
+    #: It asked whether a value has some attribute.
+    tests_attributes: bool = False
+    #: It used a library whose scalars the interpreter may hold as plain numbers.
+    has_scalars: bool = False
+    #: It wrote to an array in place.
+    writes: bool = False
+    #: Where it first took memory without filling it.
+    unwritten: Span | None = None
+    draws: int = 0
+
+    def absorb(self, inner: Trace) -> None:
+        self.executed |= inner.executed
+        self.entered |= inner.entered
+        self.traits |= inner.traits
+        if len(self.thresholds) < MOST_THRESHOLDS:
+            self.thresholds |= inner.thresholds
+        if len(self.sentinels) < MOST_SENTINELS:
+            self.sentinels |= inner.sentinels
+        for span, sides in inner.sides.items():
+            self.sides[span] = self.sides.get(span, 0) | sides
+        self.meets_guard |= inner.meets_guard
+        self.reads_training |= inner.reads_training
+        self.tests_attributes |= inner.tests_attributes
+        self.has_scalars |= inner.has_scalars
+        self.writes |= inner.writes
+        self.unwritten = self.unwritten or inner.unwritten
+        self.draws += inner.draws
+
+
+@dataclass(eq=False)
+class Evaluation:
+    #: The project whose code is running.
+    project: Project | None = None
+    #: In steps: statements, calls and loop passes.
+    budget: float = STEPS
+    seed: int = 0
+    #: Computing the reference: `detach`, `no_grad` and written rules must not cut or bend it.
+    #: When false, gradients flow as in the framework's own engine.
+    transparent: bool = False
+    #: Round every array to float32, to look for overflow.
+    single: bool = False
+    #: Carry on past a statement that cannot be interpreted; what it binds becomes opaque.
+    lenient: bool = False
+    #: Memory that nothing wrote holds NaN rather than zero, to show what depends on it.
+    dirty_memory: bool = False
+    steps: int = 0
+    depth: int = 0
+    #: The statement being executed.
+    span: Span | None = None
+    trace: Trace = field(default_factory=Trace)
+    generator: np.random.Generator | None = None
 
     def pin(self, seed: int) -> None:
         """Makes the random draws that follow the same as after any other call with this seed."""
-        self._seed = seed
-        self._generator: np.random.Generator | None = None
+        self.seed, self.generator = seed, None
 
     def random(self) -> np.random.Generator:
         """The source of every random draw in reviewed code."""
-        self.draws += 1
-        if self._generator is None:
-            self._generator = np.random.default_rng(self._seed)
-        return self._generator
+        self.trace.draws += 1
+        if self.generator is None:
+            self.generator = np.random.default_rng(self.seed)
+        return self.generator
 
     def spend(self, steps: int = 1) -> None:
         self.steps += steps
-        if self.steps > self.step_limit:
+        if self.steps > self.budget:
             raise OverBudget("it takes more steps than the budget allows", self.span)
 
     def note_threshold(self, tensor: Tensor, bound: object) -> None:
         """Records that behaviour changes where `tensor` crosses `bound`, so that both sides get probed."""
+        trace, kind = self.trace, tensor.data.dtype.kind
         if isinstance(bound, Tensor) and bound.size == 1 and not bound.requires_grad:
             bound = bound.item()
-        if isinstance(bound, int | float) and tensor.data.dtype.kind == "f" and len(self.thresholds) < 64:
-            self.thresholds.add(float(bound))
+        if isinstance(bound, int | float) and kind == "f" and len(trace.thresholds) < MOST_THRESHOLDS:
+            trace.thresholds.add(float(bound))
             if 0 < bound < GUARD:
-                self.guard_hits += bool(np.any((tensor.data > 0) & (tensor.data < bound)))
-        elif isinstance(bound, int) and tensor.data.dtype.kind == "i" and len(self.sentinels) < 8:
-            self.sentinels.add(bound)
+                trace.meets_guard |= bool(np.any((tensor.data > 0) & (tensor.data < bound)))
+        elif isinstance(bound, int) and kind == "i" and len(trace.sentinels) < MOST_SENTINELS:
+            trace.sentinels.add(bound)
+
+    def note_primitive(self, primitive: Primitive, differentiated: bool) -> None:
+        self.steps += primitive.cost
+        if differentiated:
+            self.trace.traits |= primitive.traits
 
     @contextmanager
-    def mode(self, transparent: bool) -> Iterator[None]:
-        before, self.transparent = self.transparent, transparent
+    def mode(self, transparent: bool | None = None, lenient: bool | None = None) -> Iterator[None]:
+        before = self.transparent, self.lenient
+        self.transparent = self.transparent if transparent is None else transparent
+        self.lenient = self.lenient if lenient is None else lenient
         try:
             yield
         finally:
-            self.transparent = before
+            self.transparent, self.lenient = before
 
 
-run = Run()
+#: Always the innermost evaluation: entering one gives this object that one's fields. So the hot paths
+#: need no lookup, and a vocabulary's functions no extra argument.
+run = Evaluation()
+
+
+class Entered:
+    """Makes an evaluation the current one for a `with` block, which gets its trace."""
+
+    __slots__ = ("counts", "inner", "outer")
+
+    def __init__(self, evaluation: Evaluation, counts: bool = True) -> None:
+        self.inner = vars(evaluation)
+        #: Whether its steps and its trace are added to those of the evaluation around it.
+        self.counts = counts
+
+    def __enter__(self) -> Trace:
+        self.outer, run.__dict__ = run.__dict__, self.inner
+        return run.trace
+
+    def __exit__(self, *error: object) -> None:
+        trace, steps = run.trace, run.steps
+        run.__dict__ = self.outer
+        if self.counts:
+            run.steps += steps
+            run.trace.absorb(trace)
+
+
+def evaluating(
+    project: Project, seed: int = 0, budget: float = STEPS, single: bool = False, dirty_memory: bool = False
+) -> Entered:
+    """One run of reviewed code in the current mode, from the state in which its modules start."""
+    project.world.restore()
+    return Entered(Evaluation(project, budget, seed, run.transparent, single, run.lenient, dirty_memory))
+
+
+def traced(budget: float = math.inf) -> Entered:
+    """Carries on as things stand, with a trace and a budget of its own."""
+    return Entered(Evaluation(run.project, budget, run.seed, run.transparent, run.single, run.lenient))
+
+
+@contextmanager
+def isolated(project: Project | None, budget: float = STEPS) -> Iterator[Trace]:
+    """Work that takes nothing from the evaluation around it, and leaves nothing in it.
+
+    Reviewed code divides by zero and overflows as a matter of course, so NumPy keeps quiet.
+    """
+    observer: Callable[[Primitive, bool], None] = run.note_primitive
+    with (
+        np.errstate(all="ignore"),
+        warnings.catch_warnings(action="ignore"),
+        CoreModes((OBSERVER, observer), (RECORDING, False), (TRAINING, False)),
+        Entered(Evaluation(project, budget), counts=False) as trace,
+    ):
+        yield trace
 
 
 def check_size(count: float) -> None:

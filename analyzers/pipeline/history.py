@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
-from analyzers.dialects.operator import Operator, Wanted
+from analyzers.dialects.discovery import afresh, operators_in
+from analyzers.dialects.operator import Operator
 from analyzers.interpreter.outcomes import Stop
 from analyzers.interpreter.project import Project
+from analyzers.interpreter.state import isolated
 from analyzers.pipeline.selection import Ranges, overlaps
 from analyzers.source.change import Change, FileChange
 from analyzers.verify.compare import Status, examine
-from analyzers.verify.faults import Fault, Verification
+from analyzers.verify.faults import Fault, Raising, Verification
 from analyzers.verify.higher import problem_at
-from analyzers.verify.verifier import quietly
-
-Finder = Callable[[Project, str, Wanted], list[Operator]]
 
 
 def old_line(file: FileChange | None, line: int) -> int:
@@ -51,15 +51,15 @@ def old_places(operator: Operator, change: Change, base: Project) -> Iterator[tu
             yield file.old_path, removed(file) if file.path else [(1, 10**9)]
 
 
-def counterpart(operator: Operator, change: Change, base: Project, find: Finder) -> Operator | None:
+def counterpart(operator: Operator, change: Change, base: Project) -> Operator | None:
     """The same operator at the base."""
     with suppress(Stop):
         for path, ranges in old_places(operator, change, base):
-            found = find(base, path, lambda line, end_line, ranges=ranges: overlaps(ranges, line, end_line))  # type: ignore[misc]
+            found = operators_in(base.afresh(), path, partial(overlaps, ranges))
             alike = [one for one in found if (one.name, one.dialect) == (operator.name, operator.dialect)]
             if alike:
                 line = old_line(change.file(operator.span.path), operator.span.line)
-                return min(alike, key=lambda one: abs(one.span.line - line))
+                return afresh(min(alike, key=lambda one: abs(one.span.line - line)), path)
     return None
 
 
@@ -74,7 +74,8 @@ def compare_with_base(head: Verification, base: Verification) -> bool:
 
 def is_alike(fault: Fault, old: Fault) -> bool:
     same_rule = (fault.rule, fault.mode, fault.order) == (old.rule, old.mode, old.order)
-    return same_rule and fault.breach.split()[:2] == old.breach.split()[:2]
+    errors = [one.error.kind if isinstance(one, Raising) else None for one in (fault.breach, old.breach)]
+    return same_rule and fault.offence is old.offence and errors[0] == errors[1]
 
 
 def differs_at_base(fault: Fault, base: Verification) -> bool:
@@ -85,7 +86,7 @@ def differs_at_base(fault: Fault, base: Verification) -> bool:
     probe = outcome.problem.probe
     if probe.case.inputs.keys() != {parameter.name for parameter in base.operator.parameters}:
         return False
-    with suppress(Stop), quietly():
+    with suppress(Stop), isolated(base.operator.project):
         known = set(base.differentiated.get(fault.mode, ()))
         old = examine(problem_at(base.operator, probe, fault.mode, fault.order), known)
         if old.status <= Status.RULE_FAILS or outcome.form == "primal" or outcome.status is Status.NOT_FINITE:

@@ -143,15 +143,3 @@ def run_jobs(request: Request, jobs: Iterable[Job]) -> Iterator[tuple[Job, Reply
                 worker.process.kill()
             else:
                 worker.stop()
-
-
-def run_here(request: Request, jobs: Iterable[Job]) -> Iterator[tuple[Job, Reply, int]]:
-    """`run_jobs` in this process, with no limits on time or memory: for code that is trusted."""
-    from analyzers.pipeline.session import Session
-
-    session, pending = Session(request), deque(jobs)
-    while pending:
-        job = pending.popleft()
-        reply = session.handle(job)
-        pending.extendleft(reversed(reply.jobs))
-        yield job, reply, len(pending)

@@ -7,11 +7,11 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from analyzers.dialects.registry import CPP, all_dialects
+from analyzers.catalog import CPP, all_dialects
 from analyzers.directives import directives_at
 from analyzers.limits import FILE_SIZE
-from analyzers.rules.scope import is_test_file
 from analyzers.source.change import FileChange
+from analyzers.source.kinds import is_test_file
 from analyzers.source.snapshot import Snapshot, is_under
 from analyzers.syntax.outline import Unit, outline
 

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import os
 import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
-from importlib import import_module
+from functools import partial
 
-from analyzers.dialects.operator import Operator, Wanted
-from analyzers.dialects.registry import all_dialects
+from analyzers.dialects.discovery import afresh, operators_in
+from analyzers.dialects.operator import Operator
 from analyzers.directives import directives_at
 from analyzers.interpreter.outcomes import Stop
 from analyzers.interpreter.project import Project
-from analyzers.interpreter.state import run
+from analyzers.interpreter.state import isolated
 from analyzers.pipeline.history import compare_with_base, counterpart
 from analyzers.pipeline.jobs import Job, Reply, Request
 from analyzers.pipeline.selection import is_touched, overlaps
@@ -23,21 +24,7 @@ from analyzers.rules.registry import listeners
 from analyzers.source.snapshot import is_under
 from analyzers.syntax.python import host_error_line
 from analyzers.syntax.tree import Span
-from analyzers.verify.verifier import quietly, verify
-
-
-def operators_in(project: Project, path: str, wanted: Wanted) -> list[Operator]:
-    text = project.text(path)
-    run.reset()
-    run.step_limit *= 10
-    with quietly():
-        found = [
-            operator
-            for entry in all_dialects()
-            if entry.matches(path, text)
-            for operator in import_module(entry.module).discover(project, path, wanted)
-        ]
-    return sorted(found, key=lambda operator: operator.span.line)
+from analyzers.verify.verifier import verify
 
 
 class Session:
@@ -66,7 +53,7 @@ class Session:
 
     def operators(self, job: Job) -> list[Operator]:
         if job.path not in self.found:
-            found = operators_in(self.project, job.path, lambda line, end: overlaps(job.ranges, line, end))
+            found = operators_in(self.project.afresh(), job.path, partial(overlaps, job.ranges))
             self.found[job.path] = [operator for operator in found if self.is_concerned(operator)]
         return self.found[job.path]
 
@@ -108,14 +95,10 @@ class Session:
                     yield stop
 
     def check(self, job: Job, reply: Reply) -> VerdictEvent:
-        operator = self.operators(job)[job.index]
+        operator = afresh(self.operators(job)[job.index], job.path)
         options, span = self.options, operator.span
         before = None
-        if (
-            self.change
-            and self.base
-            and (earlier := counterpart(operator, self.change, self.base, operators_in))
-        ):
+        if self.change and self.base and (earlier := counterpart(operator, self.change, self.base)):
             self.restart_clock()
             before = verify(earlier, options.seed, options.deep)
         self.restart_clock()
@@ -124,7 +107,7 @@ class Session:
         result.orders, result.assumes = verification.orders, verification.assumes
         result.reason, result.unreached = verification.reason, verification.unreached
         result.mended = before is not None and compare_with_base(verification, before)
-        about = OperatorEvent(options, self.change, self.project, self.base, span.path, operator, before)
+        about = OperatorEvent(options, self.change, operator.project, self.base, span.path, operator, before)
         findings = self.dispatch("operator", about, reply)
         event = VerdictEvent(**vars(about), verification=verification, result=result)
         findings += self.dispatch("verdict", event, reply)
@@ -137,7 +120,7 @@ class Session:
         return event
 
     def remark(self, job: Job, reply: Reply) -> None:
-        event = FileEvent(self.options, self.change, self.project, self.base, job.path)
+        event = FileEvent(self.options, self.change, self.project.afresh(), self.base, job.path)
         reply.report.findings += [
             one for one in self.dispatch("file", event, reply) if not self.is_ignored(one)
         ]
@@ -149,16 +132,15 @@ class Session:
         if job.name in reply.names:
             event = self.check(replace(job, index=reply.names.index(job.name)), reply)
             self.restart_clock()
-            with quietly():
+            with isolated(event.project, math.inf):
                 reply.explanation = asdict(explain_operator(event, reply.report, **job.extras))
 
     def dispatch(self, hook: str, event: FileEvent, reply: Reply) -> list[Finding]:
         findings: list[Finding] = []
         for rule in listeners(hook, self.options):
             self.restart_clock()
-            run.step_limit = run.steps + 10**6
             try:
-                with quietly():
+                with isolated(event.project, math.inf):
                     for finding in getattr(rule, hook)(event):
                         findings.append(finding)
             except Stop:

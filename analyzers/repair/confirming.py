@@ -6,33 +6,29 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from analyzers.dialects.discovery import operators_in
 from analyzers.dialects.operator import Operator
+from analyzers.events import VerdictEvent
 from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.project import Project
-from analyzers.interpreter.state import run
-from analyzers.pipeline.session import operators_in
 from analyzers.repair.shrinking import examine_like
 from analyzers.repair.source import Splice, spliced
 from analyzers.repair.trying import matches
-from analyzers.rules.base import VerdictEvent
+from analyzers.runtime.contract import Offence
 from analyzers.source.snapshot import Overlay
 from analyzers.syntax.tree import Span
 from analyzers.verify.compare import ABSOLUTE, Status
 from analyzers.verify.differences import flatten
-from analyzers.verify.faults import Fault, Verification
+from analyzers.verify.faults import Fault, Premise, Verification
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.sampling import Data
-from analyzers.verify.verifier import proven_cases, quietly, verify
+from analyzers.verify.verifier import proven_cases, verify
 from autograd_core import Tensor, pause
-
-#: Words of the assumptions that excuse a rule from some inputs.
-EXCUSES = ("it is not used", "not compared", "no index")
 
 
 def confirmation(event: VerdictEvent, fault: Fault, splices: Sequence[Splice]) -> Verification | None:
     """The verification of the edited operator, if it shows the fault to be mended."""
     before, options = event.verification, event.options
-    state = dict(vars(run))
     try:
         operator = edited_operator(before.operator, splices)
         if operator is None:
@@ -44,8 +40,6 @@ def confirmation(event: VerdictEvent, fault: Fault, splices: Sequence[Splice]) -
         raise
     except Stop:
         return None
-    finally:
-        vars(run).update(state)  # `verify` resets it.
 
 
 def edited_operator(operator: Operator, splices: Sequence[Splice]) -> Operator | None:
@@ -75,7 +69,7 @@ def is_same(one: Operator, other: Operator) -> bool:
 
 
 def is_miscalculation(fault: Fault) -> bool:
-    return fault.rule != "nonfinite-gradient" and not fault.breach.startswith("overwrites")
+    return fault.rule != "nonfinite-gradient" and fault.offence is not Offence.OVERWRITES
 
 
 def place_of(verification: Verification, fault: Fault) -> Span:
@@ -115,7 +109,7 @@ def strays_from_domain(after: Verification, base: Verification | None) -> bool:
     def whole(operator: Operator, scale: float) -> Data:
         problem = FirstOrder(operator, sample.problem.probe)
         upstream = [Tensor(scale * one) for one in sample.cotangents]
-        with quietly(), pause(), problem.evaluation():
+        with pause(), problem.evaluation():
             gradients = problem.pulled([Tensor(data) for data in problem.point], lambda outputs: upstream)
         return flatten([one.data for one in gradients if one is not None])
 
@@ -139,15 +133,12 @@ def mends(before: Verification, after: Verification, fault: Fault) -> bool:
         is_miscalculation(one) and place_of(after, one) == place_of(after, fault) for one in left
     ):
         return False
-    excused = [
-        one for one in after.assumes if one not in before.assumes and any(word in one for word in EXCUSES)
-    ]
+    excused = set(after.assumed(Premise.EXCUSE)) - before.assumptions.keys()
     if excused and (fault.condition or not fault.breach):
         return False
     # The counterexample may be one that the verifier would not come upon again.
     shown = fault.outcome
-    if shown is not None and not left:
-        with quietly():
-            if examine_like(after, shown, shown.problem.probe).status in (Status.RULE_FAILS, Status.WRONG):
-                return False
+    failing = (Status.RULE_FAILS, Status.WRONG)
+    if shown is not None and not left and examine_like(after, shown, shown.problem.probe).status in failing:
+        return False
     return fault.order in after.orders or any(one.order <= fault.order for one in left)

@@ -13,6 +13,7 @@ from analyzers.interpreter.values import MISSING
 from analyzers.repair import tables
 from analyzers.repair.sites import NUMBER, Candidate, Site, is_number, is_numeric, is_written, number_piece
 from analyzers.repair.source import NOWHERE, Piece, Splice
+from analyzers.runtime.contract import Miscount
 from analyzers.syntax import tree
 
 Candidates = Iterator[Candidate]
@@ -266,12 +267,7 @@ def results(site: Site) -> Candidates:
     if isinstance(node, tree.Return) and node.value and is_written(source, node):
         is_tuple = isinstance(node.value, tree.Collection) and bool(node.value.items)
         items = node.value.items if isinstance(node.value, tree.Collection) and is_tuple else [node.value]
-        counts = (
-            [int(count) for count in re.findall(r"\d+", stop.message)[:2]]
-            if "gradient" in stop.message
-            else []
-        )
-        missing = min(counts[1] - counts[0], MOST_MISSING_RESULTS) if len(counts) == 2 else 0
+        missing = min(stop.wanted - stop.returned, MOST_MISSING_RESULTS) if isinstance(stop, Miscount) else 0
         extents = [source.extent(item) for item in items]
         for place in range(len(items), -1, -1) if missing > 0 else ():
             filled = [*items[:place], *[tree.Constant(NOWHERE, None)] * missing, *items[place:]]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from analyzers.coverage import tested_order
+from analyzers.events import VerdictEvent
 from analyzers.repair.blame import Blame
 from analyzers.repair.counterexample import evidence_of
 from analyzers.repair.patterns import pattern_of
@@ -15,7 +16,7 @@ from analyzers.repair.source import line_edits
 from analyzers.repair.watching import Watch
 from analyzers.repair.wording import message_of
 from analyzers.results import Finding, Suggestion
-from analyzers.rules.base import VerdictEvent
+from analyzers.runtime.contract import Offence
 from analyzers.syntax.tree import Span
 from analyzers.testgen import test_for
 from analyzers.verify.compare import Status
@@ -49,7 +50,7 @@ def refine(finding: Finding, event: VerdictEvent, fault: Fault) -> None:
     blame = Blame(Watch(outcome), is_added)
     span = (Blame(Watch(small), is_added) if outcome.status is Status.NOT_FINITE else blame).span()
     # What raises or overwrites has its place already.
-    placed = outcome.stop is not None or fault.breach.startswith("overwrites")
+    placed = outcome.stop is not None or fault.offence in (Offence.OVERWRITES, Offence.UNWRITTEN)
     borrowed = not placed and span is not None and not is_added(span) and is_borrowed(event, fault, span)
     if span and span.path and not placed and not borrowed:
         finding.path, finding.line, finding.end_line = span.path, span.line, span.end_line
@@ -77,8 +78,7 @@ def offer(finding: Finding, event: VerdictEvent, fix: Fix) -> None:
     finding.path, finding.line, finding.end_line = first.path, first.line, first.end_line
     finding.evidence["fix"] = fix.kinds
     if "count" in fix.kinds:
-        idle = [one for one in fix.assumes if one.endswith("needs no gradient")]
-        finding.message += f"\nThe fix assumes that {' and '.join(idle)}." * bool(idle)
+        finding.message += f"\nThe fix assumes that {' and '.join(fix.assumes)}." * bool(fix.assumes)
     if len(edits) == 1:
         finding.suggestion = Suggestion(first.line, first.end_line, first.text)
     else:

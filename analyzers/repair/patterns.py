@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -10,12 +9,11 @@ import numpy as np
 
 from analyzers.repair.counterexample import number_text, options_of
 from analyzers.repair.shrinking import examine_like, upstream_of
+from analyzers.runtime.contract import WrongShape
 from analyzers.verify.cases import describe
 from analyzers.verify.compare import ABSOLUTE, RELATIVE, Outcome, Status
 from analyzers.verify.faults import Fault, Verification
 from analyzers.verify.sampling import Data
-
-SHAPES = re.compile(r"has shape \(([\d, ]*)\), but should have shape \(([\d, ]*)\)")
 
 
 @dataclass(frozen=True)
@@ -119,8 +117,8 @@ def breach_pattern(verification: Verification, fault: Fault) -> Pattern:
     outcome = fault.outcome
     if outcome and outcome.status is Status.WRONG and is_right_for_ones(verification, outcome):
         return Pattern("upstream", "is only right when the upstream gradient is 1")
-    if shapes := SHAPES.search(fault.breach):
-        given, wanted = (tuple(map(int, re.findall(r"\d+", text))) for text in shapes.groups())
+    if isinstance(fault.breach, WrongShape) and fault.breach.shapes:
+        given, wanted = fault.breach.shapes
         sizes = zip(reversed(given), reversed(wanted), strict=False)
         if len(given) >= len(wanted) and all(size in (1, wide) for wide, size in sizes):
             return Pattern("broadcast", "is not summed over the axes that the input was broadcast along")

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
+from analyzers.events import VerdictEvent
 from analyzers.interpreter.state import run
 from analyzers.repair import tables
 from analyzers.repair.blame import Blame, IsAdded
@@ -20,10 +21,10 @@ from analyzers.repair.sites import Candidate, Site, is_written, operands_at
 from analyzers.repair.source import Source, Splice
 from analyzers.repair.trying import BROKEN, KeptForward, Trier, has_reference
 from analyzers.repair.watching import Watch, own_nodes, swapped
-from analyzers.rules.base import VerdictEvent
+from analyzers.runtime.contract import Offence
 from analyzers.syntax import tree
 from analyzers.verify.compare import Outcome, Status
-from analyzers.verify.faults import Fault
+from analyzers.verify.faults import Fault, Premise
 
 #: The interpreter's steps that one search may take. Unlike time, they are the same on every machine.
 STEPS = 30_000
@@ -68,7 +69,7 @@ class Fix:
     splices: list[Splice]
     #: The family of each edit.
     kinds: list[str]
-    #: What the verdict on the mended operator assumes.
+    #: Which inputs the verdict on the mended operator takes to need no gradient.
     assumes: Sequence[str] = ()
 
 
@@ -79,7 +80,7 @@ class Search:
         self.verification = verification = event.verification
         self.operator = verification.operator
         self.sources: dict[str, Source] = {}
-        self.overwrites = fault.breach.startswith("overwrites")
+        self.overwrites = fault.offence is Offence.OVERWRITES
         self.trier = Trier(verification, fault.mode, self.overwrites)
         # A NaN at an odd point is seldom one slip, so most of its hope is in the derived gradient.
         is_odd = fault.outcome.status is Status.NOT_FINITE and not is_ordinary(fault.outcome)
@@ -142,7 +143,7 @@ class Search:
             rest = self.trier.examined(sample)
             if rest.status not in (Status.WRONG, Status.RULE_FAILS, Status.NOT_FINITE):
                 return None
-            pattern = pattern_of(self.verification, replace(self.fault, outcome=rest, breach=""))
+            pattern = pattern_of(self.verification, replace(self.fault, outcome=rest, breach=None))
             return self.extend(Blame(Watch(rest), self.is_added), pattern)
 
     def refusals(self, step: Step) -> int:
@@ -248,7 +249,7 @@ class Search:
             for step in reversed(self.applied):
                 undone.enter_context(swapped(step.parent, step.new, step.old))
             after = confirmation(self.event, self.fault, fix.splices)
-        return None if after is None else replace(fix, assumes=after.assumes)
+        return None if after is None else replace(fix, assumes=after.assumed(Premise.NO_GRADIENT))
 
     @cached_property
     def rewiring(self) -> Fix | None:

@@ -83,7 +83,7 @@ def shrink(verification: Verification, fault: Fault) -> Outcome | None:
     if fault.outcome is None or fault.outcome.status is Status.AGREES:
         return fault.outcome
     shrinker = Shrinker(verification, fault.outcome)
-    if not shrinker.isolate_element() and "shape" not in fault.condition:
+    if not shrinker.isolate_element() and not fault.needs_shape:
         shrinker.reduce_shape()
     shrinker.round_inputs()
     shrinker.round_upstream()

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.dialects.operator import Arguments, Breach, Pullback
+from analyzers.dialects.operator import Arguments, Pullback
 from analyzers.interpreter.outcomes import OutOfTime, Raised, Unsupported
-from analyzers.interpreter.state import run
+from analyzers.interpreter.state import run, traced
 from analyzers.repair.shrinking import first_order_of
 from analyzers.repair.watching import written_by
+from analyzers.runtime.contract import Breach
 from analyzers.syntax.tree import Stmt
 from analyzers.verify.compare import ABSOLUTE, RELATIVE, TOTAL_LOSS, Outcome, Status, examine, wrong_primal
 from analyzers.verify.faults import Verification
@@ -116,11 +117,10 @@ class KeptForward:
     def vjp(self, arguments: Arguments, needed: frozenset[str]) -> tuple[Any, Pullback]:
         if self.result:
             return self.result
-        start, executed, run.executed = run.steps, run.executed, set()
-        try:
+        start = run.steps
+        with traced() as trace:
             result = self.sample.problem.operator.vjp(arguments, needed)
-        finally:
-            self.early, run.executed = run.executed, executed
+        self.early = set(trace.executed)
         self.result = result if run.steps - start > COSTLY_FORWARD else None
         return result
 

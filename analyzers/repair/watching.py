@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.dialects.operator import Breach
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.outcomes import Raised, Unsupported
-from analyzers.interpreter.state import run
+from analyzers.interpreter.state import traced
 from analyzers.interpreter.values import Builtin, Function, Scope
 from analyzers.repair.shrinking import first_order_of
+from analyzers.runtime.contract import Breach
 from analyzers.syntax import tree
 from analyzers.verify.compare import Outcome
 from analyzers.verify.problems import Gradients, Problem
@@ -73,18 +73,6 @@ def written_by(outcome: Outcome) -> Gradients:
         return problem.written([Tensor(x) for x in problem.point], [Tensor(g) for g in outcome.cotangents])
 
 
-class Sequenced(set[tree.Stmt]):
-    """Stands in for `run.executed`, and remembers the order."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.order: dict[tree.Stmt, None] = {}
-
-    def add(self, statement: tree.Stmt) -> None:
-        super().add(statement)
-        self.order[statement] = None
-
-
 class Watch:
     def __init__(self, outcome: Outcome) -> None:
         self.outcome = outcome
@@ -112,14 +100,10 @@ class Watch:
         self.observe()
 
     def executed(self, action: Callable[[], object]) -> list[tree.Stmt]:
-        before, executed = (run.executed, run.entered), Sequenced()
-        run.executed, run.entered = executed, self.entered
-        try:
-            with suppress(Raised, Unsupported, Breach, NotDifferentiableError), pause():
-                action()
-        finally:
-            run.executed, run.entered = before
-        return list(executed.order)
+        with traced() as trace, suppress(Raised, Unsupported, Breach, NotDifferentiableError), pause():
+            action()
+        self.entered |= trace.entered
+        return list(trace.executed)
 
     def truth_of(self, problem: Problem) -> set[tree.Stmt]:
         return set(self.executed(lambda: problem.truth([Tensor(data) for data in problem.point])))

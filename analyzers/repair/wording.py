@@ -6,6 +6,7 @@ import numpy as np
 
 from analyzers.repair.counterexample import array_text
 from analyzers.repair.patterns import Pattern, right_options, wrong_side
+from analyzers.runtime.contract import Offence
 from analyzers.verify.compare import Outcome, Status
 from analyzers.verify.faults import Fault, Verification
 
@@ -22,7 +23,7 @@ def message_of(verification: Verification, fault: Fault, pattern: Pattern, promi
     if fault.severity == "note" and not promised:
         advice = ONCE if operator.dialect == "torch" else ONCE.partition(" To get")[0]
         times = "twice" if fault.order == 2 else f"{fault.order} times"
-        what = f"differentiating it {fault.breach}" if fault.breach else "its own derivative is wrong"
+        what = f"differentiating it {fault.breach.message}" if fault.breach else "its own derivative is wrong"
         return f"The backward of `{operator.name}` is right, but cannot be differentiated {times}\n" + (
             f"{what.capitalize()[0]}{what[1:]}. {advice}"
         )
@@ -33,7 +34,7 @@ def message_of(verification: Verification, fault: Fault, pattern: Pattern, promi
         lines.append(f"Of the values tried, it is only right when {right}.")
     if fault.rule == "nonfinite-gradient":
         lines.append("The output and the true derivative are both finite there.")
-    if fault.breach.startswith("overwrites"):
+    if fault.offence is Offence.OVERWRITES:
         lines.append("Other code may still read that array. Work on a copy, or out of place.")
     if promised:
         lines.append(f"A test differentiates it to order {fault.order}.")
@@ -51,7 +52,8 @@ def headline(verification: Verification, fault: Fault, pattern: Pattern) -> str:
     if fault.breach or outcome is None or outcome.form == "primal":
         rule = "backward" if fault.mode == "vjp" else "forward-mode rule"
         rule = rule if fault.order == 1 else f"{ORDINALS[fault.order].lower()}-order {rule}"
-        text = f"The {rule} of `{name}` {fault.breach.rstrip('.') or pattern.predicate}"
+        does = fault.breach.message.rstrip(".") if fault.breach else pattern.predicate
+        text = f"The {rule} of `{name}` {does}"
     elif fault.rule == "nonfinite-gradient" or outcome.status is Status.NOT_FINITE:
         text = f"{subject(name, fault, outcome)} {breakdown(outcome)}"
     else:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from analyzers.results import Finding
 from analyzers.rules.base import Example, VerdictEvent
 from analyzers.rules.missing_tests import CUBE, MissingTestRule, cube_tested_by, is_new, look_for_tests
-from analyzers.rules.scope import is_test_file
+from analyzers.source.kinds import is_test_file
 
 ONCE = "@torch.autograd.function.once_differentiable\n    def backward"
 JAX = """

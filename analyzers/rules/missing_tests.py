@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from analyzers.results import Finding
 from analyzers.rules.base import Rule, VerdictEvent
-from analyzers.rules.scope import is_product
+from analyzers.source.kinds import is_product
 
 CUBE = """
 import torch

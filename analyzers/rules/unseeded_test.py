@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from analyzers.results import Finding, Suggestion
 from analyzers.rules.base import Example, FileEvent, Rule
-from analyzers.rules.scope import CHECKS_GRADIENTS, is_test_file
+from analyzers.source.kinds import CHECKS_GRADIENTS, is_test_file
 
 if TYPE_CHECKING:
     from analyzers.coverage.blocks import Block

@@ -10,9 +10,11 @@ import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Omitted, Several
 from analyzers.interpreter.arrays import Array, DType
+from analyzers.runtime.contract import Offence
 from analyzers.syntax import tree
 from analyzers.testgen.calls import CALLS, Argument, Inexpressible, as_tuple, literal
 from analyzers.testgen.frameworks import FRAMEWORKS
+from analyzers.verify.cases import MEMORY_FEATURES
 from analyzers.verify.compare import Outcome, Status
 from analyzers.verify.faults import Fault, Verification
 from analyzers.verify.problems import FirstOrder, HigherOrder, Problem
@@ -39,7 +41,7 @@ def test_for(verification: Verification, fault: Fault | None = None, order: int 
     outcome = (fault and fault.outcome) or ordinary_outcome(verification, order)
     if outcome is None or verification.operator.dialect not in FRAMEWORKS:
         return None
-    if fault and "overwrit" in fault.breach:
+    if fault and (fault.offence is Offence.OVERWRITES or outcome.problem.probe.feature in MEMORY_FEATURES):
         return None  # A gradient check does not show it.
     try:
         return Writer(verification, outcome, fault, fault.order if fault else order).test()

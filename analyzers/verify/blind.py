@@ -9,14 +9,15 @@ from dataclasses import replace
 import numpy as np
 
 from analyzers.dialects.inputs import Floats
-from analyzers.dialects.operator import Breach, Operator, WrongShape
+from analyzers.dialects.operator import Operator
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
+from analyzers.runtime.contract import Breach, Offence, WrongShape
 from analyzers.syntax import tree
 from analyzers.verify.cases import Case, Probe
 from analyzers.verify.faults import Fault
 from analyzers.verify.intent import classify
-from analyzers.verify.judgement import UPSTREAM_BREACHES
+from analyzers.verify.judgement import UPSTREAM_BREACHES, upstream_breach
 from analyzers.verify.naming_clues import kind_by_name
 from analyzers.verify.problems import FirstOrder, draw_cotangents
 from analyzers.verify.sampling import Data
@@ -29,9 +30,7 @@ def blind_faults(operator: Operator, case: Case | None) -> Iterator[Fault]:
         breaches = list(observed(operator, case))[:1]
     for breach in breaches:
         span = breach.span or operator.rule_span("vjp", None, 1)
-        yield Fault(
-            "backward-contract", "error" if breach.certain else "warning", span, breach=breach.message
-        )
+        yield Fault("backward-contract", "error" if breach.certain else "warning", span, breach=breach)
 
 
 def gradients(operator: Operator, case: Case, scale: float = 1) -> dict[str, Data | None]:
@@ -44,12 +43,8 @@ def gradients(operator: Operator, case: Case, scale: float = 1) -> dict[str, Dat
         run.lenient = False
         return [Tensor(scale * data) for data in draw_cotangents(outputs, "random", 0)]
 
-    run.lenient = True
-    try:
-        with pause(), problem.evaluation():
-            found = problem.pulled([Tensor(data) for data in problem.point], upstream)
-    finally:
-        run.lenient = False
+    with pause(), problem.evaluation(), run.mode(lenient=True):
+        found = problem.pulled([Tensor(data) for data in problem.point], upstream)
     return {
         variable.label: None if one is None else one.data
         for variable, one in zip(problem.variables, found, strict=True)
@@ -61,12 +56,12 @@ def observed(operator: Operator, case: Case) -> Iterator[Breach]:
         once, thrice, negated = (gradients(operator, case, scale) for scale in (1, 3, -1))
     except WrongShape as breach:
         # The upstream gradient's shape is a guess. But no shape of it mends a sum down to one number.
-        if "has shape ()" in breach.message and len(case.slots) == 1:
+        if breach.shapes and breach.shapes[0] == () and len(case.slots) == 1:
             yield breach
         return
     except Breach as breach:
         # How many arguments there are may be a guess too.
-        if "not a tensor" not in breach.message and not case.has_several:
+        if breach.kind is not Offence.NOT_AN_ARRAY and not case.has_several:
             yield breach
         return
     except (Raised, Unsupported, IndexError, ValueError):
@@ -77,7 +72,7 @@ def observed(operator: Operator, case: Case) -> Iterator[Breach]:
             continue
         reaction = classify(gradient, others[0], others[1])
         if reaction in UPSTREAM_BREACHES and np.ptp(gradient.real):
-            yield Breach(UPSTREAM_BREACHES[reaction])
+            yield upstream_breach(reaction)
     floats = {slot.parameter for slot in case.slots if isinstance(slot.spec, Floats)}
     for name in sorted(floats) if len(floats) > 1 else []:
         try:
@@ -85,7 +80,9 @@ def observed(operator: Operator, case: Case) -> Iterator[Breach]:
         except (Raised, Unsupported, Breach):
             continue
         if once.get(name) is not None and alone.get(name) is None:
-            yield Breach(f"gives `{name}` no gradient when it alone requires one")
+            yield Breach(
+                f"gives `{name}` no gradient when it alone requires one", kind=Offence.LOSES_GRADIENT
+            )
 
 
 def unread_options(operator: Operator) -> Iterator[Fault]:
@@ -105,5 +102,7 @@ def unread_options(operator: Operator) -> Iterator[Fault]:
                 argument for one in nodes if isinstance(one, tree.Call) for argument in one.arguments
             ]
             if len(mentions) == 1 and tree.dotted(target.owner) not in map(tree.dotted, arguments):
-                breach = f"never reads `{name}`, which the forward keeps for it, so `{name}` has no effect"
+                breach = Breach(
+                    f"never reads `{name}`, which the forward keeps for it, so `{name}` has no effect"
+                )
                 yield Fault("backward-contract", "warning", operator.rule_span("vjp", None, 1), breach=breach)

@@ -11,10 +11,9 @@ from analyzers.dialects.operator import Operator
 from analyzers.interpreter.evaluation import evaluate_or_opaque
 from analyzers.interpreter.outcomes import OutOfTime, OverBudget, Unsupported
 from analyzers.interpreter.scopes import BlockScope, LazyScope
-from analyzers.interpreter.state import run
+from analyzers.interpreter.state import isolated
 from analyzers.interpreter.values import Module, Opaque, Scope
 from analyzers.syntax import tree
-from autograd_core import pause
 
 MOST_FILES = 3
 MOST_SITES = 6
@@ -103,9 +102,8 @@ def files_that_call(operator: Operator) -> Iterator[str]:
 
 def value_at(node: tree.Expr, scope: Scope) -> Any:
     """An enclosing function's parameter has its default, and `self.name` what `__init__` gives it."""
-    limit, run.step_limit = run.step_limit, run.steps + STEPS
     try:
-        with pause():
+        with isolated(scope.project, STEPS):
             if isinstance(node, tree.Attribute) and tree.dotted(node.owner) == "self":
                 return initial_value(node.name, scope)
             return evaluate_or_opaque(node, scope)
@@ -113,8 +111,6 @@ def value_at(node: tree.Expr, scope: Scope) -> Any:
         raise
     except OverBudget as stop:
         return Opaque(stop.message)
-    finally:
-        run.step_limit = limit + STEPS
 
 
 def initial_value(name: str, scope: Scope) -> Any:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cached_property
+from math import prod
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -20,7 +22,23 @@ from autograd_core import Tensor
 #: `generic` points are smooth, so any disagreement counts. `special` ones hold zeros, ties or exact
 #: thresholds. `extreme` ones are very large or small, and `single` ones are rounded to float32.
 Kind = Literal["generic", "special", "extreme", "single"]
-Upstream = Literal["random", "large", "partly zero", "first only", "last only"]
+Upstream = Literal["random", "large", "partly zero", "first only", "last only", "uniform"]
+#: How an array lies in memory. Along the first axis of an `expanded` one, all elements are one.
+Layout = Literal["contiguous", "transposed", "expanded"]
+
+
+class Feature(Enum):
+    """What a probe was made to try, where the policy asks."""
+
+    REPEATED_INDEX = auto()
+    SENTINEL = auto()
+    STRIDES = auto()
+    SECOND_BACKWARD = auto()
+    DIRTY_MEMORY = auto()
+
+
+#: These probes are about how the rule treats memory, and add nothing on its calculus.
+MEMORY_FEATURES = (Feature.STRIDES, Feature.SECOND_BACKWARD, Feature.DIRTY_MEMORY)
 
 
 class Slot(NamedTuple):
@@ -128,6 +146,10 @@ class Probe:
     condition: str = ""
     #: The places of the sparse arguments' entries, by slot.
     patterns: dict[int, Data] = field(default_factory=dict)
+    feature: Feature | None = None
+    #: How the float arguments and the upstream gradient lie in memory when the rule gets them.
+    layout: Layout = "contiguous"
+    upstream_layout: Layout = "contiguous"
 
     @classmethod
     def drawn(cls, case: Case, seed: int) -> Probe:
@@ -160,3 +182,15 @@ class Probe:
             return operator.sparse(array, self.patterns[at], spec.layout) if spec.layout else array
 
         return {name: build(spec) for name, spec in self.case.inputs.items() if not isinstance(spec, Omitted)}
+
+
+def laid_out(array: Array, layout: Layout) -> Array:
+    """An `expanded` array has a stride of 0 along each axis that its elements do not change along."""
+    shape, data = array.shape, array.data
+    if layout == "contiguous" or data.size < 2 or array.extra:
+        return array
+    if layout == "transposed":
+        # A vector has no other order, but can skip every other element.
+        return array.placed(tuple(prod(shape[:axis]) * (1 + (len(shape) == 1)) for axis in range(len(shape))))
+    kept = [1 if (data == data.take([0], axis)).all() else size for axis, size in enumerate(shape)]
+    return array.placed(tuple(prod(kept[axis + 1 :]) * (size > 1) for axis, size in enumerate(kept)))

@@ -12,14 +12,15 @@ from enum import IntEnum
 
 import numpy as np
 
-from analyzers.dialects.engine import pull_back
-from analyzers.dialects.operator import Breach
 from analyzers.interpreter.outcomes import Raised, Stop, Unsupported
-from analyzers.interpreter.state import run
+from analyzers.interpreter.state import Trace, traced
+from analyzers.runtime.contract import Breach
+from analyzers.runtime.engine import pull_back
 from analyzers.verify.differences import Differences, Slopes, flatten, width
 from analyzers.verify.problems import FirstOrder, Gradients, Problem
 from analyzers.verify.sampling import Data, signed
 from autograd_core import NotDifferentiableError, Tensor, pause, record
+from autograd_core.primitive import Trait
 
 #: A constant rounded to four digits, or a small epsilon in a denominator, stays inside these.
 RELATIVE = 2e-3
@@ -66,6 +67,9 @@ class Outcome:
     form: str = "value"
     #: The core's derivative of the forward could not be used.
     by_differences: bool = False
+    #: What the forward did, and what it and the rule did together.
+    forward_trace: Trace = field(default_factory=Trace)
+    trace: Trace = field(default_factory=Trace)
 
     @property
     def parameter(self) -> str | None:
@@ -77,37 +81,46 @@ def examine(problem: Problem, differentiated: set[str] | None = None, confirm: b
 
     With `confirm`, agreement with the core is checked by differences too. May raise `OverBudget`.
     """
+    outcome = Outcome(problem, Status.FORWARD_FAILS)
+    with traced() as outcome.trace:
+        is_comparable = evaluate_both(outcome, set() if differentiated is None else differentiated)
+    if is_comparable:
+        outcome.status = Status.WRONG if wrong_primal(outcome) else Comparison(outcome).decide(confirm)
+    return outcome
+
+
+def evaluate_both(outcome: Outcome, differentiated: set[str]) -> bool:
+    """Fills in the written gradients and the core's, or else how far it got."""
+    problem = outcome.problem
     tensors = [Tensor(data, requires_grad=True) for data in problem.point]
     try:
-        with record():
+        with traced() as outcome.forward_trace, record():
             outputs = problem.truth(tensors)
         if not outputs or not tensors:
             raise Unsupported(
                 "it has no float output" if tensors else "it has no float input to differentiate"
             )
     except (Raised, Unsupported, Breach) as stop:
-        return Outcome(problem, Status.FORWARD_FAILS, stop)
-    outcome = Outcome(problem, Status.FORWARD_NOT_FINITE, outputs=[output.data for output in outputs])
+        outcome.stop = stop
+        return False
+    outcome.status, outcome.outputs = Status.FORWARD_NOT_FINITE, [output.data for output in outputs]
     if not np.isfinite(flatten(outcome.outputs)).all():
-        return outcome
-    outcome.cotangents = problem.cotangents(outputs)
+        return False
+    outcome.status, outcome.cotangents = Status.RULE_FAILS, problem.cotangents(outputs)
     cotangents = [Tensor(data) for data in outcome.cotangents]
     try:
         with pause():
             written = problem.written([Tensor(data) for data in problem.point], cotangents)
     except (Raised, Unsupported, Breach) as stop:
-        outcome.status, outcome.stop = Status.RULE_FAILS, stop
-        return outcome
+        outcome.stop = stop
+        return False
     except NotDifferentiableError as error:
-        outcome.status, outcome.stop = Status.RULE_FAILS, Unsupported(str(error))
-        return outcome
+        outcome.stop = Unsupported(str(error))
+        return False
     outcome.written = [None if one is None else one.data for one in written]
     outcome.reference = core_derivative(problem, outputs, cotangents, tensors)
-    outcome.compared = compared_variables(
-        problem, written, set() if differentiated is None else differentiated
-    )
-    outcome.status = Status.WRONG if wrong_primal(outcome) else Comparison(outcome).decide(confirm)
-    return outcome
+    outcome.compared = compared_variables(problem, written, differentiated)
+    return True
 
 
 def core_derivative(
@@ -163,8 +176,8 @@ class Comparison:
         )
         self.owner = np.repeat(np.arange(len(problem.point)), [width(data) for data in problem.point])
         self.counts = np.isin(self.owner, outcome.compared)
-        if problem.probe.patterns and any("triangular" in name for name in run.used):
-            # A sparse triangular matrix stores nothing in the half that the forward does not read.
+        if problem.probe.patterns and Trait.DECOMPOSES in outcome.forward_trace.traits:
+            # A sparse triangular matrix stores nothing in the half that a solver does not read.
             self.counts &= self.core != 0
         upstream = float(np.abs(self.differences.weights).max(initial=0))
         sizes = np.abs(self.core[self.counts & np.isfinite(self.core)])

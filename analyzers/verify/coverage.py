@@ -3,27 +3,37 @@
 from __future__ import annotations
 
 from analyzers.dialects.operator import Operator
-from analyzers.interpreter.state import ABOVE, BELOW, run
+from analyzers.interpreter.state import ABOVE, BELOW, Trace
 from analyzers.syntax import tree
 
 MOST = 5
+#: A place, and what is there in words.
+Missed = tuple[tree.Span, str]
 
 
-def unreached(operator: Operator) -> list[str]:
-    found: list[tuple[tree.Span, str]] = []
-    for statement in run.executed:
-        if isinstance(statement, tree.If) and any(
-            function.span.holds(statement.span) for function in run.entered
-        ):
-            for block in (statement.body, statement.otherwise):
-                if block and block[0] not in run.executed and not isinstance(block[-1], tree.Raise):
-                    found.append((block[0].span, "the branch"))
-    for span, sides in run.sides.items():
-        if sides != ABOVE | BELOW:
-            found.append((span, f"the {'false' if sides == ABOVE else 'true'} side of the comparison"))
+def missed_branches(trace: Trace) -> list[Missed]:
+    return [
+        (block[0].span, "the branch")
+        for statement in trace.executed
+        if isinstance(statement, tree.If) and any(one.span.holds(statement.span) for one in trace.entered)
+        for block in (statement.body, statement.otherwise)
+        if block and block[0] not in trace.executed and not isinstance(block[-1], tree.Raise)
+    ]
+
+
+def unreached(operator: Operator, trace: Trace) -> list[str]:
+    sides = [
+        (span, f"the {'false' if seen == ABOVE else 'true'} side of the comparison")
+        for span, seen in trace.sides.items()
+        if seen != ABOVE | BELOW
+    ]
+    return described(operator, [*missed_branches(trace), *sides])
+
+
+def described(operator: Operator, missed: list[Missed]) -> list[str]:
     own = operator.span.path
     places = [
         f"{what} on line {span.line}" + ("" if span.path == own else f" of {span.path}")
-        for span, what in sorted(found, key=lambda item: (item[0].path != own, item))
+        for span, what in sorted(missed, key=lambda item: (item[0].path != own, item))
     ]
     return list(dict.fromkeys(places))[:MOST]

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from analyzers.dialects.operator import Operator
+from analyzers.interpreter.outcomes import Raised
+from analyzers.interpreter.state import Trace
 from analyzers.results import Severity, Status, Verdict
+from analyzers.runtime.contract import Breach, Offence
 from analyzers.syntax.tree import Lambda, Span, Stmt
 from analyzers.verify.cases import Case
 from analyzers.verify.compare import Outcome
@@ -21,10 +25,12 @@ class Fault:
     mode: str = "vjp"
     #: The probe that shows it; None if it shows in the text alone.
     outcome: Outcome | None = None
-    #: For a broken contract: what the rule does, worded to follow "The backward of `op`".
-    breach: str = ""
+    #: For a broken contract: what the rule does.
+    breach: Breach | None = None
     #: When it happens, worded to follow "when"; empty if it happens on ordinary inputs.
     condition: str = ""
+    #: It was found by trying another shape, which a smaller counterexample must keep.
+    needs_shape: bool = False
     #: Why it may be deliberate, if it may.
     doubt: str = ""
     status: Status = "new"
@@ -33,7 +39,31 @@ class Fault:
     def key(self) -> str:
         """The same for the same fault after lines move or the seed changes."""
         parameter = self.outcome.parameter if self.outcome and not self.breach and self.order == 1 else None
-        return ":".join([self.mode, str(self.order), parameter or "", " ".join(self.breach.split()[:1])])
+        verb = self.breach.message.partition(" ")[0] if self.breach else ""
+        return ":".join([self.mode, str(self.order), parameter or "", verb])
+
+    @property
+    def offence(self) -> Offence | None:
+        return self.breach.kind if self.breach else None
+
+
+def breach_of(stop: Raised | Breach) -> Breach:
+    return stop if isinstance(stop, Breach) else Raising(stop)
+
+
+class Raising(Breach):
+    def __init__(self, error: Raised) -> None:
+        super().__init__(f"raises {error.message}", error.span, kind=Offence.RAISES)
+        self.error = error
+
+
+class Premise(Enum):
+    """What an assumption does to a verdict."""
+
+    #: It leaves out inputs on which the rule failed or was not compared.
+    EXCUSE = auto()
+    NO_GRADIENT = auto()
+    DOMAIN = auto()
 
 
 @dataclass(eq=False)
@@ -42,7 +72,8 @@ class Verification:
     verdict: Verdict = "unchecked"
     #: The orders that were compared and agreed.
     orders: list[int] = field(default_factory=list)
-    assumes: list[str] = field(default_factory=list)
+    #: Each in the words of the report.
+    assumptions: dict[str, Premise] = field(default_factory=dict)
     #: Why it is unchecked or a surrogate.
     reason: str | None = None
     unreached: list[str] = field(default_factory=list)
@@ -53,9 +84,23 @@ class Verification:
     outcomes: list[Outcome] = field(default_factory=list)
     #: The parameters that get a gradient, by mode.
     differentiated: dict[str, set[str]] = field(default_factory=dict)
-    #: What ran.
-    entered: set[Lambda] = field(default_factory=set)
-    executed: set[Stmt] = field(default_factory=set)
+    #: What all probes did together.
+    trace: Trace = field(default_factory=Trace)
+
+    @property
+    def assumes(self) -> list[str]:
+        return list(self.assumptions)
+
+    @property
+    def entered(self) -> set[Lambda]:
+        return self.trace.entered
+
+    @property
+    def executed(self) -> set[Stmt]:
+        return set(self.trace.executed)
+
+    def assumed(self, premise: Premise) -> list[str]:
+        return [words for words, kind in self.assumptions.items() if kind is premise]
 
     def add(self, fault: Fault) -> None:
         """Keeps one fault for each rule and place: the first of the worst."""
@@ -66,9 +111,8 @@ class Verification:
                 return
         self.faults.append(fault)
 
-    def assume(self, assumption: str) -> None:
-        if assumption not in self.assumes:
-            self.assumes.append(assumption)
+    def assume(self, assumption: str, premise: Premise = Premise.EXCUSE) -> None:
+        self.assumptions.setdefault(assumption, premise)
 
     @property
     def is_wrong(self) -> bool:

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from analyzers.dialects.operator import Breach, Operator
+from analyzers.dialects.operator import Operator
 from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.state import run
-from analyzers.verify.cases import Probe
+from analyzers.runtime.contract import Breach
+from analyzers.verify.cases import MEMORY_FEATURES, Probe
 from analyzers.verify.compare import Outcome, Status, examine
 from analyzers.verify.evidence import Support
-from analyzers.verify.faults import Fault, Verification
+from analyzers.verify.faults import Fault, Verification, breach_of
 from analyzers.verify.problems import FirstOrder, HigherOrder, Problem
 from analyzers.verify.trials import Trial, Trials
 from autograd_core import Tensor, pause
@@ -36,6 +37,7 @@ def chosen(operator: Operator, agreed: list[Trial]) -> Iterator[tuple[Trial, Pro
         trial
         for trial in agreed
         if trial.variant.support >= Support.LIKELY and trial.variant.sort != "subset"
+        if trial.outcome.problem.probe.feature not in MEMORY_FEATURES
     ]
     generic = [trial for trial in sound if trial.outcome.problem.probe.kind == "generic"]
     generic = [trial for trial in generic if trial.outcome.problem.probe.upstream == "random"]
@@ -93,10 +95,10 @@ def fault_of(outcome: Outcome, mode: str, order: int) -> Fault | None:
     operator, stop = outcome.problem.operator, outcome.stop
     fault = Fault("wrong-higher-order", "error", operator.rule_span(mode, None, order), order, mode, outcome)
     if outcome.status is Status.RULE_FAILS:
-        if not isinstance(stop, Breach | Raised) or (isinstance(stop, Raised) and stop.deliberate):
+        if not isinstance(stop, Breach | Raised) or (isinstance(stop, Raised) and not stop.accuses):
             return None
         fault.rule, fault.span = "backward-contract", stop.span or fault.span
-        fault.breach = stop.message if isinstance(stop, Breach) else f"raises {stop.message}"
+        fault.breach = breach_of(stop)
     elif outcome.status is Status.NOT_FINITE:
         fault.rule, fault.severity = "nonfinite-gradient", "warning"
     elif outcome.status is not Status.WRONG:

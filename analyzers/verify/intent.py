@@ -10,11 +10,12 @@ from typing import Literal
 import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Integers, Mask
-from analyzers.dialects.operator import Breach, Operator
+from analyzers.dialects.operator import Operator
 from analyzers.interpreter.outcomes import Raised, Unsupported
-from analyzers.interpreter.state import run
+from analyzers.interpreter.state import traced
 from analyzers.interpreter.values import Function
-from analyzers.rules.scope import is_test_file
+from analyzers.runtime.contract import Breach
+from analyzers.source.kinds import is_test_file
 from analyzers.syntax import tree
 from analyzers.verify.cases import Probe, describe
 from analyzers.verify.compare import Outcome, Status, examine
@@ -24,6 +25,7 @@ from analyzers.verify.naming_clues import EPSILON
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.sampling import Data
 from autograd_core import Tensor, pause
+from autograd_core.primitive import Trait
 
 DECLARES_SURROGATE = re.compile(
     r"straight.?through|\bste\b|surrogate (grad|deriv|func)|pseudo.?(grad|deriv)|fake.?grad|quanti[sz]"
@@ -38,9 +40,6 @@ OTHER_GEOMETRY = re.compile(
     re.IGNORECASE,
 )
 GAUGE = re.compile(r"subspace|\bgauge|invariant (under|to)", re.IGNORECASE)
-ROUNDING = re.compile(
-    r"\.(round|rint|floor|ceil|trunc|sign|sgn|heaviside|bernoulli|argm(ax|in)|bucketize|multinomial)_?$"
-)
 
 Response = Literal["linear", "ignored", "squared", "bent", "random", "unknown"]
 
@@ -53,6 +52,8 @@ class Intent:
     why: str
     #: The author says so, as against it showing in behaviour alone.
     stated: bool = False
+    #: The forward is the identity, so the rule is there to make a gradient up.
+    attaches: bool = False
 
 
 def written_at(problem: FirstOrder, cotangents: Sequence[Data]) -> list[Data]:
@@ -72,12 +73,11 @@ def close(left: Data, right: Data) -> bool:
 def response(problem: FirstOrder, cotangents: Sequence[Data], variable: int) -> Response:
     """How one written gradient depends on the upstream gradient."""
     try:
-        draws = run.draws
-        with pause():
+        with traced() as forward, pause():
             problem.truth([Tensor(data) for data in problem.point])
-        forward_draws, draws = run.draws - draws, run.draws
-        once = written_at(problem, cotangents)[variable]
-        if run.draws - draws > forward_draws:
+        with traced() as both:
+            once = written_at(problem, cotangents)[variable]
+        if both.draws > forward.draws:
             return "random"
         thrice, negated = (written_at(problem, [k * one for one in cotangents])[variable] for k in (3, -1))
     except (Raised, Unsupported, Breach):
@@ -128,7 +128,7 @@ def intent(wrong: Outcome, every: Sequence[Outcome], reaction: Response) -> Inte
     if reaction == "random":
         return Intent("surrogate", "its backward draws random numbers")
     if all(map(is_identity, every)):
-        return Intent("surrogate", "its forward is the identity")
+        return Intent("surrogate", "its forward is the identity", attaches=True)
     label = problem.variables[wrong.variable].label
     slopes = [
         outcome.reference[place]
@@ -156,7 +156,7 @@ def intent(wrong: Outcome, every: Sequence[Outcome], reaction: Response) -> Inte
         if isinstance(problem.probe.case.inputs[name], Integers | Mask):
             return Intent("unknown", f"only its backward reads `{name}`, which must fit the other arguments")
         return Intent("surrogate", f"only its backward reads `{name}`")
-    if GAUGE.search(prose_of(operator)) and any(re.search("svd|eig|qr", name) for name in run.used):
+    if GAUGE.search(prose_of(operator)) and Trait.CHOOSES_BASIS in wrong.forward_trace.traits:
         return Intent(
             "unknown", "its rule is meant only for losses that do not depend on the choice of basis"
         )
@@ -194,7 +194,7 @@ def is_right_when_gentle(problem: FirstOrder, wrong: Outcome) -> bool:
 def passed_through(wrong: Outcome) -> Intent | None:
     written, true = wrong.written[wrong.variable], wrong.reference[wrong.variable]
     upstream = next((one for one in wrong.cotangents if one.shape == true.shape), None)
-    rounds = any(ROUNDING.search(name) for name in run.used)
+    rounds = Trait.PIECEWISE_CONSTANT in wrong.forward_trace.traits or bool(wrong.forward_trace.draws)
     if written is None:
         return None
     mostly_flat = np.mean((true == 0) & (written != 0)) > 0.5

@@ -7,29 +7,35 @@ from dataclasses import replace
 import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Integers
-from analyzers.dialects.operator import Breach
-from analyzers.interpreter.outcomes import Raised, Unsupported
-from analyzers.interpreter.state import GUARD, run
+from analyzers.interpreter.outcomes import Cause, Raised, Unsupported
+from analyzers.interpreter.state import GUARD, Trace, run
+from analyzers.runtime.contract import Breach, Offence
 from analyzers.syntax import tree
 from analyzers.verify import naming_clues as clues
+from analyzers.verify.cases import MEMORY_FEATURES, Feature
 from analyzers.verify.compare import Outcome, Status, examine
 from analyzers.verify.differences import flatten
 from analyzers.verify.evidence import Support
-from analyzers.verify.faults import Fault, Verification
+from analyzers.verify.faults import Fault, Premise, Verification, breach_of
 from analyzers.verify.intent import Intent, Response, close, intent, response
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.search import depends_on_shapes
 from analyzers.verify.trials import Trial, Trials
 from analyzers.verify.variants import Variant
-from autograd_core import Tensor, pause
+from autograd_core.primitive import Trait
 
-UPSTREAM_BREACHES: dict[Response, str] = {
-    "ignored": "ignores the upstream gradient",
-    "squared": "uses the upstream gradient twice",
+UPSTREAM_BREACHES: dict[Response, tuple[Offence, str]] = {
+    "ignored": (Offence.IGNORES_UPSTREAM, "ignores the upstream gradient"),
+    "squared": (Offence.SQUARES_UPSTREAM, "uses the upstream gradient twice"),
 }
 SHUFFLES = 6
 #: A clamp beyond this, in a forward that calls `exp`, is there to prevent overflow.
 EXP_GUARD = 20
+
+
+def upstream_breach(reaction: Response) -> Breach:
+    kind, words = UPSTREAM_BREACHES[reaction]
+    return Breach(words, kind=kind)
 
 
 def repeated_indices(outcome: Outcome) -> list[str]:
@@ -41,13 +47,27 @@ def repeated_indices(outcome: Outcome) -> list[str]:
     ]
 
 
+def keeps_outputs(outcome: Outcome) -> bool:
+    """Whether the forward on the rule's side gave the true outputs. If not, it does not take such memory."""
+    problem = outcome.problem
+    return isinstance(problem, FirstOrder) and close(flatten(problem.primal), flatten(outcome.outputs))
+
+
+def is_right_when_contiguous(outcome: Outcome, differentiated: set[str]) -> bool:
+    problem = outcome.problem
+    plain = replace(problem.probe, layout="contiguous", upstream_layout="contiguous")
+    return examine(FirstOrder(problem.operator, plain, problem.mode), differentiated).status is Status.AGREES
+
+
 class Judgement:
     def __init__(
         self, result: Verification, trials: Trials, declared_surrogate: bool, conclusive: bool
     ) -> None:
         self.result, self.trials = result, trials
         self.operator, self.mode = result.operator, trials.mode
-        self.compared = [trial for trial in trials.done if trial.outcome.status > Status.RULE_FAILS]
+        self.on_memory = [one for one in trials.done if one.outcome.problem.probe.feature in MEMORY_FEATURES]
+        self.done = [trial for trial in trials.done if trial not in self.on_memory]
+        self.compared = [trial for trial in self.done if trial.outcome.status > Status.RULE_FAILS]
         self.agreed = [
             trial
             for trial in self.compared
@@ -73,7 +93,7 @@ class Judgement:
         broken_contract = self.weigh_intent(ordinary[0]) if ordinary else False
         if not self.blames:
             return
-        for trial in self.trials.done:
+        for trial in self.done:
             status = trial.outcome.status
             if status is Status.RULE_FAILS:
                 self.failure(trial)
@@ -87,27 +107,57 @@ class Judgement:
                     trial in wrong and not self.is_approximate()
                 ):
                     self.nonfinite(trial)
+            for trial in self.on_memory:
+                self.misused_memory(trial)
+
+    def misused_memory(self, trial: Trial) -> None:
+        """The rule is right on contiguous arrays in clean memory, when it runs once."""
+        outcome, probe = trial.outcome, trial.outcome.problem.probe
+        if outcome.status in (Status.AGREES, Status.UNCLEAR) or outcome.status < Status.RULE_FAILS:
+            return
+        if outcome.status is Status.RULE_FAILS or not keeps_outputs(outcome):
+            if probe.feature is not Feature.DIRTY_MEMORY and isinstance(outcome.stop, Raised | Breach):
+                self.result.assume(f"it is not used where it raises: when {probe.condition}")
+            return
+        if probe.feature is Feature.DIRTY_MEMORY:
+            fault = self.fault("backward-contract", trial)
+            fault.breach = Breach("returns memory that nothing wrote", kind=Offence.UNWRITTEN)
+            fault.span = outcome.trace.unwritten or fault.span
+            self.result.add(fault)
+        elif probe.feature is Feature.SECOND_BACKWARD:
+            self.result.assume(f"it is not used when {probe.condition}")
+        elif outcome.status is Status.WRONG and is_right_when_contiguous(outcome, self.trials.differentiated):
+            fault = self.fault("wrong-gradient", trial)
+            fault.severity = "warning"
+            self.result.add(fault)
 
     def fault(self, rule: str, trial: Trial) -> Fault:
         outcome = trial.outcome
         parameter = outcome.parameter if outcome.status > Status.RULE_FAILS else None
         span = self.operator.rule_span(self.mode, parameter, 1)
-        return Fault(
-            rule, "error", span, 1, self.mode, outcome, condition=trial.condition if self.agreed else ""
-        )
+        fault = Fault(rule, "error", span, 1, self.mode, outcome)
+        if self.agreed:
+            fault.condition, fault.needs_shape = (
+                trial.condition,
+                trial.variant.case.main != self.done[0].variant.case.main,
+            )
+        return fault
 
     def counts(self, trial: Trial) -> bool:
         """Whether a disagreement is on inputs that the author can be held to."""
         outcome, variant = trial.outcome, trial.variant
-        condition = outcome.problem.probe.condition
+        probe = outcome.problem.probe
         # An axis of size 1 leaves an index nothing but 0 to hold, and a short one little more.
-        cramped = 1 in variant.case.main or (variant.sort == "shape" and not condition)
-        if ("repeats" in condition or (cramped and repeated_indices(outcome))) and not outcome.expected:
+        cramped = 1 in variant.case.main or (variant.sort == "shape" and not probe.condition)
+        repeats = probe.feature is Feature.REPEATED_INDEX or (cramped and repeated_indices(outcome))
+        if repeats and not outcome.expected:
             # A repeated index overwrote an element, which frameworks leave undefined.
             self.result.assume("no index is repeated")
             return False
         if self.agreed and not self.operator.public and self.meets_safeguard(outcome):
-            self.result.assume("no value is so small or large that the forward's safeguard takes over")
+            self.result.assume(
+                "no value is so small or large that the forward's safeguard takes over", Premise.DOMAIN
+            )
             return False
         if variant.support is Support.POSSIBLE and variant.sort == "option" and self.agreed:
             unused = any(self.is_rule_only_epsilon(trial, name) for name in variant.changed)
@@ -121,15 +171,13 @@ class Judgement:
 
     def meets_safeguard(self, outcome: Outcome) -> bool:
         """Whether the forward clamps at an epsilon here, or far out so that `exp` cannot overflow."""
-        problem, hits = outcome.problem, run.guard_hits
+        problem, forward = outcome.problem, outcome.forward_trace
         if problem.probe.kind == "extreme" or outcome.form == "primal":
             return False
         is_far = abs(problem.point[outcome.variable][outcome.element]) > EXP_GUARD
-        if is_far and not outcome.expected and any(name.endswith(".exp") for name in run.used):
-            return True
-        with pause():
-            problem.truth([Tensor(data) for data in problem.point])
-        return run.guard_hits > hits
+        return forward.meets_guard or (
+            is_far and not outcome.expected and Trait.EXPONENTIAL in forward.traits
+        )
 
     def is_rule_only_epsilon(self, trial: Trial, name: str) -> bool:
         """An epsilon that the forward does not feel regularises the rule, so it is meant to be small."""
@@ -163,10 +211,10 @@ class Judgement:
         elif found is not None:
             self.doubt = found.why
         # An identity whose backward makes up a gradient is how an extra loss is attached.
-        if reaction not in UPSTREAM_BREACHES or (found is not None and "identity" in found.why):
+        if reaction not in UPSTREAM_BREACHES or (found is not None and found.attaches):
             return False
         fault = self.fault("backward-contract", trial)
-        fault.breach = UPSTREAM_BREACHES[reaction]
+        fault.breach = upstream_breach(reaction)
         self.result.add(fault)
         return True
 
@@ -189,9 +237,9 @@ class Judgement:
         probe = trial.outcome.problem.probe
         names = repeated_indices(trial.outcome) if self.agreed else []
         for other in self.compared if names else ():
-            condition = other.outcome.problem.probe.condition
+            repeats = other.outcome.problem.probe.feature is Feature.REPEATED_INDEX
             is_alike = other is trial or not other.variant.condition
-            if "repeats" in condition and other.outcome.status is Status.WRONG and is_alike:
+            if repeats and other.outcome.status is Status.WRONG and is_alike:
                 return other.condition
         random = np.random.default_rng(0)
         for _ in range(SHUFFLES) if names and not probe.condition else ():
@@ -214,7 +262,7 @@ class Judgement:
         or the forward iterates to a fixed precision."""
         if any(trial.outcome.by_differences for trial in self.agreed):
             return True
-        nodes = [node for function in run.entered for node in tree.walk(function)]
+        nodes = [node for function in run.trace.entered for node in tree.walk(function)]
         numbers = [
             node.value for node in nodes if isinstance(node, tree.Constant) and isinstance(node.value, float)
         ]
@@ -228,8 +276,9 @@ class Judgement:
         if isinstance(problem, FirstOrder) and problem.overwritten and not self.asks_for_in_place(trial):
             what, span = problem.overwritten
             fault = self.fault("backward-contract", trial)
-            fault.severity, fault.breach, fault.span = "warning", f"overwrites {what}", span or fault.span
-            if not any(known.breach.startswith("overwrites") for known in self.result.faults):
+            fault.severity, fault.span = "warning", span or fault.span
+            fault.breach = Breach(f"overwrites {what}", kind=Offence.OVERWRITES)
+            if not any(known.offence is Offence.OVERWRITES for known in self.result.faults):
                 self.result.add(fault)
 
     def asks_for_in_place(self, trial: Trial) -> bool:
@@ -238,16 +287,16 @@ class Judgement:
             "inplace" in name.replace("_", "") and spec == Fixed(True) for name, spec in inputs.items()
         )
 
-    def lacks_set_up(self, error: Raised) -> bool:
+    def lacks_set_up(self, error: Raised, trace: Trace) -> bool:
         """Tables and globals are often filled by code that an operator does not reach."""
         in_rule = error.span is not None and any(
             rule.node.span.holds(error.span) for rule in self.operator.rules
         )
         # So are the attributes that it looks for on a tensor, such as a buffer for its gradient.
-        optional = not in_rule or bool(run.used & {"builtins.hasattr", "builtins.getattr"})
-        if "None has no attribute" in error.message:
+        optional = not in_rule or trace.tests_attributes
+        if error.cause is Cause.ATTRIBUTE_OF_NONE:
             return optional
-        is_foreign = not (in_rule or self.operator.public or self.operator.name in error.message)
+        is_foreign = not (in_rule or self.operator.public or error.owner == self.operator.name)
         return error.kind == "KeyError" or (error.kind == "AttributeError" and is_foreign)
 
     def ran(self, variant: Variant) -> bool:
@@ -263,11 +312,13 @@ class Judgement:
             if variant.condition and self.compared:
                 self.result.assume(f"it is not used when {variant.condition}: the rule declines")
             return
-        if isinstance(stop, Raised) and self.lacks_set_up(stop):
+        if isinstance(stop, Raised) and (stop.inferred or self.lacks_set_up(stop, outcome.trace)):
             return
         probe = outcome.problem.probe
         # Odd values can lead a rule to a wrong index or shape that the real ones never would.
-        odd_values = self.ran(variant) and depends_on_shapes(outcome) and "holds" not in probe.condition
+        odd_values = (
+            self.ran(variant) and depends_on_shapes(outcome) and probe.feature is not Feature.SENTINEL
+        )
         if odd_values or probe.case is not variant.case:
             return
         if variant.support < Support.STATED and (self.compared or variant.condition):
@@ -282,10 +333,10 @@ class Judgement:
             return
         fault = self.fault("backward-contract", trial)
         fault.span = stop.span or fault.span
-        fault.breach = stop.message if isinstance(stop, Breach) else f"raises {stop.message}"
+        fault.breach = breach_of(stop)
         fault.condition = trial.condition if self.compared else ""
         if declines:
-            fault.breach += " on inputs that it handled before this change"
+            fault.breach.message += " on inputs that it handled before this change"
         if declines or (isinstance(stop, Breach) and not stop.certain):
             fault.severity = "warning"
         self.result.add(fault)
@@ -303,14 +354,15 @@ class Judgement:
                 )
                 break
         for name, flags in sorted(self.trials.switched_off().items()) if self.agreed else []:
-            self.result.assume(f"`{name}` needs no gradient{' when ' + flags if flags else ''}")
+            self.result.assume(
+                f"`{name}` needs no gradient{' when ' + flags if flags else ''}", Premise.NO_GRADIENT
+            )
         for slot in base.slots if self.agreed else []:
             if isinstance(slot.spec, Floats) and slot.parameter not in self.trials.evidence.hinted:
                 if isinstance(slot.spec.domain, str) and slot.spec.domain != "real":
-                    self.result.assume(
-                        f"`{slot.label}` {clues.DOMAIN_WORDS.get(slot.spec.domain, 'is ' + slot.spec.domain)}"
-                    )
+                    words = clues.DOMAIN_WORDS.get(slot.spec.domain, f"is {slot.spec.domain}")
+                    self.result.assume(f"`{slot.label}` {words}", Premise.DOMAIN)
                 if slot.spec.complex and not self.operator.public:
-                    self.result.assume(f"`{slot.label}` is complex")
+                    self.result.assume(f"`{slot.label}` is complex", Premise.DOMAIN)
                 if slot.parameter not in self.trials.differentiated and len(self.operator.modes) == 1:
-                    self.result.assume(f"`{slot.parameter}` needs no gradient")
+                    self.result.assume(f"`{slot.parameter}` needs no gradient", Premise.NO_GRADIENT)

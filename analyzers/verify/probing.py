@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -13,13 +12,14 @@ import numpy as np
 from analyzers.dialects.inputs import Floats, Integers
 from analyzers.dialects.operator import Operator
 from analyzers.interpreter.outcomes import Raised, Unsupported
-from analyzers.interpreter.state import run
+from analyzers.interpreter.state import Trace
 from analyzers.syntax import tree
-from analyzers.verify.cases import Case, Kind, Probe
+from analyzers.verify.cases import Case, Feature, Kind, Probe
 from analyzers.verify.compare import Outcome
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.sampling import Data, domain_of
 from autograd_core import Tensor, pause
+from autograd_core.primitive import Trait
 
 ORDINARY = (0.05, 0.15, 0.35, 0.65, 0.9, 1.1, 1.45, 1.8, 2.3, 2.7, 3.4, 4.5, 5.4, 6.7)
 EXTREME = (1e-20, 1e-8, 15.0, 40.0, 120.0, 1e3)
@@ -27,8 +27,6 @@ EXTREME = (1e-20, 1e-8, 15.0, 40.0, 120.0, 1e3)
 SINGLE = (50.0, 100.0)
 #: A guard against exact zero promises that zero's neighbours are safe too; their squares underflow.
 NEXT_TO_ZERO = 1e-170
-#: Zeros and ties make these singular or degenerate, which no rule is expected to survive.
-DECOMPOSITIONS = re.compile(r"eig|svd|qr|cholesky|solve|inv(?!ert)|det\b|sqrtm|logm|lstsq|\blu")
 MOST_CHUNKS = 48
 
 
@@ -55,12 +53,12 @@ def is_elementwise(outcome: Outcome) -> bool:
     return True
 
 
-def thresholds() -> list[float]:
+def thresholds(trace: Trace) -> list[float]:
     """The numbers at which behaviour may change. A comparison's operand is often a shifted input."""
-    bounds = {bound for bound in run.thresholds if abs(bound) < 1e4}
+    bounds = {bound for bound in trace.thresholds if abs(bound) < 1e4}
     shifts = {
         float(node.value)
-        for function in run.entered
+        for function in trace.entered
         for node in tree.walk(function)
         if isinstance(node, tree.Constant)
         and type(node.value) in (int, float)
@@ -84,8 +82,12 @@ def both_signs(values: Sequence[float]) -> list[float]:
 
 
 class Prober:
-    def __init__(self, operator: Operator, case: Case, seed: int, mode: str) -> None:
-        self.operator, self.case, self.seed, self.mode = operator, case, seed, mode
+    def __init__(self, first: Outcome, seed: int, seen: Trace) -> None:
+        """`first` is a random probe of the case, and `seen` what all probes do, these included."""
+        problem = first.problem
+        self.operator, self.mode, self.seed, self.seen = problem.operator, problem.mode, seed, seen
+        self.case = case = problem.probe.case
+        self.trace = first.trace
         #: The slots whose elements may each be set freely, with their intervals.
         self.free: dict[int, tuple[float, float]] = {}
         for at, slot in enumerate(case.slots):
@@ -95,7 +97,8 @@ class Prober:
                 and (interval := domain_of(slot.spec).interval)
             ):
                 self.free[at] = interval
-        self.decomposes = any(DECOMPOSITIONS.search(name) for name in run.used)
+        #: Zeros and ties make a decomposition singular or degenerate, which no rule is expected to survive.
+        self.decomposes = Trait.DECOMPOSES in first.forward_trace.traits
 
     def fresh(self, case: Case | None = None) -> Probe:
         self.seed += 1
@@ -110,8 +113,33 @@ class Prober:
     def upstreams(self) -> Iterator[Probe]:
         yield replace(self.fresh(), upstream="partly zero", condition="the upstream gradient has zeros")
         yield replace(self.fresh(), upstream="large", condition="the upstream gradient is large")
-        if run.reads_training:
+        if self.seen.reads_training:
             yield replace(self.fresh(), training=False, condition="not training")
+
+    def memory(self) -> Iterator[Probe]:
+        """Ordinary values, in memory as the engine may hand it over."""
+        if self.trace.unwritten and not self.trace.draws:
+            yield replace(self.fresh(), feature=Feature.DIRTY_MEMORY)
+        if not self.operator.conventions.has_strides or self.mode != "vjp":
+            return
+
+        def strided(condition: str, probe: Probe) -> Probe:
+            return replace(probe, feature=Feature.STRIDES, condition=condition)
+
+        yield strided(
+            "the upstream gradient is not contiguous", replace(self.fresh(), upstream_layout="transposed")
+        )
+        from_sum = replace(self.fresh(), upstream="uniform", upstream_layout="expanded")
+        yield strided("the upstream gradient is expanded, as that of a sum is", from_sum)
+        yield strided("the inputs are not contiguous", replace(self.fresh(), layout="transposed"))
+        base = self.fresh()
+        for at in [at for at in self.free if base.values[at].ndim > 1 and not self.decomposes][:1]:
+            rows = {at: np.repeat(base.values[at][:1], len(base.values[at]), axis=0)}
+            # Equal rows are ties, so only what both witnesses confirm counts.
+            expanded = replace(self.with_values(rows, "special", "", base), layout="expanded")
+            yield strided(f"`{self.case.slots[at].label}` is expanded along its first axis", expanded)
+        again = "the backward runs a second time through a kept graph"
+        yield replace(self.fresh(), feature=Feature.SECOND_BACKWARD, condition=again)
 
     def lone_outputs(self) -> Iterator[Probe]:
         """Some engines give the rule None for an output that the loss does not use."""
@@ -121,7 +149,7 @@ class Prober:
     def ordinary(self) -> Iterator[Probe]:
         """Smooth points on each side of each threshold."""
         if self.operator.elementwise:
-            yield from self.sweep([*both_signs(ORDINARY), *beside(thresholds())], "generic")
+            yield from self.sweep([*both_signs(ORDINARY), *beside(thresholds(self.seen))], "generic")
             return
         for scale in (4.0, 0.25):
             yield from self.scaled(scale, "generic", "")
@@ -134,13 +162,13 @@ class Prober:
             }
             if changes and not self.decomposes:
                 yield self.with_values(changes, "generic", f"all inputs are {word}", base)
-        for at in self.free if run.thresholds - {0.0} and not self.decomposes else []:
-            yield from self.scattered(at, beside(thresholds()), "generic", "")
+        for at in self.free if self.seen.thresholds - {0.0} and not self.decomposes else []:
+            yield from self.scattered(at, beside(thresholds(self.seen)), "generic", "")
 
     def special(self) -> Iterator[Probe]:
         """Exact zeros, thresholds and ties."""
         if self.operator.elementwise:
-            yield from self.sweep(sorted({0.0, 1.0, -1.0, *thresholds()}), "special")
+            yield from self.sweep(sorted({0.0, 1.0, -1.0, *thresholds(self.seen)}), "special")
         else:
             for at in self.free:
                 label = self.case.slots[at].label
@@ -180,17 +208,19 @@ class Prober:
             if base.values[at].size > 1:
                 repeated = np.array(base.values[at])
                 repeated.flat[1] = repeated.flat[-1] = repeated.flat[0]
-                yield self.with_values({at: repeated}, "generic", f"`{slot.label}` repeats a value", base)
+                probe = self.with_values({at: repeated}, "generic", f"`{slot.label}` repeats a value", base)
+                yield replace(probe, feature=Feature.REPEATED_INDEX)
             for sentinel in (
-                sorted(run.sentinels) if slot.spec.high is None and base.values[at].size > 1 else []
+                sorted(self.seen.sentinels) if slot.spec.high is None and base.values[at].size > 1 else []
             ):
                 marked = np.array(base.values[at])
                 marked.flat[0] = sentinel
-                yield self.with_values({at: marked}, "generic", f"`{slot.label}` holds {sentinel}", base)
+                probe = self.with_values({at: marked}, "generic", f"`{slot.label}` holds {sentinel}", base)
+                yield replace(probe, feature=Feature.SENTINEL)
 
     def extreme(self) -> Iterator[Probe]:
         if self.operator.elementwise:
-            guarded = [NEXT_TO_ZERO] if len(self.free) == 1 and guards_zero(self.operator) else []
+            guarded = [NEXT_TO_ZERO] if len(self.free) == 1 and guards_zero(self.operator, self.seen) else []
             yield from self.sweep(both_signs([*EXTREME, *guarded]), "extreme")
             yield from self.sweep(both_signs(SINGLE), "single")
         elif not self.decomposes:
@@ -252,13 +282,13 @@ class Prober:
         )
 
 
-def guards_zero(operator: Operator) -> bool:
+def guards_zero(operator: Operator, seen: Trace) -> bool:
     return any(
         isinstance(node, tree.Compare)
         and node.operators[0] in ("==", "!=")
         and isinstance(node.operands[1], tree.Constant)
         and node.operands[1].value == 0
-        and node.span in run.sides
+        and node.span in seen.sides
         for rule in operator.rules
         for node in tree.walk(rule.node)
     )

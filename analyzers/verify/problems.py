@@ -12,17 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.dialects.engine import convert, fit, is_inexact, pull_back, with_gradient
 from analyzers.dialects.inputs import Fixed, Floats, Input, Several
-from analyzers.dialects.operator import Arguments, Breach, Operator, WrongShape
-from analyzers.interpreter.arrays import Array, leaves, tensor_of
+from analyzers.dialects.operator import Arguments, Operator
+from analyzers.interpreter.arrays import Array, leaves, map_leaves, tensor_of
 from analyzers.interpreter.attributes import type_name
 from analyzers.interpreter.outcomes import Unsupported
-from analyzers.interpreter.state import run
+from analyzers.interpreter.state import Trace, evaluating, run, traced
 from analyzers.interpreter.values import Module, Object
 from analyzers.limits import STEPS
+from analyzers.runtime.contract import Breach, Offence, WrongShape
+from analyzers.runtime.engine import convert, fit, is_inexact, pull_back, with_gradient
 from analyzers.syntax.tree import Span
-from analyzers.verify.cases import Probe
+from analyzers.verify.cases import Feature, Probe, laid_out
 from analyzers.verify.naming_clues import PADDING_ROW
 from analyzers.verify.sampling import Data, domain_of, signed
 from autograd_core import Tensor, is_recording, ops, pause, predict_mode, train_mode
@@ -77,6 +78,8 @@ def draw_cotangents(outputs: Sequence[Tensor], style: str, seed: int) -> list[Da
         )
         if output.data.dtype.kind == "c":
             values = values + 1j * signed(output.shape, random, low=0.5)
+        if style == "uniform" and values.size:
+            values = np.full_like(values, values.flat[0])
         kept = np.arange(values.size).reshape(values.shape) % 2
         scales = {"large": 300, "partly zero": kept}
         scales |= {"first only": place == 0, "last only": place == len(outputs) - 1}
@@ -139,15 +142,15 @@ class FirstOrder(Problem):
         return self.probe.arguments(self.operator, every)
 
     @contextmanager
-    def evaluation(self) -> Iterator[None]:
-        run.pin(self.probe.seed)
-        run.step_limit = run.steps + STEPS
-        run.project, run.single = self.operator.project, self.probe.kind == "single"
-        try:
-            with train_mode() if self.probe.training else predict_mode():
-                yield
-        finally:
-            run.single = False
+    def evaluation(self, dirty_memory: bool = False) -> Iterator[Trace]:
+        probe = self.probe
+        with (
+            evaluating(
+                self.operator.project, probe.seed, STEPS, probe.kind == "single", dirty_memory
+            ) as trace,
+            train_mode() if probe.training else predict_mode(),
+        ):
+            yield trace
 
     def truth(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         with self.evaluation(), run.mode(transparent=True):
@@ -157,7 +160,7 @@ class FirstOrder(Problem):
             return [output.tensor for output in leaves(outputs) if is_inexact(output)]
 
     def written(self, tensors: Sequence[Tensor], cotangents: Sequence[Tensor]) -> Gradients:
-        with self.evaluation():
+        with self.evaluation(dirty_memory=self.probe.feature is Feature.DIRTY_MEMORY):
             if self.mode == "vjp":
                 return self.projected(self.pulled(tensors, lambda outputs: cotangents))
             return self.projected(self.transposed(tensors, cotangents))
@@ -167,6 +170,10 @@ class FirstOrder(Problem):
     ) -> Gradients:
         conventions = self.operator.conventions
         arguments = self.arguments(tensors)
+        if self.probe.layout != "contiguous":
+            arguments = map_leaves(
+                lambda x: laid_out(x, self.probe.layout) if is_inexact(x) else x, arguments
+            )
         outputs, pull = self.operator.vjp(arguments, self.needed)
         arrays = leaves(outputs)
         results = [array.tensor for array in arrays if is_inexact(array)]
@@ -174,23 +181,26 @@ class FirstOrder(Problem):
         cotangents = upstream(results)
         if [one.shape for one in results] != [one.shape for one in cotangents]:
             raise WrongShape("gives outputs whose number or shapes differ from the forward's")
-        supply = iter(cotangents)
-        given = [
-            self.upstream(array, convert(next(supply), conventions)) if is_inexact(array) else None
-            for array in arrays
-        ]
+
+        def fresh_upstream() -> list[Array | None]:
+            supply = (convert(one, conventions) for one in cotangents)
+            return [self.upstream(array, next(supply)) if is_inexact(array) else None for array in arrays]
+
+        if self.probe.feature is Feature.SECOND_BACKWARD:
+            pull(fresh_upstream())
+        given = fresh_upstream()
         # What the forward itself overwrote is its own.
         shared = [
             (f"the input `{name}`", array) for name, value in arguments.items() for array in leaves(value)
         ]
-        shared = [(what, array) for what, array in shared if not array.root.version]
+        shared = [(what, array) for what, array in shared if not array.writes]
         shared += [("the output", array) for array in arrays]
         shared += [("the upstream gradient", array) for array in given if array is not None]
-        versions = [array.root.version for _, array in shared]
+        versions = [array.writes for _, array in shared]
         gradients = pull(given)
         for (what, array), version in zip(shared, versions, strict=True):
-            if array.root.version != version and conventions.shares_buffers:
-                self.overwritten = what, array.root.written_at
+            if array.writes != version and conventions.shares_buffers:
+                self.overwritten = what, array.storage.written_at
         self.unruled = set(self.needed - gradients.keys())
         inputs = self.probe.case.inputs
         flat = [
@@ -206,7 +216,7 @@ class FirstOrder(Problem):
     def upstream(self, output: Array, cotangent: Tensor) -> Array:
         array, extra = output.like(cotangent), output.extra or {}
         if "<pattern>" not in extra:
-            return array
+            return laid_out(array, self.probe.upstream_layout)
         layouts = [slot.spec.layout for slot in self.probe.case.slots if isinstance(slot.spec, Floats)]
         return self.operator.sparse(array, extra["<pattern>"], next(filter(None, layouts), "coo"))
 
@@ -217,7 +227,7 @@ class FirstOrder(Problem):
         try:
             return fit(tensor_of(result), like, self.operator.conventions)
         except WrongShape as breach:
-            raise WrongShape(f"returns {what} that {breach.message}") from None
+            raise breach.reworded(f"returns {what} that {breach.message}") from None
 
     def pushed(
         self, tensors: Sequence[Tensor], tangents: Sequence[Tensor], outputs: Sequence[Tensor]
@@ -234,7 +244,7 @@ class FirstOrder(Problem):
                 raise WrongShape(message)
         flat = tangents_of(primal, results)
         if len(flat) != len(outputs):
-            raise Breach(f"returns {len(flat)} tangents for {len(outputs)} outputs")
+            raise Breach(f"returns {len(flat)} tangents for {len(outputs)} outputs", kind=Offence.COUNT)
         return [
             None if one is None else self.fitted(one, like, None)
             for one, like in zip(flat, outputs, strict=True)
@@ -259,7 +269,10 @@ class FirstOrder(Problem):
         scale = sum(float(np.abs(result.data * g.data).sum()) for result, g in pairs)
         if higher or not np.isfinite(direct) or abs(direct - implied) <= 1e-9 * scale:
             return gradients
-        return [self.by_basis(tensors, cotangents, place) for place in range(len(tensors))]
+        measured = [self.by_basis(tensors, cotangents, place) for place in range(len(tensors))]
+        if abs(direct - inner_product(measured, tangents)) > 1e-6 * scale:
+            raise Breach("is not linear in its tangents", kind=Offence.NOT_LINEAR)
+        return list(measured)
 
     def by_basis(self, tensors: Sequence[Tensor], cotangents: Sequence[Tensor], place: int) -> Tensor:
         """One element at a time, for a rule that the core cannot transpose."""
@@ -269,9 +282,7 @@ class FirstOrder(Problem):
             for unit in (1, 1j) if like.dtype.kind == "c" else (1,):
                 tangents = [np.zeros_like(tensor.data) for tensor in tensors]
                 tangents[place][index] = unit
-                run.pin(self.probe.seed)
-                run.step_limit = run.steps + STEPS
-                with pause(train_mode=self.probe.training):
+                with self.evaluation(), pause(train_mode=self.probe.training):
                     results = self.pushed(tensors, [Tensor(tangent) for tangent in tangents], cotangents)
                 gradient[index] += unit * inner_product(results, cotangents)
         return Tensor(gradient)
@@ -353,8 +364,7 @@ class HigherOrder(Problem):
                 for one in tensors
             ]
             outputs = self.derivative(own)
-        run.step_limit = run.steps + STEPS
-        with train_mode() if self.probe.training else predict_mode():
+        with traced(STEPS), train_mode() if self.probe.training else predict_mode():
             return self.projected(
                 pull_back(list(zip(outputs, cotangents, strict=True)), own, create_graph=higher)
             )

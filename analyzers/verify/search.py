@@ -15,9 +15,10 @@ from itertools import chain, zip_longest
 import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted, Several
-from analyzers.dialects.operator import Breach, Operator, WrongShape
-from analyzers.interpreter.outcomes import OutOfReach, Raised, Unsupported
+from analyzers.dialects.operator import Operator
+from analyzers.interpreter.outcomes import Cause, OutOfReach, Raised, Unsupported
 from analyzers.interpreter.state import GUARD, run
+from analyzers.runtime.contract import Breach, Offence, WrongShape
 from analyzers.syntax.tree import source_of
 from analyzers.verify.cases import Case, Probe
 from analyzers.verify.compare import Outcome, Status, examine
@@ -56,8 +57,10 @@ PRECONDITIONS = (
 #: A rule that disagrees or raises this many changes away from the best guess may only be misused.
 FAR = 3
 NEGLIGIBLE = 1e-6
-#: With these a rule says what rank or kind an argument has. A guess that does not fit is the guess's fault.
-MISFIT = re.compile("einsum .* does not fit|where an integer is needed")
+DOMAINS_BY_CAUSE: dict[Cause | None, str] = {
+    Cause.SINGULAR_MATRIX: "positive definite",
+    Cause.NOT_A_PROBABILITY: "unit",
+}
 SHAPE_ERRORS = ("ValueError", "RuntimeError", "IndexError")
 
 
@@ -80,7 +83,7 @@ def depends_on_shapes(outcome: Outcome) -> bool:
         isinstance(stop, Raised)
         and stop.kind in SHAPE_ERRORS
         and not stop.deliberate
-        and "unpacked" not in stop.message
+        and stop.cause is not Cause.UNPACKING
     )
 
 
@@ -88,13 +91,15 @@ def is_miscount(outcome: Outcome) -> bool:
     """A breach that no other kind or shape of argument would excuse."""
     stop = outcome.stop
     return (
-        isinstance(stop, Breach) and not isinstance(stop, WrongShape) and "not a tensor" not in stop.message
+        isinstance(stop, Breach)
+        and not isinstance(stop, WrongShape)
+        and stop.kind is not Offence.NOT_AN_ARRAY
     )
 
 
 def is_beyond_guard(outcome: Outcome) -> bool:
     """A forward that clamps an epsilon inside 0 or 1 shows its domain, and is flat only outside that."""
-    guards = any(0 < abs(abs(bound) - edge) < GUARD for bound in run.thresholds for edge in (0, 1))
+    guards = any(0 < abs(abs(bound) - edge) < GUARD for bound in outcome.trace.thresholds for edge in (0, 1))
     return guards and outcome.status is Status.WRONG and not outcome.expected
 
 
@@ -151,11 +156,15 @@ class Search:
             return False  # On other inputs it goes where gradvet cannot follow.
         if is_miscount(outcome) and case.has_several:
             return all(map(is_miscount, failed))  # How many arguments there are is a guess too.
-        if not self.operator.forwards and isinstance(stop, Raised) and "missing the argument" in stop.message:
+        if not self.operator.forwards and isinstance(stop, Raised) and stop.cause is Cause.MISSING_ARGUMENT:
             return False  # A borrowed forward does not show the arguments that this project passes.
-        if len(case.slots) > 1 and isinstance(stop, Raised) and MISFIT.search(stop.message):
-            return False
-        if stop is not None and not depends_on_shapes(outcome) and len({str(one) for one in stops}) == 1:
+        if len(case.slots) > 1 and isinstance(stop, Raised) and stop.cause is Cause.MISFIT:
+            return False  # The rule says what rank or kind an argument has, so the guess is at fault.
+        if (
+            stop is not None
+            and not depends_on_shapes(outcome)
+            and len({(type(one), one.span) for one in stops if one}) == 1
+        ):
             return not isinstance(stop, Raised) or stop.kind != "TypeError" or not self.has_wild_guess(case)
         if self.has_wild_guess(case) or best.distance > FAR:
             return False
@@ -199,11 +208,9 @@ class Search:
             probe = Probe.drawn(case, 0)
         except (IndexError, ValueError):
             return None
-        before, run.executed, calls = run.executed, set(), run.steps
-        try:
-            outcome = examine(FirstOrder(self.operator, probe, self.mode), self.differentiated, confirm=False)
-        finally:
-            reached, run.executed = len(run.executed), before | run.executed
+        calls = run.steps
+        outcome = examine(FirstOrder(self.operator, probe, self.mode), self.differentiated, confirm=False)
+        reached = len(outcome.trace.executed)
         status = outcome.status
         if status is Status.FORWARD_NOT_FINITE:
             progress = [float(np.isfinite(flatten(outcome.outputs)).mean() > 0.99)]
@@ -211,7 +218,7 @@ class Search:
             # A `raise` that is reached is one more statement, but no progress.
             deliberate = isinstance(outcome.stop, Raised) and outcome.stop.deliberate
             progress = [reached - 0.5 * deliberate, min(run.steps - calls, 10 * reached)]
-            if isinstance(outcome.stop, Breach) and "not a tensor" in outcome.stop.message:
+            if isinstance(outcome.stop, Breach) and outcome.stop.kind is Offence.NOT_AN_ARRAY:
                 progress = [0]  # Any attempt that makes it one is better.
         else:
             progress = []
@@ -236,7 +243,7 @@ class Search:
         case, outcome = attempt.case, attempt.outcome
         if outcome.status is Status.FORWARD_NOT_FINITE or is_beyond_guard(outcome):
             yield from self.narrowed(case)
-        if isinstance(outcome.stop, WrongShape) and "is complex" in outcome.stop.message:
+        if isinstance(outcome.stop, WrongShape) and outcome.stop.kind is Offence.COMPLEX:
             yield from self.made_complex(case)
         names = self.suspects_first(case, outcome)
         lists = [self.changes(case, name, outcome) for name in names]
@@ -365,5 +372,5 @@ def insisted_on(spec: Floats, error: Raised) -> list[Floats]:
         domains = (*NARROWER, "symmetric", "lower triangular", "simplex", "binary")
         narrower = [replace(spec, domain=domain) for domain in domains]
         return [replace(spec, dtype="float32"), *narrower, replace(spec, complex=True)]
-    complaints = {"definite": "positive definite", "between": "unit"}
-    return [replace(spec, domain=domain) for word, domain in complaints.items() if word in error.message]
+    domain = DOMAINS_BY_CAUSE.get(error.cause)
+    return [replace(spec, domain=domain)] if domain else []

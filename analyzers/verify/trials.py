@@ -145,7 +145,8 @@ class Trials:
         ranks = {len(variant.case.main) for variant in [*ran, *shapes]} | {2}
         special = variants.shape_variants(operator, case, evidence, special=True)
         self.each(self.fitted(case, (one for one in special if len(one.case.main) in ranks)))
-        self.each(variants.vector_variants(case, evidence))
+        self.each(variants.vector_variants(case, evidence, self.done[0].outcome.forward_trace))
+        self.each(variants.empty_variants(case, evidence) if ran and operator.conventions.has_strides else ())
         examples = self.each(variants.signature_variants(operator, case))
         fine = [one for one in options if self.agrees(one)]
         plain = [one for one in shapes if self.agrees(one) and one.case.main and not operator.elementwise]
@@ -181,10 +182,12 @@ class Trials:
 
     def targeted(self, variant: Variant, thorough: bool) -> None:
         self.seed += 1000
-        prober = Prober(self.operator, variant.case, self.seed, self.mode)
+        first = next(trial.outcome for trial in self.done if trial.variant is variant)
+        prober = Prober(first, self.seed, run.trace)
         groups = [prober.ordinary, prober.integers, prober.special]
         if thorough:
             groups += [prober.upstreams, prober.extreme]
+            groups += [prober.memory] * self.agrees(variant)
             groups += [prober.lone_outputs] * (len(self.done[0].outcome.outputs) > 1)
         for group in groups:
             for probe in takewhile(lambda probe: not self.spent(MOST_STEPS), group()):

@@ -10,10 +10,12 @@ import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted
 from analyzers.dialects.operator import Operator
+from analyzers.interpreter.state import Trace
 from analyzers.interpreter.values import MISSING
 from analyzers.verify.cases import Case, describe
 from analyzers.verify.evidence import Evidence, Support
 from analyzers.verify.shapes import BROADCASTS, PLAIN_SHAPES, SPECIAL_SHAPES, Sizes, resolve
+from autograd_core.primitive import Trait
 
 #: How many random combinations of options are tried besides changing one at a time.
 COMBINATIONS = 10
@@ -129,9 +131,9 @@ def other_readings(base: Case, case: Case) -> Iterator[Case]:
                 yield case.changed(sides)
 
 
-def vector_variants(base: Case, evidence: Evidence) -> Iterator[Variant]:
+def vector_variants(base: Case, evidence: Evidence, forward: Trace) -> Iterator[Variant]:
     """A solver's right-hand side is as often a vector as a matrix."""
-    if len(base.main) == 2 and any("solve" in name for name in evidence.called):
+    if len(base.main) == 2 and Trait.DECOMPOSES in forward.traits:
         for name, spec in base.inputs.items():
             if isinstance(spec, Floats) and name not in (evidence.primary, *evidence.settled):
                 for shape, kind in (
@@ -139,6 +141,13 @@ def vector_variants(base: Case, evidence: Evidence) -> Iterator[Variant]:
                 ):
                     case = base.changed({name: replace(spec, shape=shape)})
                     yield Variant(case, Support.POSSIBLE, f"`{name}` is a {kind}", "shape")
+
+
+def empty_variants(base: Case, evidence: Evidence) -> Iterator[Variant]:
+    """A batch with nothing in it, as an expert that no token was routed to gets."""
+    if len(base.main) > 1 and any(isinstance(slot.spec.shape, str) for slot in base.slots):
+        case = replace(base, main=(0, *base.main[1:]))
+        yield Variant(case, Support.POSSIBLE, f"`{evidence.primary}` has shape {case.main}", "shape")
 
 
 def shape_support(operator: Operator, base: Case, evidence: Evidence, shape: Sizes, special: bool) -> Support:

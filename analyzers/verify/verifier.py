@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import math
+from contextlib import suppress
 
 import numpy as np
 
 from analyzers.dialects.hints import comments_on
 from analyzers.dialects.inputs import Omitted
-from analyzers.dialects.operator import Breach, Operator
+from analyzers.dialects.operator import Operator
 from analyzers.interpreter.outcomes import OutOfReach, Raised, Stop, Unsupported
-from analyzers.interpreter.state import run
+from analyzers.interpreter.state import isolated
 from analyzers.interpreter.values import MISSING
+from analyzers.limits import STEPS
+from analyzers.runtime.contract import Breach, Offence
 from analyzers.verify.blind import blind_faults, unread_options
 from analyzers.verify.cases import Case
 from analyzers.verify.compare import Outcome, Status
-from analyzers.verify.coverage import unreached
+from analyzers.verify.coverage import described, missed_branches, unreached
 from analyzers.verify.evidence import Evidence
 from analyzers.verify.faults import Fault, Verification
 from analyzers.verify.gathering import gather
@@ -28,33 +29,23 @@ from analyzers.verify.search import Search
 from analyzers.verify.trials import Trials
 
 
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Reviewed code divides by zero and overflows as a matter of course."""
-    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-        yield
-
-
 def verify(
     operator: Operator, seed: int = 0, deep: bool = False, before: Verification | None = None
 ) -> Verification:
     """`before` is the same operator at the base. What it handled, this one is held to."""
-    run.reset()
-    run.project = operator.project
     result = Verification(operator)
-    with quietly():
-        try:
+    try:
+        with isolated(operator.project, 10 * STEPS), operator.project.world.defining():
             operator.prepare()
-            decide(result, seed, deep, before)
-        except Breach as breach:
-            result.add(
-                Fault("backward-contract", "error", breach.span or operator.span, breach=breach.message)
-            )
-        except Stop as stop:
-            result.reason = located(stop, operator)
+            evidence = gather(operator)
+        with isolated(operator.project, math.inf) as result.trace:
+            decide(result, evidence, seed, deep, before)
+    except Breach as breach:
+        result.add(Fault("backward-contract", "error", breach.span or operator.span, breach=breach))
+    except Stop as stop:
+        result.reason = located(stop, operator)
     if result.is_wrong:
         result.verdict, result.reason = "wrong", None
-    result.entered, result.executed = run.entered, run.executed
     return result
 
 
@@ -63,14 +54,13 @@ def located(stop: Stop, operator: Operator) -> str:
     return f"{stop.message} (line {span.line}{'' if span.path == operator.span.path else ' of ' + span.path})"
 
 
-def decide(result: Verification, seed: int, deep: bool, before: Verification | None) -> None:
+def decide(
+    result: Verification, evidence: Evidence, seed: int, deep: bool, before: Verification | None
+) -> None:
     operator = result.operator
     declared = bool(comments_on(operator.project, [operator.span, *operator.related], "surrogate"))
-    evidence = gather(operator)
     if before is not None and before.verdict == "verified" and not evidence.hinted:
         evidence.proven = proven_cases(before, operator)
-    # What reading the evidence ran is not the operator's code.
-    run.executed, run.entered, run.used, run.sides, run.thresholds = set(), set(), set(), {}, set()
     judgements, reasons = [], []
     for mode in operator.modes:
         found = find_inputs(result, evidence, mode)
@@ -115,15 +105,16 @@ def decide(result: Verification, seed: int, deep: bool, before: Verification | N
         ):
             result.verdict, result.reason = "surrogate", stated.why
         return
-    result.unreached = unreached(operator)
+    result.unreached = unreached(operator, result.trace)
     if shortcut := only_a_shortcut(result):
-        result.reason, result.assumes = shortcut, []
+        result.reason, result.assumptions = shortcut, {}
         return
     result.verdict = "verified"
     for reason in reasons:
         result.assume(f"one of its two rules was not compared: {reason}")
     if not any(
-        fault.rule != "nonfinite-gradient" and "overwrites" not in fault.breach for fault in result.faults
+        fault.rule != "nonfinite-gradient" and fault.offence is not Offence.OVERWRITES
+        for fault in result.faults
     ):
         result.orders = [1]
         go_higher(result, [one for one in judgements if one.agreed], 3 if deep else operator.order)
@@ -144,7 +135,7 @@ def only_a_shortcut(result: Verification) -> str | None:
     stop = next((one.stop for one in result.outcomes if isinstance(one.stop, Unsupported)), None)
     if stop is not None:
         return located(stop, result.operator)
-    missed = [place for place in result.unreached if "branch" in place]
+    missed = described(result.operator, missed_branches(result.trace))
     return f"it returns its input on every probe, and none reached {missed[0]}" if missed else None
 
 

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from analyzers.dialects.engine import with_gradient, without_gradient
 from analyzers.interpreter.arrays import Array, Flavor
 from analyzers.interpreter.containers import iterate
 from analyzers.interpreter.library import Library, lookup
@@ -16,6 +15,7 @@ from analyzers.interpreter.operations import BINARY, binary, truth
 from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING, Builtin, Module, Object
+from analyzers.runtime.engine import with_gradient, without_gradient
 from analyzers.vocabulary.borrowing import activations, borrow, recast, transposed_product
 from analyzers.vocabulary.lifting import lift, lift_all, to_ints, to_shape
 from analyzers.vocabulary.numpy import NUMPY, equip, functions
@@ -127,7 +127,7 @@ class Device(Object):
 class Configuration(Object):
     def attribute(self, name: str) -> Any:
         if name == "train":
-            run.reads_training = True
+            run.trace.reads_training = True
             return is_training()
         if name == "enable_backprop":
             return True

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from analyzers.interpreter.arrays import Array, DType, Flavor, Record, leaves, result_dtype
-from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.outcomes import Cause, Raised, Unsupported
 from analyzers.interpreter.state import check_size
 from analyzers.interpreter.values import Module, Opaque
 from autograd_core import Tensor
@@ -117,7 +117,8 @@ def to_int(value: Any) -> int:
     """A host integer from an integer, or from an integer array or tensor of one element."""
     number = to_number(value)
     if not isinstance(number, int):
-        raise Raised("TypeError", f"a {type(number).__name__} is used where an integer is needed")
+        message = f"a {type(number).__name__} is used where an integer is needed"
+        raise Raised("TypeError", message, cause=Cause.MISFIT)
     return int(number)
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from analyzers.dialects.engine import without_gradient
 from analyzers.interpreter.arrays import Array, Flavor, tensor_of
 from analyzers.interpreter.containers import array_item
 from analyzers.interpreter.library import Library
@@ -13,6 +12,7 @@ from analyzers.interpreter.operations import BINARY
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import Builtin
+from analyzers.runtime.engine import without_gradient
 from analyzers.vocabulary.borrowing import activations, borrow, transposed_product
 from analyzers.vocabulary.lifting import lift_all, to_axes, to_ints, variadic
 from analyzers.vocabulary.numpy import NUMPY, functions
@@ -73,7 +73,7 @@ def _item(x: Array, key: Any) -> Array:
 
 
 def _training() -> bool:
-    run.reads_training = True
+    run.trace.reads_training = True
     return is_training()
 
 

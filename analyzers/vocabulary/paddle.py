@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from analyzers.dialects.engine import with_gradient, without_gradient
 from analyzers.interpreter.arrays import DTYPES, Array, Flavor
 from analyzers.interpreter.library import Library
 from analyzers.interpreter.values import Builtin
+from analyzers.runtime.engine import with_gradient, without_gradient
 from analyzers.vocabulary.borrowing import activations, borrow, in_place, transposed_product
 from analyzers.vocabulary.lifting import lift_all, to_axis, to_ints
 from analyzers.vocabulary.numpy import NUMPY, functions

@@ -92,6 +92,7 @@ def get_named(value: Any, name: str, default: Any = MISSING) -> Any:
 
 
 def has_named(value: Any, name: str) -> bool:
+    run.trace.tests_attributes = True
     if name in ("__len__", "__iter__", "__getitem__") and isinstance(
         value, tuple | list | dict | str | Array
     ):

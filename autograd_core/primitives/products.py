@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from autograd_core import ops
+from autograd_core.errors import RankError
 from autograd_core.primitive import Primitive, shaped
 from autograd_core.tensor import Array, Shape, Tensor, TensorLike, as_tensor
 
@@ -99,7 +100,7 @@ def _parse(subscripts: str, tensors: list[Tensor]) -> tuple[list[str], str]:
         raise ValueError(f"einsum {subscripts!r}: subscripts are letters, with at most one ellipsis each")
     spans = [x.ndim - len(term.replace("...", "")) for term, x in zip(terms, tensors, strict=True)]
     if any(span < 0 or (span > 0 and "..." not in term) for span, term in zip(spans, terms, strict=True)):
-        raise ValueError(f"einsum {subscripts!r} does not fit shapes {[x.shape for x in tensors]}")
+        raise RankError(f"einsum {subscripts!r} does not fit shapes {[x.shape for x in tensors]}")
     batch = "".join(chr(0x3B1 + i) for i in range(max(spans)))
     terms = [term.replace("...", batch[len(batch) - span :]) for term, span in zip(terms, spans, strict=True)]
     uses = Counter("".join(terms))

@@ -8,7 +8,6 @@ from analyzers.dialects.functors import compiled
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.calls import call
 from analyzers.interpreter.project import Project
-from analyzers.interpreter.state import run
 from analyzers.results import GRADIENT_RULES
 from analyzers.vocabulary.cpp.numbers import SCALARS, over_elements
 from analyzers.vocabulary.cpp.scopes import scope_of
@@ -26,7 +25,6 @@ def file_of(sources):
 
 def run_cpp(sources, *arguments):
     """The result of `f(arguments)`. Lists are given element by element."""
-    run.reset()
     function = scope_of(file_of(sources), ()).find("f")
     with np.errstate(all="ignore"), compiled():
         if not any(isinstance(each, list) for each in arguments):

@@ -11,7 +11,6 @@ from analyzers.interpreter.arrays import Array, DType
 from analyzers.interpreter.evaluation import evaluate
 from analyzers.interpreter.library import lookup
 from analyzers.interpreter.outcomes import Raised, Unsupported
-from analyzers.interpreter.state import run
 from analyzers.interpreter.values import Module, Scope
 from analyzers.syntax.python import lower
 from analyzers.vocabulary.jax import JAX, PUBLIC
@@ -38,7 +37,6 @@ STEP = 1e-6
 
 @pytest.fixture(autouse=True)
 def double_precision():
-    run.reset()
     with jax.enable_x64(True), np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         yield
 

@@ -30,7 +30,6 @@ STEP = 1e-6
 
 @pytest.fixture(autouse=True)
 def quiet():
-    run.reset()
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         yield
@@ -189,7 +188,7 @@ def test_huge_arrays_are_refused_before_they_are_built(case):
 
 def test_clipping_notes_its_thresholds():
     interpreted("np.clip(m, -2, 3.5), np.maximum(0.25, m), np.greater(m, 7)")
-    assert run.thresholds == {-2, 3.5, 0.25, 7}
+    assert run.trace.thresholds == {-2, 3.5, 0.25, 7}
 
 
 def test_signatures_have_the_real_names_and_defaults():

@@ -4,9 +4,8 @@ import pytest
 
 from analyzers import api
 from analyzers.options import Options
-from analyzers.pipeline.pool import run_here
 from analyzers.results import GRADIENT_RULES
-from tests.support import check_source, review_sources, snapshot_of
+from tests.support import check_source, review_sources, run_here, snapshot_of
 from tests.torch_dialect.sources import function, unary
 
 PACKAGE = {

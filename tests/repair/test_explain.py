@@ -5,10 +5,9 @@ import numpy as np
 
 from analyzers import api
 from analyzers.options import Options
-from analyzers.pipeline.pool import run_here
 from tests.repair.operators import COSINE, LINEAR, planted
 from tests.repair.support import unary
-from tests.support import snapshot_of
+from tests.support import run_here, snapshot_of
 
 
 def explained(source, **extras):

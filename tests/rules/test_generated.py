@@ -10,8 +10,8 @@ from textwrap import dedent, indent
 import pytest
 
 from analyzers import testgen
+from analyzers.dialects.discovery import operators_in
 from analyzers.interpreter.project import Project
-from analyzers.pipeline.session import operators_in
 from analyzers.verify.verifier import verify
 from tests.support import snapshot_of
 

@@ -7,8 +7,8 @@ import pytest
 
 from analyzers.rules.missing_tests import CUBE, cube_tested_by
 from analyzers.rules.naming_consistency import BACKWARD, ENGINE, RULES
-from analyzers.rules.scope import is_gradient_code
 from analyzers.rules.unseeded_test import UNSEEDED
+from analyzers.source.kinds import is_gradient_code
 from tests.support import review_sources
 
 

@@ -86,7 +86,7 @@ def test_a_huge_tensor_is_refused_before_it_is_built(snippet):
 )
 def test_thresholds_are_noted(snippet, thresholds):
     run_gradvet(snippet)
-    assert run.thresholds == thresholds
+    assert run.trace.thresholds == thresholds
 
 
 @pytest.mark.parametrize(

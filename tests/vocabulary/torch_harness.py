@@ -7,10 +7,10 @@ from textwrap import dedent, indent
 
 import numpy as np
 
-from analyzers.dialects.engine import pull_back
-from analyzers.interpreter.arrays import DTYPES, Array, DType, Record, leaves
+from analyzers.interpreter.arrays import DTYPES, Array, Converted, DType, Record, leaves
 from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.outcomes import Raised
+from analyzers.runtime.engine import pull_back
 from analyzers.vocabulary.torch import TORCH
 from analyzers.vocabulary.torch.sparse import layout_of
 from autograd_core import Tensor, ops, record
@@ -161,7 +161,7 @@ def run_gradvet(snippet):
             np.zeros_like(start.data) if gradient is None else gradient.data
             for start, gradient in zip(wanted, pull_back(pairs, wanted), strict=True)
         ]
-        if all(array.root.dtype.kind == array.dtype.kind for array in arrays):
+        if not any(isinstance(array, Converted) for array in arrays):
             for array in arrays:
                 array.write(Tensor(0))
             outcome.overwritten = describe(inputs)

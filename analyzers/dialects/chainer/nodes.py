@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from analyzers.dialects.classes import as_gradient, method, one_for_each, send
-from analyzers.dialects.engine import FlatPullback, apply_custom, is_inexact
-from analyzers.dialects.operator import Conventions
 from analyzers.interpreter.arrays import Array, DType
 from analyzers.interpreter.containers import get_item, iterate
 from analyzers.interpreter.library import Library
 from analyzers.interpreter.outcomes import Raised, Stop, Unsupported
 from analyzers.interpreter.values import MISSING, Builtin, Class, Instance, Module, Namespace, Object
+from analyzers.runtime.contract import Conventions
+from analyzers.runtime.engine import FlatPullback, apply_custom, is_inexact
 from analyzers.vocabulary.borrowing import recast
 from analyzers.vocabulary.chainer import VARIABLE, as_ndarray, as_variable
 from analyzers.vocabulary.lifting import known

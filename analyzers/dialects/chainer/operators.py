@@ -35,14 +35,14 @@ from analyzers.dialects.classes import (
     required,
     stand_in,
 )
-from analyzers.dialects.engine import fit, is_inexact, pull_back, with_gradient, without_unused
 from analyzers.dialects.inputs import Floats, Input, Integers
 from analyzers.dialects.operator import Arguments, Parameter, Pullback
 from analyzers.interpreter.arrays import Array, leaves, map_leaves
 from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.outcomes import Raised, Unsupported
-from analyzers.interpreter.state import run
+from analyzers.interpreter.state import isolated, run
 from analyzers.interpreter.values import Class, Function, Instance
+from analyzers.runtime.engine import fit, is_inexact, pull_back, with_gradient, without_unused
 from analyzers.syntax import tree
 from analyzers.vocabulary.borrowing import recast
 from analyzers.vocabulary.chainer import as_variable
@@ -195,10 +195,10 @@ class ChainerOperator(ClassOperator):
         for example in examples:
             arguments = {name: stand_in(value) for name, value in example.items()}
             arguments |= {name: stand_in(Floats()) for name in self.upstream}
-            run.steps = 0
             try:
-                reached, shapes = self.arrive(self.as_variables(arguments))
-                check_types(reached.node, reached.inputs)
+                with isolated(self.project):
+                    reached, shapes = self.arrive(self.as_variables(arguments))
+                    check_types(reached.node, reached.inputs)
             except Unsupported as error:
                 failure = error
             except Raised:

@@ -41,10 +41,10 @@ def rules_for(project: Project, path: str, name: str) -> list[Registration]:
 
 
 def _made(project: Project, path: str) -> list[Registration]:
-    found: list[Registration] | None = project.cache.get((__name__, path))
+    found: list[Registration] | None = project.registries.get((__name__, path))
     if found is not None:
         return found
-    found = project.cache[__name__, path] = []
+    found = project.registries[__name__, path] = []
     module = project.module(path)
     marked = [unit for unit in module.units if MARKER.search(unit.code)]
     helpers = frozenset(name for unit in marked if unit.code.startswith("def ") for name in unit.defines)

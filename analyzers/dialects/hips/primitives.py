@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
 
-from analyzers.dialects.engine import apply_custom
 from analyzers.dialects.hips.finding import rules_for
 from analyzers.dialects.hips.registrations import SAME, Mode, Rule
 from analyzers.dialects.hips.spaces import vspace, zeros_like
-from analyzers.dialects.operator import Breach, Conventions
 from analyzers.interpreter.arrays import Array, leaves, map_leaves, tensor_of
 from analyzers.interpreter.attributes import find_attribute
 from analyzers.interpreter.calls import call, invoke
@@ -19,6 +17,8 @@ from analyzers.interpreter.containers import iterate
 from analyzers.interpreter.operations import binary
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import Function, Object
+from analyzers.runtime.contract import Breach, Conventions, Miscount
+from analyzers.runtime.engine import apply_custom
 from analyzers.vocabulary.numpy import NUMPY
 from autograd_core import is_recording, ops
 
@@ -55,7 +55,7 @@ class Application:
             if rule and "argnums" in rule.layout:
                 results = list(iterate(self._apply(rule, argnums, [g])))
                 if len(results) < len(argnums):
-                    raise Breach(f"returns {len(results)} gradients for {len(argnums)} arguments", rule.span)
+                    raise Miscount(len(results), len(argnums), rule.span)
                 return {
                     n: _checked(result, self.args[n], rule)
                     for n, result in zip(argnums, results, strict=False)

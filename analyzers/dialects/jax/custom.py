@@ -7,15 +7,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from analyzers.dialects.engine import FlatPullback, apply_custom, transpose
-from analyzers.dialects.operator import Breach, Conventions, Parameter, parameters_of
-from analyzers.dialects.torch.calling import return_span
+from analyzers.dialects.operator import Parameter, parameters_of
+from analyzers.dialects.returns import return_span
 from analyzers.interpreter.arrays import Array, leaves, map_leaves
 from analyzers.interpreter.calls import call, invoke
 from analyzers.interpreter.containers import iterate
 from analyzers.interpreter.operations import binary
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.values import MISSING, Builtin, Namespace, Object, Partial
+from analyzers.runtime.contract import Breach, Conventions, Miscount
+from analyzers.runtime.engine import FlatPullback, apply_custom, transpose
 from analyzers.vocabulary.jax.avals import Zero, symbolic_zero
 from analyzers.vocabulary.jax.flavor import zeros_like
 from analyzers.vocabulary.jax.primitives import Primitive
@@ -189,7 +190,7 @@ class CustomFunction(Object):
             raise Breach("does not return a tuple with one gradient for each argument", return_span(rule))
         if len(result) != len(inputs):
             message = f"returns a tuple of {len(result)} for {len(inputs)} differentiable argument(s)"
-            raise Breach(message, return_span(rule))
+            raise Miscount(len(result), len(inputs), return_span(rule), message)
         return [without_zeros(one) for one in result]
 
     def call(self, arguments: list[Any], keywords: dict[str, Any]) -> Any:

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from analyzers.dialects import signatures
-from analyzers.dialects.hints import FORWARD_HINT, declared_forward
+from analyzers.dialects.hints import declared_forward
 from analyzers.dialects.inputs import Fixed
 from analyzers.dialects.jax.custom import CustomFunction, named_parameters, pair, without_zeros
 from analyzers.dialects.jax.functions import source_behind
 from analyzers.dialects.jax.promises import SIGNATURES, Signature, implied
 from analyzers.dialects.jax.registrations import Registration
-from analyzers.dialects.operator import Arguments, Breach, Operator, Parameter, Pullback, parameters_of
+from analyzers.dialects.operator import Arguments, Operator, Parameter, Pullback, parameters_of
+from analyzers.dialects.returns import return_span
 from analyzers.dialects.signatures.calls import Call, Promise
-from analyzers.dialects.torch.calling import return_span
 from analyzers.interpreter.arrays import Array, Record, leaves, map_leaves
 from analyzers.interpreter.calls import bind, invoke
 from analyzers.interpreter.containers import iterate
@@ -26,6 +26,7 @@ from analyzers.interpreter.evaluation import evaluate
 from analyzers.interpreter.operations import binary
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.values import MISSING, Function, Partial
+from analyzers.runtime.contract import FORWARD_HINT, Breach
 from analyzers.syntax import tree
 from analyzers.vocabulary.jax import JAX, avals
 from analyzers.vocabulary.jax.eras import era_of

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from analyzers.dialects.operator import Breach
 from analyzers.interpreter.arrays import Array, Flavor
 from analyzers.interpreter.operations import SPECIAL
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.values import MISSING, Builtin, Namespace, Object
+from analyzers.runtime.contract import Breach
 from analyzers.vocabulary.cpp.values import builtins
 from autograd_core import Tensor, ops
 

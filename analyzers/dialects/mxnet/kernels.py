@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from analyzers.dialects.mxnet.memory import HAND_WRITTEN, launch, mapped, write
-from analyzers.dialects.operator import Breach
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.operations import binary
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.values import Namespace, Object, Opaque
+from analyzers.runtime.contract import Breach
 from analyzers.vocabulary.cpp.entities import Struct
 from analyzers.vocabulary.cpp.values import Template
 
@@ -50,7 +50,7 @@ def _binary_backward(functors: list[Any], inputs: list[Array], scalar: Any) -> l
 
 def _launched(functors: list[Any], inputs: list[Array], scalar: Any) -> list[Any]:
     result = inputs[0].like(inputs[0].tensor)
-    result.extra = inputs[0].root.extra
+    result.storage.label = inputs[0].storage.label
     launch(functors[0], None, result.data.size, result, *inputs)
     return [result]
 

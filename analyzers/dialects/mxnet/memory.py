@@ -55,7 +55,7 @@ def _refuse() -> None:
 
 def blob_of(array: Array) -> Array:
     blob = Array(array.tensor, BLOBS, array.dtype)
-    blob.extra = {"<memory>": True}
+    blob.storage.label = "blob"
     return blob
 
 
@@ -64,13 +64,13 @@ def blank(like: Array, shape: tuple[int, ...]) -> Array:
 
 
 def contents(blob: Array) -> Array:
-    if not blob.version:
+    if not blob.writes:
         raise Unsupported(f"{HAND_WRITTEN}, or leaves an output unwritten")
     return Array(blob.tensor, SCALARS, blob.dtype)
 
 
 def _is_memory(value: Any) -> bool:
-    return isinstance(value, Array) and bool(value.root.extra)
+    return isinstance(value, Array) and bool(value.storage.label)
 
 
 def write(target: Any, value: Any) -> None:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from analyzers.dialects.engine import FlatPullback, apply_custom
 from analyzers.dialects.functors import compiled, functions_in
 from analyzers.dialects.mxnet import graph
 from analyzers.dialects.mxnet.framework import CONTEXT
@@ -18,11 +17,13 @@ from analyzers.dialects.mxnet.operators import MXNetOperator, own_kernel
 from analyzers.dialects.mxnet.parameters import Field
 from analyzers.dialects.mxnet.registrations import Registration, find_registration, setting_span
 from analyzers.dialects.mxnet.runtime import runtime_definitions, runtime_kernel
-from analyzers.dialects.operator import Arguments, Breach, Pullback
+from analyzers.dialects.operator import Arguments, Pullback
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.calls import call
 from analyzers.interpreter.outcomes import Stop, Unsupported
 from analyzers.interpreter.values import Function
+from analyzers.runtime.contract import Miscount
+from analyzers.runtime.engine import FlatPullback, apply_custom
 from analyzers.syntax.tree import Span
 from analyzers.vocabulary.cpp.numbers import SCALARS, common_shape
 from analyzers.vocabulary.cpp.sources import Definition
@@ -245,7 +246,7 @@ class NnvmOperator(MXNetOperator):
                     if not isinstance(results, list):
                         raise Unsupported("the result of `FGradient` is not understood")
                     if len(results) != len(node.inputs):
-                        raise Breach(f"returns {len(results)} gradients for {len(node.inputs)} inputs")
+                        raise Miscount(len(results), len(node.inputs))
                     return [Array(graph.entry(each).tensor, SCALARS) for each in results]
             except Stop as stop:
                 stop.span = stop.span or where

@@ -15,9 +15,10 @@ from analyzers.dialects.inputs import Fixed, Floats
 from analyzers.dialects.mxnet.memory import HAND_WRITTEN
 from analyzers.dialects.mxnet.parameters import CASE_FIELD, SCALARS, Field, scalar_parameter
 from analyzers.dialects.mxnet.registrations import Registration
-from analyzers.dialects.operator import Arguments, Conventions, Parameter
+from analyzers.dialects.operator import Arguments, Parameter
 from analyzers.interpreter.arrays import DTYPES, Array
 from analyzers.interpreter.outcomes import Unsupported
+from analyzers.runtime.contract import Conventions
 from analyzers.syntax.cpp.tokens import spell
 from analyzers.vocabulary.cpp.reach import without_cases
 from analyzers.vocabulary.cpp.sources import Definition

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from analyzers.dialects.classes import method, send
-from analyzers.dialects.operator import Breach
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.library import Library
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.values import Builtin, Instance
+from analyzers.runtime.contract import Breach
 from analyzers.vocabulary.mygrad import RECEIVED, is_constant, is_tensor, receive
 
 OPERATION = "mygrad.Operation"

@@ -9,11 +9,12 @@ from typing import Any
 from analyzers.dialects.classes import ClassOperator, Signature, as_gradient, method, required, send
 from analyzers.dialects.mygrad.engine import RULES
 from analyzers.dialects.mygrad.promises import promise_for, public_function
-from analyzers.dialects.operator import Arguments, Conventions, Pullback
+from analyzers.dialects.operator import Arguments, Pullback
 from analyzers.interpreter.arrays import Array, leaves, map_leaves
 from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.values import Function, Instance
+from analyzers.runtime.contract import Conventions
 from analyzers.syntax import tree
 from analyzers.vocabulary.mygrad import RECEIVED, Request, as_tensor, is_tensor
 from analyzers.vocabulary.numpy import NUMPY
@@ -81,7 +82,7 @@ class MyGradOperator(ClassOperator):
         output = as_array(NUMPY, send(operation, "__call__", *ordered, **keywords))
         # The engine puts back what an in-place forward overwrote before it calls the rule.
         for array, original in originals:
-            if array.root.version:
+            if array.writes:
                 output = output.like(output.tensor)
                 array.write(original)
         return operation, given, output

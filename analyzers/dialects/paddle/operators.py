@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from analyzers.dialects.engine import FlatPullback, apply_custom, pull_back, with_gradient
 from analyzers.dialects.functors import FunctorOperator, compiled, functions_in
 from analyzers.dialects.inputs import Fixed, Floats
 from analyzers.dialects.operator import Arguments, Parameter, Pullback
@@ -20,6 +19,7 @@ from analyzers.dialects.paddle.framework import DEVICE
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.calls import call
 from analyzers.interpreter.outcomes import Unsupported
+from analyzers.runtime.engine import FlatPullback, apply_custom, pull_back, with_gradient
 from analyzers.syntax.cpp.declarations import Declaration
 from analyzers.syntax.cpp.headers import Slot
 from analyzers.syntax.cpp.tokens import spell

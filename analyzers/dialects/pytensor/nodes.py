@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 
 from analyzers.dialects.classes import as_gradient, method, one_for_each, send
-from analyzers.dialects.engine import apply_custom
-from analyzers.dialects.operator import Conventions
 from analyzers.interpreter.arrays import Array, result_dtype, tensor_of
 from analyzers.interpreter.attributes import find_attribute
 from analyzers.interpreter.calls import call
@@ -26,6 +24,8 @@ from analyzers.interpreter.values import (
     Namespace,
     Opaque,
 )
+from analyzers.runtime.contract import Conventions
+from analyzers.runtime.engine import apply_custom
 from analyzers.vocabulary.lifting import known, to_axes, to_ints
 from analyzers.vocabulary.numpy import NUMPY
 from analyzers.vocabulary.pytensor import SCALAR, TENSOR

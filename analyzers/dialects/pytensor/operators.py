@@ -18,10 +18,9 @@ from analyzers.dialects.classes import (
     required,
     stand_in,
 )
-from analyzers.dialects.engine import is_inexact
-from analyzers.dialects.hints import FORWARD_HINT, declared_forward
+from analyzers.dialects.hints import declared_forward
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers
-from analyzers.dialects.operator import Arguments, Breach, Parameter, Pullback
+from analyzers.dialects.operator import Arguments, Parameter, Pullback
 from analyzers.dialects.pytensor import nodes
 from analyzers.dialects.pytensor.nodes import FORWARD_MODE, REVERSE, nearest
 from analyzers.dialects.pytensor.promises import PROMISES, REDUCTIONS
@@ -32,6 +31,8 @@ from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.evaluation import evaluate
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.values import Function, Instance, Namespace
+from analyzers.runtime.contract import FORWARD_HINT, Breach
+from analyzers.runtime.engine import is_inexact
 from analyzers.syntax import tree
 from analyzers.vocabulary.numpy import NUMPY
 from analyzers.vocabulary.pytensor.variables import (

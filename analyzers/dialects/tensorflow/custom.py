@@ -6,12 +6,12 @@ from typing import Any
 
 from analyzers.dialects.jax.custom import Backward, CustomFunction, WithGradient
 from analyzers.dialects.jax.functions import FunctionOperator
-from analyzers.dialects.operator import Breach
+from analyzers.dialects.returns import return_span
 from analyzers.dialects.tensorflow.registered import CONVENTIONS
-from analyzers.dialects.torch.calling import count_message, return_span
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.calls import call
 from analyzers.interpreter.values import MISSING, Builtin
+from analyzers.runtime.contract import Miscount
 from analyzers.vocabulary.jax.trees import structure
 from analyzers.vocabulary.lifting import known
 from analyzers.vocabulary.tensorflow import IS_NONE, TENSORFLOW, flatten
@@ -22,7 +22,7 @@ def regrouped(result: Any, inputs: list[Any], rule: Any) -> list[Any]:
     """The engine flattens the gradients, so only their number has to match."""
     gradients, count = flatten(result), len(flatten(inputs))
     if len(gradients) != count:
-        raise Breach(count_message(len(gradients), count), return_span(rule))
+        raise Miscount(len(gradients), count, return_span(rule))
     nested: list[Any] = structure(inputs, IS_NONE).unflatten(gradients)
     return nested
 

@@ -6,17 +6,18 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from analyzers.dialects import signatures
-from analyzers.dialects.hints import FORWARD_HINT, declared_forward
+from analyzers.dialects.hints import declared_forward
 from analyzers.dialects.jax.custom import named_parameters
-from analyzers.dialects.operator import Arguments, Breach, Conventions, Operator, Parameter, Pullback
+from analyzers.dialects.operator import Arguments, Operator, Parameter, Pullback
+from analyzers.dialects.returns import return_span
 from analyzers.dialects.tensorflow.promises import OPS
-from analyzers.dialects.torch.calling import count_message, return_span
 from analyzers.interpreter.arrays import Array, leaves
 from analyzers.interpreter.calls import call, invoke
 from analyzers.interpreter.evaluation import evaluate
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.scopes import LazyScope
 from analyzers.interpreter.values import MISSING, Builtin, Namespace
+from analyzers.runtime.contract import FORWARD_HINT, Conventions, Miscount
 from analyzers.syntax import tree
 from analyzers.vocabulary.lifting import known
 from analyzers.vocabulary.tensorflow import TENSORFLOW
@@ -105,7 +106,7 @@ class RegisteredOperator(Operator):
             if result is None:
                 return {name: None for name, _ in operands}
             if len(gradients) != len(operands):
-                raise Breach(count_message(len(gradients), len(operands)), return_span(self.rules[0]))
+                raise Miscount(len(gradients), len(operands), return_span(self.rules[0]))
             named: Arguments = {}
             for (name, _), gradient in zip(operands, gradients, strict=True):
                 named[name] = (*named.get(name, ()), gradient) if f"*{name}" in self.inputs else gradient

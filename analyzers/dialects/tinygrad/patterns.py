@@ -9,15 +9,16 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from analyzers.dialects.classes import as_gradient, one_for_each
-from analyzers.dialects.hints import FORWARD_HINT, declared_forward
+from analyzers.dialects.hints import declared_forward
 from analyzers.dialects.inputs import Fixed, Floats, Input, Mask
-from analyzers.dialects.operator import Arguments, Conventions, Operator, Parameter, Pullback, parameters_of
+from analyzers.dialects.operator import Arguments, Operator, Parameter, Pullback, parameters_of
 from analyzers.dialects.signatures.calls import CUBE, MATRIX, SQUARE, VECTOR, real
 from analyzers.interpreter.arrays import DTYPES, Array
 from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.evaluation import evaluate
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.values import Function, Opaque, Scope
+from analyzers.runtime.contract import FORWARD_HINT, Conventions
 from analyzers.syntax import tree
 from analyzers.vocabulary.lifting import known
 from analyzers.vocabulary.tinygrad import ARITHMETIC, MOVEMENTS, UOP, compute, form_of, reduce

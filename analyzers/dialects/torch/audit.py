@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from analyzers.dialects.operator import Breach, Parameter
-from analyzers.dialects.torch.calling import Rules, count_message, returns_of
+from analyzers.dialects.operator import Parameter
+from analyzers.dialects.returns import returns_of
+from analyzers.dialects.torch.calling import Rules
 from analyzers.interpreter.values import MISSING, Function, Partial
+from analyzers.runtime.contract import Breach, Miscount, Offence
 from analyzers.syntax import tree
 from analyzers.vocabulary.wrappers import unwrapped
 
@@ -64,7 +66,7 @@ def wrong_counts(rule: Any, inputs: list[Parameter]) -> Iterator[Breach]:
     # An operator that never gives a gradient is not meant to be differentiated at all.
     for returned in written_tuples(rule) if any(gradient_places(rule).values()) else []:
         if len(returned.items) < required or not all(map(is_none, returned.items[len(inputs) :])):
-            yield Breach(count_message(len(returned.items), len(inputs)), returned.span)
+            yield Miscount(len(returned.items), len(inputs), returned.span)
             return
 
 
@@ -78,7 +80,8 @@ def ignored_upstream(backward: Function, skip: int) -> Iterator[Breach]:
     if upstream and saved and not read.intersection([*upstream, "locals"]) and results:
         places = gradient_places(backward)
         if not places or any(places.values()):
-            yield Breach(f"ignores the upstream gradient: it never reads `{upstream[0]}`", results[-1].span)
+            message = f"ignores the upstream gradient: it never reads `{upstream[0]}`"
+            yield Breach(message, results[-1].span, kind=Offence.IGNORES_UPSTREAM)
 
 
 def lost_gradients(backward: Function, inputs: list[Parameter]) -> Iterator[Breach]:
@@ -92,7 +95,7 @@ def lost_gradients(backward: Function, inputs: list[Parameter]) -> Iterator[Brea
                 message = (
                     f"gives `{inputs[place].name}` a gradient only when `{inputs[guard].name}` needs one"
                 )
-                yield Breach(message, test, certain=False)
+                yield Breach(message, test, certain=False, kind=Offence.LOSES_GRADIENT)
                 return
 
 

@@ -4,24 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
-from analyzers.dialects.engine import apply_custom, is_inexact, without_unused
-from analyzers.dialects.operator import Breach, Conventions
+from analyzers.dialects.returns import return_span
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.attributes import type_name
 from analyzers.interpreter.calls import call, invoke
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import Instance, Opaque
-from analyzers.syntax import tree
-from analyzers.vocabulary.wrappers import unwrapped
+from analyzers.runtime.contract import Breach, Conventions, Miscount, Offence
+from analyzers.runtime.engine import apply_custom, is_inexact, without_unused
 from autograd_core import Tensor
 
-CONVENTIONS = Conventions(sums_broadcast=True, drops_imaginary=False)
+CONVENTIONS = Conventions(sums_broadcast=True, drops_imaginary=False, has_strides=True)
 
 
 @dataclass
@@ -124,14 +122,12 @@ class Invocation:
         if not fills and len(upstream) > 1:
             upstream = without_unused(upstream)
         self.expose("<for_backward>")
-        lenient, run.lenient = run.lenient, False
         try:
-            result = invoke(self.rules.backward, [self.context, *upstream], {})
+            with run.mode(lenient=False):
+                result = invoke(self.rules.backward, [self.context, *upstream], {})
         except Raised as error:
             error.span = error.span or return_span(self.rules.backward)
             raise
-        finally:
-            run.lenient = lenient
         return self.checked(list(result) if isinstance(result, tuple) else [result])
 
     def checked(self, gradients: list[Any]) -> list[Any]:
@@ -141,16 +137,16 @@ class Invocation:
                 raise Unsupported(gradient.why, span)
         # The engine forgives extra results if they are None.
         if len(gradients) < count or any(extra is not None for extra in gradients[count:]):
-            raise Breach(count_message(len(gradients), count), span)
+            raise Miscount(len(gradients), count, span)
         for place, (value, gradient) in enumerate(zip(self.inputs, gradients, strict=False), 1):
             if gradient is None or isinstance(value, list):
                 continue
             if not is_tensor(value):
-                raise Breach(f"returns a gradient for argument {place}, which is not a tensor", span)
+                message = f"returns a gradient for argument {place}, which is not a tensor"
+                raise Breach(message, span, kind=Offence.NOT_AN_ARRAY)
             if not is_tensor(gradient) and requires_grad(value):
-                raise Breach(
-                    f"returns {type_name(gradient)} for argument {place}, not a tensor or None", span
-                )
+                message = f"returns {type_name(gradient)} for argument {place}, not a tensor or None"
+                raise Breach(message, span, kind=Offence.NOT_AN_ARRAY)
         return [gradient if is_tensor(gradient) else None for gradient in gradients[:count]]
 
     def jvp(self, tangents: Sequence[Array | None]) -> list[Any]:
@@ -171,25 +167,3 @@ class Invocation:
             for out, tangent in zip(outputs, found, strict=False)
             if any(out is one for one in tracked)
         ]
-
-
-def count_message(returned: int, count: int) -> str:
-    return f"returns {returned} gradient{'s' * (returned != 1)} for {count} input{'s' * (count != 1)}"
-
-
-def returns_of(rule: Any) -> list[tree.Return]:
-    """The function's own `return` statements, less any that follow a `raise`."""
-
-    def live(block: list[tree.Stmt]) -> list[tree.Stmt]:
-        return list(takewhile(lambda statement: not isinstance(statement, tree.Raise), block))
-
-    function = unwrapped(rule)
-    pending = live(function.node.body) if function else []
-    for statement in pending:
-        pending += [inner for block in tree.blocks(statement) for inner in live(block)]
-    return sorted((one for one in pending if isinstance(one, tree.Return)), key=lambda one: one.span)
-
-
-def return_span(rule: Any) -> tree.Span | None:
-    function, taken = unwrapped(rule), [one for one in returns_of(rule) if one in run.executed]
-    return taken[-1].span if taken else function.node.span if function else None

@@ -108,7 +108,7 @@ def named(op: Any) -> CustomOp:
         return op
     if run.project is None or not isinstance(op, str):
         raise Unsupported("the name of this operator is not understood")
-    known: dict[str, CustomOp] = run.project.cache.setdefault("torch.ops", {})
+    known: dict[str, CustomOp] = run.project.registries.setdefault("torch.ops", {})
     return known.setdefault(op.removesuffix(".default"), CustomOp(run.project, op.removesuffix(".default")))
 
 
@@ -170,7 +170,6 @@ def registered_operator(project: Project, statement: tree.Stmt, scope: LazyScope
     text = tree.source_of(node.function.span, project.text(node.span.path))
     if isinstance(node.function, tree.Attribute) and node.function.name != "register_autograd":
         return None
-    run.project = project
     function = evaluate_or_opaque(node.function, scope)
     if (
         isinstance(function, Builtin)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from analyzers.dialects.operator import (
     VARIADIC,
     Arguments,
-    Breach,
     Operator,
     Parameter,
     Pullback,
@@ -26,6 +25,7 @@ from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.scopes import BlockScope, LazyScope
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING, Builtin, Class, Function, Instance, Opaque, Partial
+from analyzers.runtime.contract import Breach
 from analyzers.syntax import tree
 from analyzers.vocabulary.torch import TORCH
 from analyzers.vocabulary.torch.objects import COO, CSR

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.dialects.engine import pull_back, with_gradient, without_gradient
 from analyzers.dialects.torch import custom_ops
 from analyzers.dialects.torch.calling import Invocation, save
 from analyzers.dialects.torch.function import FUNCTION, ONCE, rules_of, with_defaults
@@ -18,6 +17,7 @@ from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.library import Library
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.values import Builtin, Class, Function, Instance, Module
+from analyzers.runtime.engine import pull_back, with_gradient, without_gradient
 from analyzers.vocabulary.torch import TORCH
 from analyzers.vocabulary.wrappers import IDLE, SILENT, Setting, passes_through
 from autograd_core import Tensor, backward, is_recording

@@ -13,15 +13,7 @@ import yaml
 
 from analyzers.dialects.functors import compiled
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers
-from analyzers.dialects.operator import (
-    Arguments,
-    Conventions,
-    Operator,
-    Parameter,
-    Pullback,
-    Unreadable,
-    Wanted,
-)
+from analyzers.dialects.operator import Arguments, Operator, Parameter, Pullback, Unreadable, Wanted
 from analyzers.dialects.torch_yaml.arguments import Shape, is_tensor, layouts, sample, values_for
 from analyzers.dialects.torch_yaml.entries import Entry, listing, read_entry
 from analyzers.dialects.torch_yaml.framework import ATEN, aten_function
@@ -29,6 +21,7 @@ from analyzers.interpreter.arrays import Array, leaves
 from analyzers.interpreter.calls import call, invoke
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.values import MISSING, Function, Scope
+from analyzers.runtime.contract import Conventions
 from analyzers.syntax import tree
 from analyzers.syntax.cpp.outline import YAML_ITEM
 from analyzers.syntax.cpp.tokens import Tokens, cover, spell

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analyzers.dialects.engine import pull_back
+from analyzers.runtime.engine import pull_back
 from analyzers.verify.sampling import Data
 from autograd_core import Tensor, ops, record
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from analyzers.dialects.discovery import operators_in
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.project import Project
-from analyzers.pipeline.session import operators_in
 from analyzers.rules.reading.curves import Curve
 from analyzers.syntax.tree import Span
 from analyzers.verify.compare import Status

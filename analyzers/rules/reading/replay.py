@@ -17,11 +17,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from analyzers.dialects.engine import pull_back
 from analyzers.rules.reading.curves import derivative
 from analyzers.rules.reading.formulas import CONSTANTS, FUNCTIONS
 from analyzers.rules.reading.replayed import LARGEST, Value, combine, cut, number
 from analyzers.rules.reading.sources import Sources, dotted
+from analyzers.runtime.engine import pull_back
 from autograd_core import Tensor, ops
 
 ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {

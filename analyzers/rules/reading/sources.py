@@ -15,7 +15,7 @@ from analyzers.interpreter.attributes import get_attribute
 from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.project import Project
-from analyzers.interpreter.state import run
+from analyzers.interpreter.state import evaluating, run
 from analyzers.interpreter.values import MISSING
 from analyzers.rules.reading.functions import parsed
 from analyzers.syntax import tree
@@ -100,7 +100,6 @@ class Sources:
 
     def call(self, name: str, given: list[Any]) -> Tensor | None:
         root, *attributes = name.split(".")
-        run.step_limit, run.project, run.entered, draws = run.steps + STEPS, self.project, set(), run.draws
         imported = self.imports.get(root)
         value = self.project.imported(imported) if imported else self.project.module(self.path).find(root)
         if value is MISSING:
@@ -108,10 +107,10 @@ class Sources:
         for attribute in attributes:
             value = get_attribute(value, attribute)
         arguments = [Array(one, self.flavor) if isinstance(one, Tensor) else one for one in given]
-        with run.mode(self.transparent):
+        with evaluating(self.project, budget=STEPS) as trace, run.mode(self.transparent):
             result = invoke(value, arguments, {})
-        self.entered |= {one.span for one in run.entered}
-        is_plain = isinstance(result, Array) and result.dtype.kind == "f" and run.draws == draws
+        self.entered |= {one.span for one in trace.entered}
+        is_plain = isinstance(result, Array) and result.dtype.kind == "f" and not trace.draws
         return result.tensor if is_plain else None
 
     def is_elementwise(self, name: str, given: list[Any], result: Tensor) -> bool:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from analyzers.dialects.hints import FORWARD_HINT
 from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.values import MISSING, Builtin, Object, Partial
+from analyzers.runtime.contract import FORWARD_HINT
 from analyzers.vocabulary.jax import elementwise, shapes, slicing, transforms, windows
 from analyzers.vocabulary.jax.flavor import array
 from analyzers.vocabulary.jax.linalg import LAX_LINALG

@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.dialects.engine import convert, is_inexact, pull_back, with_gradient
-from analyzers.dialects.operator import Conventions
 from analyzers.interpreter.arrays import Array, tensor_of
 from analyzers.interpreter.calls import call, invoke
 from analyzers.interpreter.containers import iterate
@@ -17,6 +15,8 @@ from analyzers.interpreter.operations import truth
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import Builtin
+from analyzers.runtime.contract import Conventions
+from analyzers.runtime.engine import convert, is_inexact, pull_back, with_gradient
 from analyzers.vocabulary.jax.avals import aval_of
 from analyzers.vocabulary.jax.flavor import array, on_values, zeros_like
 from analyzers.vocabulary.jax.shapes import pick

@@ -1,4 +1,4 @@
-"""Making arrays. Memory order is not modelled, and `empty` gives zeros."""
+"""Making arrays. The `order` of their memory is not modelled."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from analyzers.interpreter.arrays import Array, Flavor, tensor_of
 from analyzers.interpreter.state import check_size
+from analyzers.interpreter.storage import unwritten
 from analyzers.vocabulary.lifting import HostFunction, to_int, to_number, to_shape
 from analyzers.vocabulary.numpy.binding import Family, as_array, inexact, is_scalar
 from analyzers.vocabulary.numpy.dtypes import to_dtype
@@ -38,12 +39,8 @@ def array(
     return result.reshaped((1,) * missing + result.shape) if missing > 0 else result
 
 
-def is_contiguous(a: Array) -> bool:
-    return a.root is a or bool(np.all(np.diff(a.layout().ravel()) == 1))
-
-
 def ascontiguousarray(flavor: Flavor, a: Any, dtype: Any = None) -> Array:
-    return array(flavor, a, dtype, copy=not is_contiguous(as_array(flavor, a)), ndmin=1)
+    return array(flavor, a, dtype, copy=not as_array(flavor, a).is_contiguous, ndmin=1)
 
 
 def full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> Tensor:
@@ -68,7 +65,7 @@ def _filled(value: float) -> HostFunction:
     return lambda shape, dtype=None, order="C": np.full(to_shape(shape), value)
 
 
-def _filled_like(value: int) -> HostFunction:
+def _filled_like(value: float) -> HostFunction:
     return lambda flavor, a, dtype=None, order="K", subok=True, shape=None: full_like(
         flavor, a, value, dtype, shape=shape
     )
@@ -109,7 +106,8 @@ def _matrix(function: HostFunction) -> HostFunction:
 
 FAMILY = Family(
     computed={
-        **dict.fromkeys(("zeros", "empty"), _filled(0.0)),
+        "zeros": _filled(0.0),
+        "empty": lambda shape, dtype=None, order="C": unwritten(to_shape(shape)),
         "ones": _filled(1.0),
         "full": full,
         "arange": arange,
@@ -129,7 +127,10 @@ FAMILY = Family(
         "copy": lambda flavor, a, order="K", subok=False: asarray(flavor, a, copy=True),
         "astype": lambda flavor, x, dtype, *, copy=True: asarray(flavor, x, to_dtype(dtype), copy=copy),
         "full_like": full_like,
-        **dict.fromkeys(("zeros_like", "empty_like"), _filled_like(0)),
+        "zeros_like": _filled_like(0),
+        "empty_like": lambda flavor, *given, **named: _filled_like(unwritten(()).item())(
+            flavor, *given, **named
+        ),
         "ones_like": _filled_like(1),
     },
 )

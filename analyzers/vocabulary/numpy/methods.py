@@ -6,12 +6,11 @@ from typing import Any
 
 from analyzers.interpreter.arrays import Array, Flavor, tensor_of
 from analyzers.interpreter.attributes import get_attribute
-from analyzers.interpreter.outcomes import Unsupported
+from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import Builtin, Namespace
 from analyzers.vocabulary.lifting import to_ints, variadic
 from analyzers.vocabulary.numpy.binding import Table
-from analyzers.vocabulary.numpy.creation import is_contiguous
 from analyzers.vocabulary.numpy.dtypes import to_dtype
 from analyzers.vocabulary.numpy.views import item_size, strides_of
 from autograd_core import ops
@@ -51,15 +50,17 @@ class _Flags(Namespace):
 
 
 def _flags(a: Array) -> Namespace:
-    c_order, f_order = is_contiguous(a), is_contiguous(a.view(ops.transpose))
+    c_order, f_order = a.is_contiguous, a.view(ops.transpose).is_contiguous
     return _Flags(
         {"c_contiguous": c_order, "contiguous": c_order, "f_contiguous": f_order, "writeable": True}
     )
 
 
 def _set_shape(a: Array, shape: Any) -> None:
-    """A view stops following its parent here."""
-    a.rebind(ops.reshape(a.tensor, to_ints(shape)))
+    sizes = to_ints(shape)
+    if not a.can_view(sizes):
+        raise Raised("AttributeError", "this shape cannot be set without a copy")
+    a.become(a.reshaped(sizes))
 
 
 def equip(flavor: Flavor, functions: Table) -> None:
@@ -89,7 +90,6 @@ def equip(flavor: Flavor, functions: Table) -> None:
         "nbytes": lambda a: a.data.size * item_size(a),
         "strides": strides_of,
         "flags": _flags,
-        "base": lambda a: None if a.root is a else a.root,
         "flat": lambda a: a.view(ops.ravel),
         "T": functions["transpose"],
         "mT": functions["matrix_transpose"],

@@ -83,14 +83,7 @@ def item_size(array: Array) -> int:
 
 
 def strides_of(array: Array) -> tuple[int, ...]:
-    """In bytes, as if every array that owns its memory were in C order."""
-    layout, steps = array.layout(), []
-    for axis, size in enumerate(array.shape):
-        if size > 1 and layout.size:
-            steps.append(int(layout.take(1, axis).flat[0] - layout.flat[0]))
-        else:
-            steps.append(math.prod(array.shape[axis + 1 :]))
-    return tuple(step * item_size(array) for step in steps)
+    return tuple(stride * item_size(array) for stride in array.strides)
 
 
 def as_strided(
@@ -101,7 +94,6 @@ def as_strided(
     subok: bool = False,
     writeable: bool = True,
 ) -> Array:
-    """A gather from the array that owns the memory, which cannot reach outside it."""
     array = as_array(flavor, x)
     sizes = array.shape if shape is None else to_shape(shape)
     if strides is None and shape is not None:
@@ -109,12 +101,10 @@ def as_strided(
     steps = strides_of(array) if strides is None else to_ints(strides)
     if not array.data.size or any(step % item_size(array) for step in steps):
         raise Unsupported("`as_strided` reads between elements")
-    places = np.full(sizes, array.layout().flat[0])
-    for index, step in zip(np.indices(sizes, sparse=True), steps, strict=True):
-        places = places + index * (step // item_size(array))
-    if places.size and not 0 <= places.min() <= places.max() < array.root.data.size:
+    view = array.strided(sizes, tuple(step // item_size(array) for step in steps), array.offset)
+    if view is None:
         raise Unsupported("`as_strided` reads outside the array")
-    return array.root.view(lambda tensor: ops.ravel(tensor)[places], flavor)
+    return view
 
 
 def sliding_window_view(x: Tensor, window_shape: Any, axis: Any = None) -> Any:
@@ -153,7 +143,7 @@ def _broadcast_shapes(*args: Any) -> tuple[int, ...]:
 
 def _shares_memory(flavor: Flavor, a: Any, b: Any) -> bool:
     a, b = as_array(flavor, a), as_array(flavor, b)
-    return a.root is b.root and bool(np.intersect1d(a.layout(), b.layout()).size)
+    return a.storage is b.storage and bool(np.intersect1d(a.places, b.places).size)
 
 
 FAMILY = Family(

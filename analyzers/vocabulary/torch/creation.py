@@ -9,6 +9,7 @@ import numpy as np
 
 from analyzers.interpreter.arrays import HOST_TYPES, Array, DType, leaves, tensor_of
 from analyzers.interpreter.state import check_size, run
+from analyzers.interpreter.storage import unwritten
 from analyzers.interpreter.values import Builtin
 from analyzers.vocabulary.lifting import HostFunction, known, to_int, to_number, to_shape, variadic
 from analyzers.vocabulary.torch.objects import CLASS_NAMES, STRIDED, Size
@@ -71,6 +72,14 @@ def factories(name: str, build: HostFunction, forms: str = "plain like new") -> 
     return dict(table[form] for form in forms.split())
 
 
+def left_unwritten(make: HostFunction) -> HostFunction:
+    def empty(*arguments: Any, requires_grad: Any = False, **options: Any) -> Array:
+        model = make(*arguments, **options)
+        return created(unwritten(model.shape, model.dtype.kind), model.dtype, requires_grad=requires_grad)
+
+    return empty
+
+
 def _filled(size: Any, fill_value: Any) -> Tensor:
     value = tensor_of(fill_value)
     require(value.size == 1, "the fill value must be a number")
@@ -93,7 +102,7 @@ def _nesting(data: Any) -> tuple[int, ...]:
 
 def _from_numpy(ndarray: Array, /) -> Array:
     require(getattr(ndarray, "flavor", None) is not TORCH, "`from_numpy` takes an ndarray, not a tensor")
-    return ndarray.view(constant, TORCH)
+    return ndarray.detached(TORCH, versioned=False)
 
 
 def _as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Array:
@@ -107,7 +116,7 @@ def _from_sizes_or_data(dtype: DType, *arguments: Any, device: Any = None) -> Ar
     """`torch.Tensor(...)` and `Tensor.new(...)`."""
     first = arguments[0] if arguments else []
     if len(arguments) > 1 or isinstance(first, int | Size):
-        return created(np.zeros(to_shape(variadic(arguments))), dtype)
+        return created(unwritten(to_shape(variadic(arguments)), dtype.kind), dtype)
     if isinstance(first, Array) and first.flavor is TORCH:
         return convert(first.view(ops.identity), dtype)
     # Adding to a `Size` gives a plain tuple here, so a tuple of integers could be either.
@@ -168,8 +177,7 @@ CLASSES = {name: _tensor_class(name, dtype) for dtype, name in [(None, "torch.Te
 TABLE: Table = {
     **factories("zeros", np.zeros),
     **factories("ones", np.ones),
-    # Code that reads what it never wrote has no one right result, so zeros will do.
-    **factories("empty", np.zeros),
+    **{names: left_unwritten(make) for names, make in factories("empty", np.zeros).items()},
     "torch.full": lambda size, fill_value, **options: created(_filled(size, fill_value), **options),
     "torch.full_like": lambda input, fill_value, **options: created(
         _filled(input.shape, fill_value), input.dtype, **options

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from analyzers.interpreter.arrays import Array, tensor_of
+from analyzers.interpreter.storage import unwritten
 from analyzers.vocabulary.lifting import HostFunction, to_shape, variadic, with_signature
 from analyzers.vocabulary.torch.table import Table, modelled, require
 from autograd_core import Tensor, ops
@@ -41,12 +42,11 @@ def write(target: Array, result: Array) -> Array:
     require(kinds[0] <= kinds[1], f"a {result.dtype.name} result cannot be cast to {target.dtype.name}")
     problem = f"output with shape {target.shape} doesn't match the broadcast shape {result.shape}"
     require(result.shape == target.shape, problem)
-    if target.root is not target:
-        layout = target.layout()
+    if not target.is_contiguous and target.is_strided:
         is_expanded = any(
-            size > 1 and not step for size, step in zip(layout.shape, layout.strides, strict=True)
+            size > 1 and not step for size, step in zip(target.shape, target.strides, strict=True)
         )
-        modelled(not (is_expanded and layout.size), "a write to a tensor whose elements share memory")
+        modelled(not is_expanded, "a write to a tensor whose elements share memory")
     target.write(result.tensor)
     return target
 
@@ -71,7 +71,7 @@ def writing(function: HostFunction) -> HostFunction:
 
 def reshaping(function: HostFunction) -> HostFunction:
     def variant(input: Array, *arguments: Any, **keywords: Any) -> Array:
-        input.rebind(function(input, *arguments, **keywords).tensor)
+        input.become(function(input, *arguments, **keywords))
         return input
 
     return with_signature(variant, function)
@@ -80,9 +80,10 @@ def reshaping(function: HostFunction) -> HostFunction:
 def _resize(input: Array, *sizes: Any) -> Array:
     shape = to_shape(variadic(sizes))
     if shape != input.shape:
-        modelled(input.root is input or not input.data.size, "resizing a view")
+        modelled(input.data.size in (0, input.storage.data.size) and input.is_contiguous, "resizing a view")
         kept = ops.ravel(input.tensor)[: math.prod(shape)]
-        input.rebind(ops.reshape(ops.pad(kept, [(0, math.prod(shape) - kept.size)]), shape))
+        added = unwritten((math.prod(shape) - kept.size,), input.dtype.kind)
+        input.become(input.like(ops.reshape(ops.concatenate([kept, added]), shape)))
     return input
 
 
@@ -104,7 +105,7 @@ def _fill_diagonal(input: Array, fill_value: Any) -> Array:
 
 
 def _detach(input: Array) -> Array:
-    input.rebind(input.detached().tensor)
+    input.become(input.detached())
     return input
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from analyzers.interpreter.outcomes import Cause
 from analyzers.vocabulary.lifting import HostFunction, to_int, with_signature
 from analyzers.vocabulary.torch.activations import below
 from analyzers.vocabulary.torch.elementwise import clamp
@@ -50,7 +51,11 @@ def binary_cross_entropy(
 ) -> Tensor:
     _same_shape(input, target)
     is_valid = all(((x.data >= 0) & (x.data <= 1)).all() for x in (input, target))
-    require(is_valid, "all elements of the input and the target should be between 0 and 1")
+    require(
+        is_valid,
+        "all elements of the input and the target should be between 0 and 1",
+        Cause.NOT_A_PROBABILITY,
+    )
     hit, miss = (ops.log(ops.maximum(chance, np.exp(-100.0))) for chance in (input, 1 - input))
     return _reduced(_weighted(-target * hit - (1 - target) * miss, weight), reduction)
 

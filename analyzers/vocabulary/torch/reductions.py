@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from analyzers.interpreter.outcomes import Cause
 from analyzers.interpreter.state import check_size
 from analyzers.vocabulary.lifting import HostFunction, to_int, to_number
 from analyzers.vocabulary.torch.elementwise import maximum, minimum
@@ -160,7 +161,9 @@ def _quantile(
 ) -> Tensor:
     modelled(not np.isnan(input.data).any(), "a quantile of NaN")
     q, dims = inexact(q), to_dims(dim, input.ndim)
-    require(((q.data >= 0) & (q.data <= 1)).all(), "quantiles must be between 0 and 1")
+    require(
+        ((q.data >= 0) & (q.data <= 1)).all(), "quantiles must be between 0 and 1", Cause.NOT_A_PROBABILITY
+    )
     rows = ops.sort(ops.ravel(input) if dim is None or not dims else ops.moveaxis(input, dims[0], 0), 0)
     rank = q * (len(rows) - 1)
     ranks = {

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from analyzers.interpreter.arrays import WIDEST, Array, tensor_of
+from analyzers.interpreter.outcomes import Cause
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING, Builtin, Object
 from analyzers.vocabulary.lifting import HostFunction, known, to_int, to_number, to_shape
@@ -74,7 +75,11 @@ def _randint(*arguments: Any, generator: Any = None, **options: Any) -> Array:
 
 def _coins(shape: tuple[int, ...], p: Any, generator: Any) -> Tensor:
     chance = np.broadcast_to(tensor_of(p).data, shape)
-    require(((chance >= 0) & (chance <= 1)).all(), "probabilities must be between 0 and 1")
+    require(
+        ((chance >= 0) & (chance <= 1)).all(),
+        "probabilities must be between 0 and 1",
+        Cause.NOT_A_PROBABILITY,
+    )
     return Tensor(_source(generator).random(shape) < chance)
 
 

@@ -71,7 +71,7 @@ def _stored(input: Array) -> tuple[Any, Array]:
     pattern = _expect(input, COO, CSR)
     if not _is_coalesced(input):
         indices, values = (input.extra or {})[ENTRIES]
-        modelled(not input.root.version, "reading the entries of an uncoalesced tensor after a write")
+        modelled(not input.writes, "reading the entries of an uncoalesced tensor after a write")
         return indices, values
     return np.argwhere(pattern).T, input.view(lambda tensor: tensor[pattern])
 

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from analyzers.interpreter.arrays import DTYPES, HOST_TYPES, WIDEST, Array, DType, Flavor, Record, leaves
-from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.outcomes import Cause, Raised, Unsupported
 from analyzers.interpreter.values import Builtin
 from analyzers.vocabulary.lifting import HostFunction, to_axis, to_ints, unwrap, with_signature
 from autograd_core import Tensor, as_tensor, is_recording, ops
@@ -31,14 +31,14 @@ DEFAULT_DTYPES = {**WIDEST, "f": DTYPES["float32"], "c": DTYPES["complex64"]}
 PYTHON_TYPES = {"bool": "b", "int": "i", "float": "f", "complex": "c"}
 
 
-def error(message: str) -> Raised:
-    return Raised("RuntimeError", message)
+def error(message: str, cause: Cause | None = None) -> Raised:
+    return Raised("RuntimeError", message, cause=cause)
 
 
-def require(condition: object, message: str) -> None:
+def require(condition: object, message: str, cause: Cause | None = None) -> None:
     """Raises what PyTorch raises on such arguments."""
     if not condition:
-        raise error(message)
+        raise error(message, cause)
 
 
 def modelled(condition: object, what: str) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from analyzers.interpreter import natives
 from analyzers.interpreter.arrays import Array, DType
 from analyzers.interpreter.state import run
+from analyzers.interpreter.storage import with_values
 from analyzers.interpreter.values import Builtin
 from analyzers.vocabulary.lifting import HostFunction, known, to_axis
 from analyzers.vocabulary.torch.objects import CLASS_NAMES, CONVERSIONS, CPU, Device, Size
@@ -33,15 +34,12 @@ def set_requires_grad(input: Array, requires_grad: Any = True) -> Array:
 
 
 def _set_data(input: Array, value: Array) -> None:
-    """The tensor takes new elements but keeps its place in the graph."""
-    old, new = input.tensor, value.detached().tensor
-    if value.root is input.root and value.shape == input.shape and (value.layout() == input.layout()).all():
-        return  # as after `x.data += 1`
+    """The tensor takes other memory but keeps its place in the graph."""
+    old, new = input.tensor, value.detached(versioned=False)
     if old.requires_grad and not run.transparent and value.dtype.kind in "fc":
         is_alike = old.shape == new.shape
-        new = new + (old - old.detach()) if is_alike else Tensor(new.data, requires_grad=True)
-    input.rebind(new)
-    input.dtype = value.dtype
+        new.rebind(with_values(old, new.data) if is_alike else Tensor(new.data, requires_grad=True))
+    input.become(new)
 
 
 def convert(input: Array, dtype: DType, copy: Any = False) -> Array:
@@ -99,7 +97,7 @@ def _tolist(input: Array) -> Any:
 def _numpy(input: Array, *, force: Any = False) -> Array:
     from analyzers.vocabulary.numpy import NUMPY
 
-    return input.view(ops.identity if run.transparent else Tensor.detach, NUMPY)
+    return input.detached(NUMPY, versioned=False)
 
 
 def _size(input: Array, dim: Any = None) -> Any:
@@ -107,10 +105,7 @@ def _size(input: Array, dim: Any = None) -> Any:
 
 
 def _stride(input: Array, dim: Any = None) -> Any:
-    """A computed tensor is taken to be contiguous."""
-    layout = input.layout()
-    strides = tuple(step // layout.itemsize for step in layout.strides)
-    return strides if dim is None else strides[to_axis(dim, input.ndim)]
+    return input.strides if dim is None else input.strides[to_axis(dim, input.ndim)]
 
 
 def _itemsize(input: Array) -> int:
@@ -122,6 +117,7 @@ TABLE: Table = {
     ".dim .ndimension": lambda input: input.ndim,
     "numel .nelement": lambda input: math.prod(input.shape),
     ".stride": _stride,
+    ".storage_offset": lambda input: input.offset,
     ".element_size": _itemsize,
     "is_floating_point": lambda input: input.dtype.kind == "f",
     "is_complex": lambda input: input.dtype.kind == "c",

@@ -21,7 +21,7 @@ from analyzers.vocabulary.torch.table import (
     require,
     to_dim,
 )
-from autograd_core import Tensor, ops
+from autograd_core import ops
 
 
 def _reshape(input: Array, *sizes: Any, shape: Any = None) -> Array:
@@ -37,11 +37,13 @@ def _reshape(input: Array, *sizes: Any, shape: Any = None) -> Array:
 
 
 def _view(input: Array, *sizes: Any, size: Any = None) -> Array:
-    """Where the strides allow no view, this copies. PyTorch raises, but its strides are often not ours."""
     if len(sizes) == 1 and isinstance(sizes[0], DType):
         modelled(sizes[0] == input.dtype, "reading a tensor's bytes as another dtype")
         return input.view(ops.identity)
-    return _reshape(input, *sizes, shape=size)
+    result = _reshape(input, *sizes, shape=size)
+    if not input.can_view(result.shape):
+        raise error(f"a view of shape {result.shape} is not compatible with the strides {input.strides}")
+    return result
 
 
 def _flatten(input: Array, start_dim: Any = 0, end_dim: Any = -1) -> Array:
@@ -196,19 +198,19 @@ def _unfold(input: Array, dimension: Any, size: Any, step: Any) -> Array:
     dim, size, step = to_axis(dimension, input.ndim), to_int(size), to_int(step)
     require(0 <= size <= input.shape[dim] and step > 0, f"no windows of {size} fit in {input.shape[dim]}")
     check_size(math.prod(input.shape) * size // step)
-    windows = np.arange(0, input.shape[dim] - size + 1, step)[:, None] + np.arange(size)
-    return input.view(lambda tensor: ops.moveaxis(tensor[along(dim, windows)], dim + 1, -1))
+    shape, strides = list(input.shape), list(input.strides)
+    shape[dim], strides[dim] = (shape[dim] - size) // step + 1, strides[dim] * step
+    return _as_strided(input, (*shape, size), (*strides, input.strides[dim]))
 
 
 def _as_strided(input: Array, size: Any, stride: Any, storage_offset: Any = None) -> Array:
-    layout = input.layout()
-    modelled(layout.size == input.root.data.size and layout.flags.c_contiguous, "`as_strided` of this view")
     shape, strides = to_shape(size), to_ints(stride)
     require(len(shape) == len(strides) and min(strides, default=0) >= 0, "the strides do not fit the size")
-    places = np.full(shape, 0 if storage_offset is None else to_int(storage_offset))
-    for steps, one in zip(np.indices(shape, sparse=True), strides, strict=True):
-        places = places + steps * one
-    return input.view(lambda tensor: ops.ravel(tensor)[Tensor(places)])
+    modelled(input.is_strided, "`as_strided` of this view")
+    view = input.strided(shape, strides, input.offset if storage_offset is None else to_int(storage_offset))
+    if view is None:
+        raise error(f"sizes {shape} and strides {strides} reach outside the storage")
+    return view
 
 
 def _at_least(*additions: tuple[int, ...]) -> HostFunction:
@@ -228,7 +230,7 @@ def _at_least(*additions: tuple[int, ...]) -> HostFunction:
 def is_contiguous(input: Array, memory_format: Any = None) -> bool:
     is_default = memory_format is None or getattr(memory_format, "name", "") == "contiguous_format"
     modelled(is_default, "this memory format")
-    return input.root is input or bool(input.layout().flags.c_contiguous)
+    return input.is_contiguous
 
 
 def _contiguous(input: Array, memory_format: Any = None) -> Array:
@@ -269,7 +271,8 @@ def _view_as_complex(input: Array) -> Array:
 TABLE: Table = {
     ".view": _view,
     "reshape": _reshape,
-    ".view_as .reshape_as": lambda input, other: _reshape(input, tensor_of(other).shape),
+    ".view_as": lambda input, other: _view(input, tensor_of(other).shape),
+    ".reshape_as": lambda input, other: _reshape(input, tensor_of(other).shape),
     "flatten": _flatten,
     "ravel": lambda input: _flatten(_contiguous(input)),
     "unflatten": _unflatten,
@@ -320,5 +323,5 @@ ATTRIBUTES: Table = {
     "mH": TABLE["adjoint"],
     "real": _real,
     "imag": _imag,
-    "data": Array.detached,
+    "data": lambda input: input.detached(versioned=False),
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from analyzers.dialects.registry import all_dialects
+from analyzers.catalog import all_dialects
 
 TEST_FOLDER = re.compile(r"(?:^|/)(?:\w+_)?(?:tests?|testing|unittests?)/", re.IGNORECASE)
 TEST_NAME = r"(?:^|/)(?:tests?(?:_\w*)?|\w+_tests?|testing|conftest|unit_?tests?)\.\w+$"

@@ -1,0 +1,1 @@
+"""What frameworks do around the code that they run: their engines and the contracts of their rules."""

@@ -1,0 +1,10 @@
+import pytest
+
+from analyzers.interpreter.state import Entered, Evaluation
+
+
+@pytest.fixture(autouse=True)
+def own_evaluation():
+    """For the tests that call the interpreter directly."""
+    with Entered(Evaluation(), counts=False):
+        yield
