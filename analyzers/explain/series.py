@@ -15,11 +15,12 @@ from analyzers.repair.shrinking import examine_like, first_order_of, upstream_of
 from analyzers.runtime.contract import Breach
 from analyzers.verify.cases import Probe
 from analyzers.verify.compare import STEP, Outcome, Status, core_derivative
-from analyzers.verify.differences import Differences, width
+from analyzers.verify.differences import ProblemDifferences
 from analyzers.verify.faults import Verification
 from analyzers.verify.problems import FirstOrder, Gradients
 from analyzers.verify.sampling import Data, domain_of
 from autograd_core import SGD, Estimator, EventHandler, Tensor, attach, ops, pause, record
+from autograd_core.checking.differences import width
 
 Series = dict[str, list[float | None]]
 POINTS = 80
@@ -87,7 +88,7 @@ def slopes_at(outcome: Outcome, variable: int, element: tuple[int, ...]) -> tupl
     if outcome.by_differences:
         point, data = outcome.problem.point, outcome.problem.point[variable]
         offset = int(np.ravel_multi_index(element, data.shape)) * width(data) // data.size if element else 0
-        differences = Differences(outcome.problem, outcome.outputs, outcome.cotangents)
+        differences = ProblemDifferences(outcome.problem, outcome.outputs, outcome.cotangents)
         true = differences.slopes(differences.axis(sum(map(width, point[:variable])) + offset), STEP).central
     return 0.0 if written is None else float(written[element].real), true
 

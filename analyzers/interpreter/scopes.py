@@ -196,8 +196,8 @@ class LazyScope(Scope):
                 scope.values = dict.fromkeys(tree.bound_names(statement), Opaque(str(stop)))
             finally:
                 del self.results[statement]
-            # Functions that it defined must see the scope as it ends up.
-            bound, scope.values, scope.before = scope.values, {}, None
+            # Functions that it defined must see the scope as it ends up, and assign their globals there.
+            bound, scope.values, scope.before = scope.values, self.values, None
             self.results[statement] = bound
             if self.project and self.lasts:
                 self.project.world.keep(self.values, *bound.values())

@@ -18,12 +18,12 @@ from analyzers.runtime.contract import Offence
 from analyzers.source.snapshot import Overlay
 from analyzers.syntax.tree import Span
 from analyzers.verify.compare import ABSOLUTE, Status
-from analyzers.verify.differences import flatten
 from analyzers.verify.faults import Fault, Premise, Verification
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.sampling import Data
 from analyzers.verify.verifier import proven_cases, verify
 from autograd_core import Tensor, pause
+from autograd_core.checking.differences import flatten
 
 
 def confirmation(event: VerdictEvent, fault: Fault, splices: Sequence[Splice]) -> Verification | None:

@@ -16,10 +16,11 @@ from analyzers.interpreter.outcomes import Raised, Stop, Unsupported
 from analyzers.interpreter.state import Trace, traced
 from analyzers.runtime.contract import Breach
 from analyzers.runtime.engine import pull_back
-from analyzers.verify.differences import Differences, Slopes, flatten, width
+from analyzers.verify.differences import ProblemDifferences
 from analyzers.verify.problems import FirstOrder, Gradients, Problem
 from analyzers.verify.sampling import Data, signed
 from autograd_core import NotDifferentiableError, Tensor, pause, record
+from autograd_core.checking.differences import Slopes, flatten, width
 from autograd_core.primitive import Trait
 
 #: A constant rounded to four digits, or a small epsilon in a denominator, stays inside these.
@@ -168,7 +169,7 @@ class Comparison:
         self.kind = problem.probe.kind
         #: An elementwise operator has no kinks that cancel, so there differences alone are a witness.
         self.is_pointwise_special = self.kind == "special" and bool(problem.operator.elementwise)
-        self.differences = Differences(problem, outcome.outputs, outcome.cotangents)
+        self.differences = ProblemDifferences(problem, outcome.outputs, outcome.cotangents)
         pairs = zip(outcome.written, problem.point, strict=True)
         self.written = flatten([np.zeros_like(x) if one is None else one.astype(x.dtype) for one, x in pairs])
         self.core = flatten(

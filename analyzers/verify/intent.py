@@ -19,12 +19,12 @@ from analyzers.source.kinds import is_test_file
 from analyzers.syntax import tree
 from analyzers.verify.cases import Probe, describe
 from analyzers.verify.compare import Outcome, Status, examine
-from analyzers.verify.differences import flatten
 from analyzers.verify.evidence import comments_in
 from analyzers.verify.naming_clues import EPSILON
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.sampling import Data
 from autograd_core import Tensor, pause
+from autograd_core.checking.differences import flatten
 from autograd_core.primitive import Trait
 
 DECLARES_SURROGATE = re.compile(

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from analyzers.dialects.inputs import Fixed, Floats, Integers
+from analyzers.dialects.inputs import Fixed, Floats, Integers, Omitted
 from analyzers.interpreter.outcomes import Cause, Raised, Unsupported
 from analyzers.interpreter.state import GUARD, Trace, run
 from analyzers.runtime.contract import Breach, Offence
@@ -14,7 +14,6 @@ from analyzers.syntax import tree
 from analyzers.verify import naming_clues as clues
 from analyzers.verify.cases import MEMORY_FEATURES, Feature
 from analyzers.verify.compare import Outcome, Status, examine
-from analyzers.verify.differences import flatten
 from analyzers.verify.evidence import Support
 from analyzers.verify.faults import Fault, Premise, Verification, breach_of
 from analyzers.verify.intent import Intent, Response, close, intent, response
@@ -22,6 +21,7 @@ from analyzers.verify.problems import FirstOrder
 from analyzers.verify.search import depends_on_shapes
 from analyzers.verify.trials import Trial, Trials
 from analyzers.verify.variants import Variant
+from autograd_core.checking.differences import flatten
 from autograd_core.primitive import Trait
 
 UPSTREAM_BREACHES: dict[Response, tuple[Offence, str]] = {
@@ -302,6 +302,20 @@ class Judgement:
     def ran(self, variant: Variant) -> bool:
         return any(trial.variant is variant for trial in self.compared)
 
+    def is_broken_option(self, variant: Variant) -> bool:
+        """Whether the rule fails on every value but the default of an option that the forward takes."""
+        if variant.sort != "option" or variant.support < Support.LIKELY or len(variant.changed) != 1:
+            return False
+        (parameter,) = (one for one in self.operator.parameters if one.name in variant.changed)
+        others = [
+            trial.outcome.status
+            for trial in self.done
+            if trial.outcome.status >= Status.RULE_FAILS
+            and trial.variant.case.inputs[parameter.name] not in (Omitted(), Fixed(parameter.default))
+        ]
+        is_number = type(parameter.default) in (int, float)
+        return is_number and bool(self.agreed) and len(others) > 1 and max(others) is Status.RULE_FAILS
+
     def failure(self, trial: Trial) -> None:
         outcome, variant = trial.outcome, trial.variant
         stop = outcome.stop
@@ -321,7 +335,8 @@ class Judgement:
         )
         if odd_values or probe.case is not variant.case:
             return
-        if variant.support < Support.STATED and (self.compared or variant.condition):
+        is_broken = self.is_broken_option(variant)
+        if variant.support < Support.STATED and (self.compared or variant.condition) and not is_broken:
             if self.compared and (variant.sort != "shape" or not self.has_failed_shape):
                 self.has_failed_shape |= variant.sort == "shape"
                 such = "on some shapes, as " * (variant.sort == "shape")

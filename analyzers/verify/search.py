@@ -22,11 +22,11 @@ from analyzers.runtime.contract import Breach, Offence, WrongShape
 from analyzers.syntax.tree import source_of
 from analyzers.verify.cases import Case, Probe
 from analyzers.verify.compare import Outcome, Status, examine
-from analyzers.verify.differences import flatten
 from analyzers.verify.evidence import Evidence, Support
 from analyzers.verify.naming_clues import ROTATION_TABLE
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.shapes import BROADCASTS, LAYOUTS, RELATIONS
+from autograd_core.checking.differences import flatten
 
 MOST_ATTEMPTS = 900
 MOST_STEPS = 120_000

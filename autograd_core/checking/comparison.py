@@ -9,12 +9,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from autograd_core import ops
-from autograd_core.checking.differences import Slope, slopes
+from autograd_core.checking.differences import Differences, flatten
 from autograd_core.differentiate import grad
 from autograd_core.modes import GENERATOR, RECORDING, Scope
 from autograd_core.tensor import Array, Tensor, as_tensor
 
 _Function: TypeAlias = Callable[[list[Tensor]], list[Tensor]]
+# Long steps suffer less from rounding and short ones less from curvature, so no one step suits all.
+_STEPS = (1e-4, 1e-3, 1e-5, 1e-6, 1e-7, 1e-8)
 
 
 class GradientMismatch(AssertionError):
@@ -109,10 +111,10 @@ class _Check:
             terms = (g.data.conj() * direction).real
             computed, tolerance = float(terms.sum()), self.atol + self.rtol * float(np.abs(terms).sum())
             seen = []
-            for slope in self._slopes(function, weights, argument, direction):
-                if np.isfinite(computed) and abs(slope.value - computed) <= tolerance + slope.rounding:
+            for slope, noise in self._slopes(function, outputs, weights, argument, direction):
+                if np.isfinite(computed) and abs(slope - computed) <= tolerance + noise:
                     break
-                seen.append(slope.value)
+                seen.append(slope)
             else:
                 if not seen:
                     raise ValueError(
@@ -122,13 +124,27 @@ class _Check:
         return gradient
 
     def _slopes(
-        self, function: _Function, weights: list[Array], argument: int, direction: Array
-    ) -> Iterator[Slope]:
-        def line(distance: float) -> float:
-            outputs = function(self._inputs({argument: self.points[argument] + distance * direction}))
-            return sum(float(np.vdot(w, y.data).real) for w, y in zip(weights, outputs, strict=True))
+        self,
+        function: _Function,
+        outputs: list[Tensor],
+        weights: list[Array],
+        argument: int,
+        direction: Array,
+    ) -> Iterator[tuple[float, float]]:
+        """The slope to fourth order and its noise, for each step that stays inside the domain."""
 
-        return slopes(line)
+        def moved(points: list[Array]) -> list[Array] | None:
+            try:
+                return [y.data for y in function(self._inputs({argument: points[0]}))]
+            except np.linalg.LinAlgError:
+                return None
+
+        differences = Differences(moved, [self.points[argument]], [y.data for y in outputs], weights)
+        for step in _STEPS:
+            with np.errstate(all="ignore"):
+                near, far = (differences.slopes(flatten([direction]), one) for one in (step, 2 * step))
+            if near.finite and far.finite:
+                yield (4 * near.central - far.central) / 3, near.noise
 
     def _inputs(self, moved: dict[int, Array] | None = None) -> list[Tensor]:
         return [Tensor(x, requires_grad=True) for x in (self.points | (moved or {})).values()]

@@ -27,6 +27,12 @@ def unary(value, gradient, **options):
     return function("x", forward, f"x, y = ctx.saved_tensors; return {gradient}", **options)
 
 
+def result_of(sources):
+    """The one operator's result, with no time spent on findings and their fixes."""
+    (operator,) = check_source(sources, select=["pr-checklist"]).operators
+    return operator
+
+
 def judged(sources, **options):
     """The one operator's result, and the errors and warnings of the gradient rules."""
     report = check_source(sources, select=list(GRADIENT_RULES), **options)

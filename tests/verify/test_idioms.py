@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.torch_dialect.sources import function, judged, unary
+from tests.torch_dialect.sources import function, judged, result_of, unary
 
 LOOKUP = "ctx.save_for_backward(indices); ctx.shape, ctx.row = weight.shape, padding_idx; return "
 SCATTER = """
@@ -39,7 +39,7 @@ f.defvjp(lambda line, x: (f(line, x), (line, x)), lambda r, g: (Line(g * r[1], g
 
 
 def verdict(source):
-    return judged(source)[0].verdict
+    return result_of(source).verdict
 
 
 @pytest.mark.parametrize("default", ["None", "0", "-1"])
@@ -62,8 +62,9 @@ def test_a_rotary_table_repeats_its_angles(turn, assumption):
 def test_a_kernel_is_smaller_than_the_image_so_a_forgotten_stride_shows():
     forward = "ctx.save_for_backward(weight); ctx.shape = x.shape; return F.conv2d(x, weight, stride=stride)"
     backward = "return torch.nn.grad.conv2d_input(ctx.shape, ctx.saved_tensors[0], g), None, None"
-    operator, findings = judged(function("x, weight, stride=1", forward, backward))
-    assert "`stride` is 2" in " ".join([*operator.assumes, *(finding.message for finding in findings)])
+    operator, (finding,) = judged(function("x, weight, stride=1", forward, backward))
+    assert operator.verdict == "wrong"
+    assert "`stride` is 2" in finding.message
 
 
 def test_a_forward_mode_rule_may_not_drop_an_input_that_the_backward_differentiates():
