@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,14 @@ from analyzers.interpreter.values import Module, Opaque
 from autograd_core import Tensor
 
 HostFunction = Callable[..., Any]
+
+
+@dataclass(eq=False)
+class Promoting(Flavor):
+    """A kind of array whose framework does not promote dtypes as `result_dtype` does."""
+
+    #: The nominal dtype of a result of some kind, from the operands.
+    promote: Callable[[str, Iterable[Any]], DType] = field(kw_only=True)
 
 
 def unwrap(value: Any) -> Any:
@@ -29,6 +38,9 @@ def unwrap(value: Any) -> Any:
         return [unwrap(item) for item in value]
     if isinstance(value, tuple):
         return tuple(unwrap(item) for item in value)
+    if isinstance(value, range):
+        check_size(len(value))
+        return list(value)
     return known(value)
 
 
@@ -44,8 +56,8 @@ def known(value: Any) -> Any:
 def wrap(value: Any, flavor: Flavor, operands: Iterable[Any] = (), dtype: DType | None = None) -> Any:
     """The interpreter value for what a host function returned.
 
-    Tensors and ndarrays become arrays of `dtype` if that is of their kind, else of the widest dtype of
-    their kind among `operands`. NumPy scalars become numbers.
+    Tensors and ndarrays become arrays of `dtype` if that is of their kind, else of the dtype that the
+    flavor promotes `operands` to. NumPy scalars become numbers.
     """
     if isinstance(value, np.ndarray):
         if value.dtype.kind not in "biufc":
@@ -54,7 +66,7 @@ def wrap(value: Any, flavor: Flavor, operands: Iterable[Any] = (), dtype: DType 
     if isinstance(value, Tensor):
         kind = value.data.dtype.kind
         if dtype is None or dtype.kind != kind:
-            return Array(value, flavor, result_dtype(kind, operands))
+            dtype = (flavor.promote if isinstance(flavor, Promoting) else result_dtype)(kind, operands)
         return Array(value, flavor, dtype)
     if isinstance(value, np.generic):
         return value.item()
@@ -75,21 +87,94 @@ def wrap(value: Any, flavor: Flavor, operands: Iterable[Any] = (), dtype: DType 
     return value
 
 
+@dataclass(frozen=True)
+class Lifting:
+    """Makes host functions into functions on a library's arrays. Libraries differ only in these fields."""
+
+    #: None for that of the first array given; without an array, the result is then a plain number.
+    flavor: Flavor | None
+    #: Keywords that leave the mathematics alone, and those for which None means the default.
+    ignored: frozenset[str] = frozenset()
+    optional: frozenset[str] = frozenset()
+    #: Applied to each argument first, as to list an iterator.
+    read: Callable[[Any], Any] | None = None
+    #: Gets the arguments and the keywords, and raises where the library refuses them.
+    check: Callable[[tuple[Any, ...], dict[str, Any]], None] | None = None
+    #: Gets a host error and the arrays given, and raises something else where the library would not fail.
+    explain: Callable[[Exception, list[Array]], None] | None = None
+    #: Parameters that are about the result, such as `dtype` and `out`, and so are no operands.
+    options: tuple[str, ...] = ()
+    #: Makes the final result from the computed one, with the `options` that were given as keywords.
+    finish: HostFunction | None = None
+
+    def on_values(self, function: HostFunction) -> HostFunction:
+        """`function` receives interpreter values, and returns one."""
+        ignored, optional = self.ignored, self.optional
+        read, check, explain = self.read, self.check, self.explain
+        if not (ignored or optional or read or check or explain):
+            return function
+
+        def guarded(*arguments: Any, **keywords: Any) -> Any:
+            if keywords:
+                keywords = {
+                    name: read(value) if read else value
+                    for name, value in keywords.items()
+                    if name not in ignored and not (value is None and name in optional)
+                }
+            if read:
+                arguments = tuple(map(read, arguments))
+            if check:
+                check(arguments, keywords)
+            try:
+                return function(*arguments, **keywords)
+            except (ValueError, IndexError) as error:
+                if explain:
+                    explain(error, leaves([arguments, keywords]))
+                raise
+
+        return with_signature(guarded, function)
+
+    def on_tensors(self, function: HostFunction, dtype: DType | None = None) -> HostFunction:
+        """`function` receives tensors where it is given arrays. Results of the kind of `dtype` get that."""
+        flavor, options, finish = self.flavor, self.options, self.finish
+        code = getattr(function, "__code__", None) if options else None
+        names = code.co_varnames[: code.co_argcount] if code else ()
+        places = {name: place for place, name in enumerate(names) if name in options}
+        first_option = min(places.values(), default=math.inf)
+
+        def lifted(*arguments: Any, **keywords: Any) -> Any:
+            chosen: dict[str, Any] = {}
+            if keywords or len(arguments) > first_option:
+                given = dict(enumerate(arguments)) | keywords
+                chosen = {name: given.pop(name) for name in options if name in given}
+                chosen |= {name: given.pop(place) for name, place in places.items() if place in given}
+                operands = leaves(given)
+                named = {name: unwrap(value) for name, value in keywords.items()}
+                result = function(*map(unwrap, arguments), **named)
+            else:
+                operands = leaves(arguments)
+                result = function(*map(unwrap, arguments))
+            if flavor is None and not operands:
+                return result.item()
+            result = wrap(result, flavor or operands[0].flavor, operands, dtype)
+            return finish(result, **chosen) if finish else result
+
+        return self.on_values(with_signature(lifted, function))
+
+    def all_on_values(self, table: Mapping[str, HostFunction]) -> dict[str, HostFunction]:
+        return {name: self.on_values(function) for name, function in table.items()}
+
+    def all_on_tensors(self, table: Mapping[str, HostFunction]) -> dict[str, HostFunction]:
+        return {name: self.on_tensors(function) for name, function in table.items()}
+
+
 def lift(function: HostFunction, flavor: Flavor) -> HostFunction:
     """`function` receives tensors where it is given arrays. Numbers and all else reach it unchanged."""
-
-    def lifted(*arguments: Any, **keywords: Any) -> Any:
-        result = function(
-            *[unwrap(argument) for argument in arguments],
-            **{name: unwrap(value) for name, value in keywords.items()},
-        )
-        return wrap(result, flavor, leaves([arguments, keywords]))
-
-    return with_signature(lifted, function)
+    return Lifting(flavor).on_tensors(function)
 
 
 def lift_all(table: Mapping[str, HostFunction], flavor: Flavor) -> dict[str, HostFunction]:
-    return {name: lift(function, flavor) for name, function in table.items()}
+    return Lifting(flavor).all_on_tensors(table)
 
 
 def with_signature(wrapper: HostFunction, function: HostFunction) -> HostFunction:

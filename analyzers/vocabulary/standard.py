@@ -34,6 +34,7 @@ from analyzers.interpreter.values import (
     Stream,
 )
 from analyzers.vocabulary import python_builtins
+from analyzers.vocabulary.lifting import Lifting
 from analyzers.vocabulary.wrappers import IDLE, SILENT, identity, passes_through, unwrapped, wraps
 
 LIBRARY = Library(aliases={"typing_extensions": ("typing",), "six.moves": ("builtins", "functools")})
@@ -47,8 +48,7 @@ REAL_FUNCTIONS: list[Callable[..., Any]] = [
 ]  # fmt: skip
 
 
-def on_numbers(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda *arguments, **keywords: function(*map(to_number, arguments), **keywords)
+on_numbers = Lifting(None, read=to_number).on_values
 
 
 def on_small_integers(function: Callable[..., int]) -> Callable[..., int]:

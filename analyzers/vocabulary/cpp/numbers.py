@@ -11,7 +11,7 @@ import numpy as np
 from analyzers.interpreter.arrays import DTYPES, HOST_TYPES, Array, DType, Flavor, result_dtype, tensor_of
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.values import MISSING, Object
-from analyzers.vocabulary.lifting import known
+from analyzers.vocabulary.lifting import Lifting, known
 from autograd_core import Tensor, ops
 
 
@@ -116,17 +116,8 @@ def type_of(value: Any) -> NumberType | None:
     return {float: DOUBLE, int: INT, bool: BOOL, complex: COMPLEX}.get(type(value))
 
 
-def on_numbers(function: Callable[..., Tensor]) -> Callable[..., Any]:
-    """A function of core tensors as one of C++ numbers. Constants give a constant."""
-
-    def lifted(*values: Any) -> Any:
-        result = function(*map(tensor_of, values))
-        array = next((value for value in values if isinstance(value, Array)), None)
-        if array is None:
-            return result.item()
-        return Array(result, array.flavor, result_dtype(result.data.dtype.kind, values))
-
-    return lifted
+#: A function of core tensors as one of C++ numbers. Constants give a constant.
+on_numbers = Lifting(None, read=lambda x: x if isinstance(x, Array) else tensor_of(x)).on_tensors
 
 
 def over_elements(function: Callable[..., Sequence[Any]], operands: Sequence[Any]) -> list[Array | None]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,11 +11,11 @@ import numpy as np
 
 from analyzers.interpreter.arrays import HOST_TYPES, Array, DType, Flavor, Record, tensor_of
 from analyzers.interpreter.containers import array_item, array_key, iterate
-from analyzers.interpreter.outcomes import Unsupported
+from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING, Builtin, Object, Stream
-from analyzers.vocabulary.lifting import HostFunction, known, lift, with_signature
-from analyzers.vocabulary.numpy.binding import Table, as_array, only
+from analyzers.vocabulary.lifting import HostFunction, Lifting, known
+from analyzers.vocabulary.numpy.binding import as_array, only
 from autograd_core import Tensor, ops
 
 JAX = Flavor("jax", mutable=False, rank=1)
@@ -29,7 +29,7 @@ IGNORED = frozenset(
     """.split()  # noqa: SIM905
 )
 #: Keywords for which None means the default.
-OPTIONAL = ("where", "initial", "keepdims")
+OPTIONAL = frozenset(["where", "initial", "keepdims"])
 
 
 def array(value: Any) -> Array:
@@ -47,35 +47,21 @@ def _listed(value: Any) -> Any:
     return list(iterate(value)) if isinstance(value, Stream) else value
 
 
-def total(function: HostFunction) -> HostFunction:
+def _check(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+    if isinstance(keywords.get("initial"), Array) and keywords["initial"].ndim:
+        raise Raised("ValueError", "`initial` must be a scalar")
+
+
+def _explain(error: Exception, operands: list[Array]) -> None:
     """JAX's functions do not raise over the values in an array: they clamp an index, or give NaN."""
-
-    def wrapped(*arguments: Any, **keywords: Any) -> Any:
-        kept = {
-            name: _listed(value)
-            for name, value in keywords.items()
-            if name not in IGNORED and not (value is None and name in OPTIONAL)
-        }
-        if isinstance(kept.get("initial"), Array) and kept["initial"].ndim:
-            raise ValueError("`initial` must be a scalar")
-        try:
-            return function(*map(_listed, arguments), **kept)
-        except np.linalg.LinAlgError:
-            raise Unsupported("JAX's result for a singular or indefinite matrix is not modelled") from None
-        except IndexError as error:
-            if str(error).startswith("index") and "out of bounds" in str(error):
-                raise Unsupported("JAX's result for an index out of bounds is not modelled") from None
-            raise
-
-    return with_signature(wrapped, function)
+    if isinstance(error, np.linalg.LinAlgError):
+        raise Unsupported("JAX's result for a singular or indefinite matrix is not modelled") from None
+    if isinstance(error, IndexError) and str(error).startswith("index") and "out of bounds" in str(error):
+        raise Unsupported("JAX's result for an index out of bounds is not modelled") from None
 
 
-def on_tensors(table: Mapping[str, HostFunction]) -> Table:
-    return {name: total(lift(function, JAX)) for name, function in table.items()}
-
-
-def on_values(table: Mapping[str, HostFunction]) -> Table:
-    return {name: total(function) for name, function in table.items()}
+LIFTING = Lifting(JAX, IGNORED, OPTIONAL, _listed, _check, _explain)
+total, on_tensors, on_values = LIFTING.on_values, LIFTING.all_on_tensors, LIFTING.all_on_values
 
 
 def record_type(name: str, fields: str, required: int) -> Builtin:

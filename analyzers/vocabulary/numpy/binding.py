@@ -12,7 +12,7 @@ import numpy as np
 from analyzers.interpreter.arrays import HOST_TYPES, Array, Flavor, leaves, tensor_of
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import check_size
-from analyzers.vocabulary.lifting import HostFunction, known, unwrap, with_signature, wrap
+from analyzers.vocabulary.lifting import HostFunction, Lifting, known, with_signature, wrap
 from analyzers.vocabulary.numpy.dtypes import to_dtype
 from autograd_core import NotDifferentiableError, Tensor, attach, ops
 
@@ -33,42 +33,26 @@ class Family:
     gives_scalars: bool = False
 
     def bind(self, flavor: Flavor, prefix: str = "") -> Table:
+        finish = _finish_scalar if self.gives_scalars else _finish
+        lifting = Lifting(flavor, options=("dtype", "out"), finish=finish)
         return {
-            **{
-                prefix + name: _computed(function, flavor, self.gives_scalars)
-                for name, function in self.computed.items()
-            },
+            **{prefix + name: lifting.on_tensors(function) for name, function in self.computed.items()},
             **{prefix + name: _view(function, flavor) for name, function in self.views.items()},
             **{prefix + name: partial(function, flavor) for name, function in self.direct.items()},
         }
 
 
-def _computed(function: HostFunction, flavor: Flavor, gives_scalars: bool) -> HostFunction:
-    code = function.__code__
-    names = code.co_varnames[: code.co_argcount]
-
-    def lifted(*arguments: Any, **keywords: Any) -> Any:
-        given = dict(zip(names, arguments, strict=False), **keywords)
-        dtype, out = given.pop("dtype", None), given.pop("out", None)
-        result = function(
-            *[_operand(value) for value in arguments],
-            **{name: _operand(value) for name, value in keywords.items()},
-        )
-        result = wrap(result, flavor, leaves([given, arguments[len(names) :]]))
-        if dtype is not None and isinstance(result, Array):
-            result = result.cast(to_dtype(dtype))
-        if gives_scalars and isinstance(result, Array) and not result.ndim:
-            result.extra = {_SCALAR: True}
-        return result if out is None else write_out(out, result)
-
-    return with_signature(lifted, function)
+def _finish(result: Any, dtype: Any = None, out: Any = None) -> Any:
+    if dtype is not None and isinstance(result, Array):
+        result = result.cast(to_dtype(dtype))
+    return result if out is None else write_out(out, result)
 
 
-def _operand(value: Any) -> Any:
-    if isinstance(value, range):
-        check_size(len(value))
-        return list(value)
-    return unwrap(value)
+def _finish_scalar(result: Any, dtype: Any = None, out: Any = None) -> Any:
+    result = _finish(result, dtype, out)
+    if out is None and isinstance(result, Array) and not result.ndim:
+        result.extra = {_SCALAR: True}
+    return result
 
 
 def _view(function: HostFunction, flavor: Flavor) -> HostFunction:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from analyzers.interpreter.arrays import Array, Flavor
 from analyzers.interpreter.containers import get_item, iterate
 from analyzers.interpreter.values import MISSING, Builtin, Object, Stream
-from analyzers.vocabulary.lifting import HostFunction, lift, to_ints, with_signature
+from analyzers.vocabulary.lifting import Lifting, to_ints
 from analyzers.vocabulary.numpy import NUMPY, to_dtype
 from analyzers.vocabulary.numpy.binding import Table, as_array
 
@@ -67,20 +67,8 @@ def tensor(value: Any, dtype: Any = None, dtype_hint: Any = None) -> Array:
     return found if dtype is None else found.cast(to_dtype(dtype))
 
 
-def _tolerant(function: HostFunction) -> HostFunction:
-    def wrapped(*arguments: Any, **keywords: Any) -> Any:
-        kept = {name: listed(value) for name, value in keywords.items() if name not in IGNORED}
-        return function(*map(listed, arguments), **kept)
-
-    return with_signature(wrapped, function)
-
-
-def on_tensors(table: Mapping[str, HostFunction]) -> Table:
-    return {name: _tolerant(lift(function, TENSORFLOW)) for name, function in table.items()}
-
-
-def on_values(table: Mapping[str, HostFunction]) -> Table:
-    return {name: _tolerant(function) for name, function in table.items()}
+LIFTING = Lifting(TENSORFLOW, IGNORED, read=listed)
+on_tensors, on_values = LIFTING.all_on_tensors, LIFTING.all_on_values
 
 
 def to_numpy(x: Any) -> Array:
