@@ -51,7 +51,7 @@ def transposed_product(a: Tensor, b: Tensor, transa: bool = False, transb: bool 
 
 
 def _relu(x: Tensor) -> Tensor:
-    return ops.where(x.data > 0, x, 0.0)
+    return ops.where(x.data <= 0, 0.0, x)
 
 
 def activations(flavor: Flavor) -> Table:

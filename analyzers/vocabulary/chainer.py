@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from analyzers.interpreter.arrays import Array, Flavor
-from analyzers.interpreter.containers import iterate
+from analyzers.interpreter.arrays import Array, Flavor, tensor_of
+from analyzers.interpreter.containers import array_item, iterate
 from analyzers.interpreter.library import Library, lookup
 from analyzers.interpreter.operations import BINARY, binary, truth
 from analyzers.interpreter.outcomes import Raised
@@ -18,8 +18,22 @@ from analyzers.interpreter.values import MISSING, Builtin, Module, Object
 from analyzers.runtime.engine import with_gradient, without_gradient
 from analyzers.vocabulary.borrowing import activations, borrow, recast, transposed_product
 from analyzers.vocabulary.lifting import lift, lift_all, to_ints, to_shape
-from analyzers.vocabulary.numpy import NUMPY, equip, functions
+from analyzers.vocabulary.numpy import NUMPY, functions
 from analyzers.vocabulary.numpy.binding import Table, as_array
+from analyzers.vocabulary.strictness import (
+    FIRST,
+    equip_with,
+    guard,
+    guard_operators,
+    kinds_in,
+    of_kind,
+    of_rank,
+    only_arrays,
+    real_or_whole,
+    require,
+    same_shape,
+    unmodelled,
+)
 from analyzers.vocabulary.wrappers import IDLE, SILENT, Setting, identity, passes_through
 from autograd_core import Tensor, is_training, ops, predict_mode, train_mode
 
@@ -58,7 +72,23 @@ def _broadcast(*xs: Any) -> Any:
 
 
 def _sum_to(x: Tensor, shape: Any) -> Tensor:
-    return ops.sum_to(x, to_shape(shape))
+    sizes = to_shape(shape)
+    fits = len(sizes) <= x.ndim and all(
+        new in (1, old) for new, old in zip(sizes[::-1], x.shape[::-1], strict=False)
+    )
+    require(fits, "sum_to", "a shape that broadcasts to the array's")
+    return ops.sum_to(x, sizes)
+
+
+def _reducible(name: str, operands: list[Any]) -> None:
+    x, *axis = operands[:2]
+    require(not (axis and isinstance(axis[0], list)), name, "axes that are not given as a list")
+    require(tensor_of(x).size or name != "mean", name, "arrays with elements")
+
+
+def _item(x: Array, key: Any) -> Array:
+    require(not kinds_in([key], VARIABLE), "indexing", "keys that hold no variable")
+    return array_item(x, key)
 
 
 FUNCTIONS: Table = {
@@ -67,13 +97,16 @@ FUNCTIONS: Table = {
         """absolute arccos arcsin arctan arctan2 arctanh ceil cos cosh exp expm1 fix floor fmod log log10
         log1p log2 maximum minimum sign sin sinh sqrt square tan tanh where broadcast_to expand_dims reshape
         flatten=ravel flip fliplr flipud moveaxis rollaxis swapaxes transpose squeeze tile repeat diagonal
-        stack hstack vstack dstack cumsum cumprod tensordot einsum inv=linalg.inv batch_inv=linalg.inv
-        det=linalg.det batch_det=linalg.det erfc=special.erfc erfcx=special.erfcx erfcinv=special.erfcinv
+        stack hstack vstack dstack cumsum cumprod tensordot einsum erfc=special.erfc erfcx=special.erfcx
+        erfcinv=special.erfcinv
         ndtr=special.ndtr ndtri=special.ndtri log_ndtr=special.log_ndtr lgamma=special.gammaln
         digamma=special.digamma logsumexp=special.logsumexp""",
     ),
     **borrow(VARIABLE, "clip", x_min="a_min", x_max="a_max"),
     **activations(VARIABLE),
+    **{
+        prefix + name: _ON_VARIABLES[f"linalg.{name}"] for name in ("det", "inv") for prefix in ("", "batch_")
+    },
     **lift_all(
         {
             "sum": lambda x, axis=None, keepdims=False: ops.sum(x, axis, keepdims=keepdims),
@@ -98,8 +131,35 @@ FUNCTIONS: Table = {
     "cast": lambda x, typ: _ON_VARIABLES["astype"](as_variable(x), typ),
     "split_axis": _split_axis,
 }
+#: All other functions take only real numbers.
+_ANY_KIND = """
+    broadcast broadcast_to cast ceil concat cumprod cumsum diagonal dstack expand_dims fix flatten flip
+    fliplr flipud floor hstack identity moveaxis repeat reshape rollaxis separate sign split_axis squeeze
+    stack swapaxes tile transpose vstack where
+"""
+_REAL = of_kind(VARIABLE, "f")
+guard(FUNCTIONS, FUNCTIONS.keys() - _ANY_KIND.split(), _REAL)
+guard(FUNCTIONS, "arctan2 fmod maximum minimum", only_arrays)
+guard(FUNCTIONS, "arctan2 fmod", same_shape)
+guard(FUNCTIONS, "where", of_kind(VARIABLE, "b"), operands=FIRST)
+guard(FUNCTIONS, "det inv", of_rank(2))
+guard(FUNCTIONS, "batch_det batch_inv", of_rank(3))
+guard(FUNCTIONS, "sum prod max min mean", _reducible)
+guard(
+    FUNCTIONS,
+    "clip",
+    lambda name, given: require(len(given) < 3 or given[1] <= given[2], name, "ordered bounds"),
+)
 
-equip(VARIABLE, _ON_VARIABLES)
+equip_with(VARIABLE, "reshape transpose T dtype ndim shape size")
+guard_operators(VARIABLE, "+ -", real_or_whole(VARIABLE))
+guard_operators(VARIABLE, "* / // ** @", _REAL)
+guard_operators(VARIABLE, "% & | ^ << >> < <= > >= == !=", unmodelled)
+VARIABLE.methods |= {
+    "__getitem__": _item,
+    "__invert__": partial(unmodelled, "~"),
+    "__setitem__": lambda x, key, value: unmodelled("item assignment", x),
+}
 # `+=` on a variable builds a new one.
 VARIABLE.methods |= {f"__i{name}__": partial(binary, symbol) for symbol, (name, _, _) in BINARY.items()}
 VARIABLE.attributes |= {

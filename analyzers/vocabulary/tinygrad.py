@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from analyzers.interpreter.arrays import DTYPES, Array, Flavor, result_dtype, tensor_of
-from analyzers.interpreter.containers import iterate
+from analyzers.interpreter.containers import array_item, iterate
 from analyzers.interpreter.library import Library
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.state import run
@@ -16,6 +16,7 @@ from analyzers.interpreter.values import Builtin, Module, Namespace, Object
 from analyzers.vocabulary.lifting import known, to_axes, to_ints, to_shape, variadic
 from analyzers.vocabulary.numpy import NUMPY, equip, functions, to_dtype
 from analyzers.vocabulary.numpy.binding import Table
+from analyzers.vocabulary.strictness import FIRST, guard, kinds_in, of_kind, require
 from autograd_core import Tensor, ops
 
 #: A node of the graph, and the buffer that the older `Function` classes compute on.
@@ -32,6 +33,7 @@ FORMS = [
     ("window", "two ends", r"for s,\(b,e\) in zip\(ps, self\.marg\)|\A(?![\s\S]*\bmarg\b)"),
     ("expand", "new axes", r"return tuple\(self\.marg\) \+ ps"),
     ("expand", "whole shape", r"s==ns or \(s==1|\A(?![\s\S]*\bmarg\b)"),
+    ("max", "elementwise", r"def max\(self, (x|y|other)\b"),
     ("reduce", "leading axes", r"return ps\[num_axes:\]"),
     ("reduce", "new shape", r"def r\(self[^)]*new_shape"),
     ("reduce", "dropped axes", r"for i,s in enumerate\((ps|self\.shape)\) if i not in axis"),
@@ -73,9 +75,9 @@ ARITHMETIC: dict[str, Callable[..., Tensor]] = {
     "LOG2": ops.log2,
     "SIN": ops.sin,
     "SQRT": ops.sqrt,
-    "SIGN": ops.sign,
+    "SIGN": lambda x: ops.where(ops.isnan(x), 1, ops.sign(x)),
     "TRUNC": ops.trunc,
-    "RELU": lambda x: ops.maximum(x, 0.0),
+    "RELU": lambda x: ops.where(x > 0, x, 0),
     "GT0": lambda x: ops.astype(x > 0, float),
     "ADD": ops.add,
     "SUB": ops.subtract,
@@ -119,7 +121,9 @@ def _pairs(x: Array, pairs: Any, whole: Callable[[int], tuple[int, int]]) -> lis
 
 
 def pad(x: Array, widths: Any) -> Array:
-    padded: Array = functions(NUMPY)["pad"](x, _pairs(x, widths, lambda size: (0, 0)))
+    pairs = _pairs(x, widths, lambda size: (0, 0))
+    require(all(min(pair) >= 0 for pair in pairs), "pad", "widths that are not negative")
+    padded: Array = functions(NUMPY)["pad"](x, pairs)
     return x.like(padded.tensor)
 
 
@@ -153,6 +157,24 @@ def _cast(x: Array, dtype: Any, bitcast: bool = False) -> Array:
     return x.cast(to_dtype(dtype))
 
 
+def _old_maximum(x: Array, *others: Any) -> Array:
+    """In newer versions `max` is a reduction, and a number is its axis."""
+    if not (others and isinstance(others[0], Array)):
+        form_of("max")
+    return compute("MAX", x, *others)
+
+
+def _expand(x: Array, *shape: Any) -> Array:
+    sizes = to_ints(variadic(shape))
+    kept = [x.shape[at - len(sizes)] if size == -1 else size for at, size in enumerate(sizes)]
+    return x.like(ops.broadcast_to(x.tensor, to_shape(kept)))
+
+
+def _item(x: Array, key: Any) -> Array:
+    require("b" not in kinds_in([key], UOP), "indexing", "keys that are no masks")
+    return array_item(x, key)
+
+
 def _on_floats(x: Array, op: str, *others: Any) -> Array:
     """In the oldest versions every result is a float, also that of a comparison."""
     operands = [x, *others]
@@ -163,7 +185,7 @@ def _on_floats(x: Array, op: str, *others: Any) -> Array:
 
 MOVEMENTS: Table = {
     "reshape": lambda x, *shape: x.like(ops.reshape(x.tensor, to_ints(variadic(shape)))),
-    "expand": lambda x, *shape: x.like(ops.broadcast_to(x.tensor, to_shape(variadic(shape)))),
+    "expand": _expand,
     "permute": lambda x, *order: x.like(ops.transpose(x.tensor, to_ints(variadic(order)))),
     "stride": _stride,
     "pad": pad,
@@ -172,7 +194,7 @@ MOVEMENTS: Table = {
 }
 _SPELLINGS = """
     neg recip reciprocal exp log exp2 log2 sin sqrt sign trunc relu add sub mul div pow where contiguous
-    contiguous_backward maximum=MAX max=MAX eq=CMPEQ ne=CMPNE lt=CMPLT
+    contiguous_backward maximum=MAX eq=CMPEQ ne=CMPNE lt=CMPLT
 """
 
 
@@ -198,13 +220,15 @@ METHODS: Table = {
     "detach": Array.detached,
     "gt": lambda x, other: x.like(x.tensor > tensor_of(other)),
     "logical_not": lambda x: x.like(ops.logical_not(x.tensor)),
+    "max": _old_maximum,
     "minimum": lambda x, other: x.like(ops.minimum(x.tensor, tensor_of(other))),
     "movement_op": _move,
     "reduce_op": _reduce_to,
     "square": lambda x: x.like(x.tensor * x.tensor),
 }
 # Two nodes are equal only if they are one. `!=` does compare elements.
-UOP.methods = METHODS | {"__eq__": lambda x, other: x is other}
+UOP.methods = METHODS | {"__eq__": lambda x, other: x is other, "__getitem__": _item}
+guard(UOP.methods, "pow", of_kind(UOP, "if"), operands=FIRST)
 UOP.attributes = {"shape": lambda x: x.shape, "ndim": lambda x: x.ndim, "dtype": lambda x: x.dtype}
 BUFFER.methods = {name: one for name, one in METHODS.items() if name != "max"}
 equip(BUFFER, functions(BUFFER))

@@ -5,13 +5,23 @@ Additions pass, and no test reads the wording of a message.
 """
 
 import shutil
+from functools import partial
 
 import pytest
 
+from analyzers import api
 from tests.bot.conftest import gradvet, hub, pauses, repo, server, workflow
 from tests.released.reading import STORED
+from tests.support import run_here
 
 __all__ = ["gradvet", "hub", "pauses", "repo", "server", "workflow"]
+
+
+@pytest.fixture(autouse=True)
+def without_workers(monkeypatch):
+    """Starting them would be most of the time that these tests take."""
+    for name in ("check", "explain", "review"):
+        monkeypatch.setattr(api, name, partial(getattr(api, name), runner=run_here))
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import tomllib
 import pytest
 import yaml
 
-from analyzers.dialects.registry import all_dialects
+from analyzers.catalog import all_dialects
 from bot.cli import build_parser
 from bot.comment_commands import VERBS
 from tests.released.reading import ROOT, fields, lost, spellings

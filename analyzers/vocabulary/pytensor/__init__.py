@@ -11,6 +11,7 @@ from analyzers.interpreter.library import Library, lookup
 from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.values import Builtin, Module, Namespace
 from analyzers.vocabulary.numpy import NUMPY
+from analyzers.vocabulary.numpy.binding import Table
 from analyzers.vocabulary.numpy.dtypes import result_type
 from analyzers.vocabulary.pytensor import functions
 from analyzers.vocabulary.pytensor.variables import (
@@ -142,8 +143,9 @@ for prefix in ("pytensor.scalar", "pytensor.scalar.basic"):
 for prefix in ("pytensor.tensor", "pytensor.tensor.math", "theano.tensor.basic"):
     LIBRARY.define(prefix, functions.SHADOWING_TENSOR)
 # Elsewhere these two are the names of packages.
+_CONSTRUCTORS: Table = {"scalar": partial(_ranked, 0), "tensor": _tensor}
 for prefix in ("pytensor.tensor", "pytensor.tensor.type", "theano.tensor.basic"):
-    LIBRARY.define(prefix, {"scalar": partial(_ranked, 0), "tensor": _tensor})
+    LIBRARY.define(prefix, _CONSTRUCTORS)
 LIBRARY.define(
     "pytensor",
     {

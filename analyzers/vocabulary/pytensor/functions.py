@@ -7,22 +7,26 @@ from typing import Any
 
 from analyzers.interpreter.arrays import Array, tensor_of
 from analyzers.interpreter.calls import call
+from analyzers.interpreter.containers import iterate
 from analyzers.interpreter.operations import binary
-from analyzers.interpreter.outcomes import Unsupported
+from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.vocabulary.borrowing import borrow
-from analyzers.vocabulary.lifting import lift_all, to_ints
+from analyzers.vocabulary.lifting import lift_all, to_axes, to_int, to_ints
 from analyzers.vocabulary.numpy.binding import Table
 from analyzers.vocabulary.pytensor.variables import (
     DENSE,
+    FLOAT,
     METHODS,
     SYMBOLIC,
     as_variable,
     cast,
+    clip,
     dimshuffle,
     dot,
     flatten,
     update,
 )
+from analyzers.vocabulary.strictness import guard, kinds_in, require
 from analyzers.vocabulary.wrappers import identity
 from autograd_core import Tensor, ops
 
@@ -32,6 +36,24 @@ MOST_TERMS = 400
 
 def _folded(symbol: str) -> Any:
     return lambda *operands: reduce(partial(binary, symbol), map(as_variable, operands))
+
+
+def _inexact(function: Any) -> Any:
+    return lambda x: function(x if as_variable(x).dtype.kind in "fc" else cast(x, FLOAT))
+
+
+def _specified(x: Any, shape: Any) -> Any:
+    sizes = list(iterate(shape)) if isinstance(shape, list | tuple) or as_variable(shape).ndim else [shape]
+    pairs = zip(sizes, as_variable(x).shape, strict=True)
+    if any(size is not None and to_int(size) != found for size, found in pairs):
+        raise Raised("AssertionError", f"the shape {as_variable(x).shape} is not the specified one")
+    return x
+
+
+def _broadcastable(x: Any, *axes: Any) -> Any:
+    if any(as_variable(x).shape[to_int(axis)] != 1 for axis in axes):
+        raise Raised("AssertionError", "an axis that is specified as broadcastable is longer than 1")
+    return x
 
 
 def _second(model: Any, values: Any) -> Any:
@@ -49,6 +71,8 @@ def _padded(x: Any, before: int, after: int) -> Any:
 
 def _split(x: Any, splits_size: Any, n_splits: Any = None, axis: Any = 0) -> Any:
     sizes = to_ints(splits_size)
+    if sum(sizes) != as_variable(x).shape[to_int(axis)]:
+        raise Raised("ValueError", f"the sizes {sizes} do not add up to that of the axis")
     return DENSE["split"](x, [sum(sizes[: end + 1]) for end in range(len(sizes) - 1)], axis)
 
 
@@ -60,9 +84,23 @@ def _reduction(name: str) -> Any:
     def reduced(
         x: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False, acc_dtype: Any = None
     ) -> Any:
-        return DENSE[name](x, axis, keepdims=keepdims)
+        return DENSE[name](x if dtype is None else cast(x, dtype), axis, keepdims=keepdims)
 
     return reduced
+
+
+def _position(name: str) -> Any:
+    """Several axes count as one, in their order in the array."""
+
+    def position(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
+        x = as_variable(x)
+        axes = sorted(to_axes(axis, x.ndim))
+        kept = [one for one in range(x.ndim) if one not in axes]
+        rows = DENSE["reshape"](DENSE["transpose"](x, kept + axes), [*(x.shape[one] for one in kept), -1])
+        found = DENSE[name](rows, -1)
+        return DENSE["expand_dims"](found, tuple(axes)) if keepdims else found
+
+    return position
 
 
 def scalar_loop(
@@ -91,9 +129,9 @@ ELEMENTWISE: Table = {
     **borrow(
         SYMBOLIC,
         """exp exp2 expm1 log log2 log10 log1p sqrt sqr=square square sin cos tan arcsin arccos arctan
-        arctan2 sinh cosh tanh arcsinh arccosh arctanh deg2rad rad2deg floor ceil trunc sign sgn=sign abs_=abs
-        neg=negative reciprocal sub=subtract true_div=divide int_div=floor_divide mod maximum minimum
-        scalar_maximum=maximum scalar_minimum=minimum clip switch=where where eq=equal neq=not_equal lt=less
+        arctan2 sinh cosh tanh arcsinh arccosh arctanh deg2rad rad2deg sign sgn=sign abs_=abs
+        neg=negative sub=subtract true_div=divide int_div=floor_divide mod maximum minimum
+        scalar_maximum=maximum scalar_minimum=minimum switch=where where eq=equal neq=not_equal lt=less
         le=less_equal gt=greater ge=greater_equal isnan isinf and_=bitwise_and or_=bitwise_or invert real imag
         conj angle power sigmoid=special.expit expit=special.expit""",
     ),
@@ -134,29 +172,36 @@ ELEMENTWISE: Table = {
         ),
     ),
     **lift_all({"softplus": ops.softplus, "tri_gamma": lambda x: ops.polygamma(1, x)}, SYMBOLIC),
+    **{name: _inexact(DENSE[name]) for name in ("floor", "ceil", "trunc", "reciprocal")},
+    "clip": clip,
     "add": _folded("+"),
     "mul": _folded("*"),
     "second": _second,
     "cast": cast,
     "constant": as_variable,
 }
+guard(
+    ELEMENTWISE,
+    "sqr square conj int_div mod softplus",
+    lambda name, operands: require(kinds_in(operands, SYMBOLIC) != {"b"}, name, "numbers"),
+)
 TENSOR: Table = {
     **ELEMENTWISE,
     **borrow(
         SYMBOLIC,
         """zeros ones full eye tri arange tril triu diag diagonal trace transpose swapaxes moveaxis squeeze
         expand_dims broadcast_to broadcast_arrays atleast_1d atleast_2d concatenate tile repeat roll flip take
-        take_along_axis cumsum cumprod diff outer tensordot matmul kron argmax argmin argsort sort var std
+        take_along_axis cumsum cumprod diff outer tensordot matmul kron argsort sort var std
         matrix_transpose matrix_inverse=linalg.inv pinv=linalg.pinv det=linalg.det
         logsumexp=special.logsumexp""",
     ),
     **dict.fromkeys(("as_tensor_variable", "as_tensor"), as_variable),
-    **dict.fromkeys(
-        ("specify_shape", "specify_broadcastable", "addbroadcast", "unbroadcast", "patternbroadcast"),
-        lambda x, *pattern: x,
-    ),
+    **dict.fromkeys(("addbroadcast", "unbroadcast", "patternbroadcast"), lambda x, *pattern: x),
+    "specify_broadcastable": _broadcastable,
+    "specify_shape": _specified,
     **{name: METHODS[name] for name in ("zeros_like", "ones_like", "reshape")},
     **{name: _reduction(name) for name in ("prod", "mean")},
+    **{name: _position(name) for name in ("argmax", "argmin")},
     "alloc": lambda value, *shape: DENSE["broadcast_to"](value, shape),
     "dot": dot,
     "fill": _second,

@@ -12,8 +12,9 @@ from analyzers.interpreter.containers import array_item, array_key, iterate
 from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.values import MISSING, Builtin, Namespace, Object
 from analyzers.vocabulary.lifting import variadic
-from analyzers.vocabulary.numpy import NUMPY, equip, functions, to_dtype
-from analyzers.vocabulary.numpy.binding import Table, as_array
+from analyzers.vocabulary.numpy import NUMPY, functions, to_dtype
+from analyzers.vocabulary.numpy.binding import KINDS, Table, as_array
+from analyzers.vocabulary.strictness import equip_with, require
 from analyzers.vocabulary.wrappers import identity
 from autograd_core import Tensor, ops
 
@@ -121,6 +122,8 @@ def value_of(variable: Array) -> Array:
 
 def cast(x: Any, dtype: Any) -> Array:
     array, name = as_variable(x), dtype_name(dtype)
+    if array.dtype.kind == "c" != DTYPES[name].kind:
+        raise Raised("TypeError", "a complex variable cannot be cast to a real one")
     return array if array.dtype.name == name else array.cast(DTYPES[name])
 
 
@@ -146,6 +149,8 @@ def update(part: Array, values: Any, accumulate: bool) -> Array:
         raise Raised("TypeError", "only the result of indexing can be set or incremented")
     whole: Array = part.extra["<whole>"]
     key = array_key(part.extra["<key>"])
+    fits = KINDS.index(tensor_of(values).dtype.kind) <= KINDS.index(whole.dtype.kind)
+    require(fits, "set_subtensor", "values that the array's dtype can hold")
     return whole.like(ops.index_put(whole.tensor, key, tensor_of(values), accumulate=accumulate))
 
 
@@ -163,6 +168,13 @@ def transpose(x: Array, *axes: Any) -> Array:
 
 def dot(a: Any, b: Any) -> Any:
     return DENSE["dot"](a, b)
+
+
+def clip(x: Any, min: Any, max: Any) -> Any:
+    """Where the bounds cross, what is below the lower one gets that."""
+    if (tensor_of(min).data <= tensor_of(max).data).all():
+        return DENSE["clip"](x, min, max)
+    return DENSE["where"](DENSE["less"](x, min), min, DENSE["minimum"](x, max))
 
 
 def _matrix_product(reflected: bool) -> Any:
@@ -194,6 +206,9 @@ METHODS: Table = {
     "flatten": flatten,
     "transpose": transpose,
     "reshape": lambda x, shape, ndim=None: DENSE["reshape"](x, shape),
+    "clip": clip,
+    "sort": DENSE["sort"],
+    "fill": lambda x, value: DENSE["broadcast_arrays"](x, as_variable(value))[1],
     "inc": lambda part, values: update(part, values, True),
     "set": lambda part, values: update(part, values, False),
 }
@@ -209,7 +224,12 @@ ATTRIBUTES: Table = {
 _OF_SPARSE: Table = {"format": lambda x: "csr", "T": transpose, "ndim": lambda x: x.ndim}
 
 SYMBOLIC.methods, SYMBOLIC.attributes = METHODS, ATTRIBUTES
-equip(SYMBOLIC, DENSE)
+equip_with(
+    SYMBOLIC,
+    """all any argmax argmin argsort choose conj conjugate copy cumprod cumsum diagonal dot max mean min
+    nonzero prod ravel repeat round searchsorted squeeze std sum swapaxes take trace var T mT imag
+    ndim real""",
+)
 SPARSE.methods = {name: METHODS[name] for name in ("__eq__", "__ne__", "astype", "transpose")}
 SPARSE.methods["toarray"] = _dense
 SPARSE.attributes = ATTRIBUTES | _OF_SPARSE

@@ -17,7 +17,7 @@ from analyzers.vocabulary.jax.trees import map_tree, structure, tree_leaves
 from analyzers.vocabulary.lifting import to_int, to_ints
 from analyzers.vocabulary.numpy import to_dtype
 from analyzers.vocabulary.numpy.binding import Table
-from analyzers.vocabulary.tensorflow import arrays, elementwise
+from analyzers.vocabulary.tensorflow import arrays, checks, elementwise
 from analyzers.vocabulary.tensorflow.flavor import TENSORFLOW, Shape, on_values, tensor, to_numpy
 from analyzers.vocabulary.wrappers import IDLE, SILENT, passes_through
 
@@ -61,6 +61,7 @@ FUNCTIONS: Table = {
         }
     ),
 }
+checks.restrict(FUNCTIONS)
 #: Other spellings of the functions, in private modules and in the first version.
 SPELLINGS = {
     "broadcast_shape": "broadcast_dynamic_shape",

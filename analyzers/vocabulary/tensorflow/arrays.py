@@ -15,10 +15,11 @@ from analyzers.interpreter.state import check_size
 from analyzers.vocabulary import numpy
 from analyzers.vocabulary.jax.flavor import combine_at
 from analyzers.vocabulary.jax.shapes import tile
-from analyzers.vocabulary.lifting import HostFunction, to_axes, to_axis, to_int, to_ints, to_shape
+from analyzers.vocabulary.lifting import HostFunction, to_axes, to_axis, to_int, to_ints, to_number, to_shape
 from analyzers.vocabulary.numpy import elementwise
 from analyzers.vocabulary.numpy.binding import Table, data, inexact, only
-from analyzers.vocabulary.tensorflow.flavor import TENSORFLOW, on_tensors, on_values, tensor
+from analyzers.vocabulary.strictness import require
+from analyzers.vocabulary.tensorflow.flavor import TENSORFLOW, converted, on_tensors, on_values, tensor
 from autograd_core import Tensor, ops
 
 INHERITED = numpy.functions(TENSORFLOW)
@@ -33,7 +34,17 @@ def _reduction(reduce: HostFunction) -> HostFunction:
 
 
 def _norm(x: Tensor, axes: Any, keepdims: bool) -> Tensor:
-    return ops.sqrt(ops.sum(x * ops.conj(x), axes, keepdims))
+    """The gradient at zero is zero."""
+    squares = ops.sum(x * ops.conj(x), axes, keepdims)
+    return ops.where(squares == 0, 0.0, ops.sqrt(ops.where(squares == 0, 1.0, squares)))
+
+
+def _extreme(reduce: HostFunction, of_nothing: float) -> HostFunction:
+    def extreme(x: Tensor, axes: Any, keepdims: bool) -> Any:
+        require(x.size or x.dtype.kind == "f", "reduce_max", "integer tensors that have elements")
+        return reduce(x, axes, keepdims) if x.size else ops.sum(x, axes, keepdims) + of_nothing
+
+    return extreme
 
 
 def _scan(scan: HostFunction, neutral: float) -> HostFunction:
@@ -53,6 +64,8 @@ def _segments(how: HostFunction, neutral: float, is_sorted: bool) -> HostFunctio
 
     def reduce(values: Any, segment_ids: Any, num_segments: Any = None) -> Tensor:
         values, ids = tensor_of(values), data(segment_ids)
+        if is_sorted and (np.diff(ids, prepend=0) < 0).any():
+            raise Raised("ValueError", "the segment ids are not sorted")
         count = int(ids.max()) + 1 if num_segments is None else num_segments
         shape = to_shape((count, *values.shape[ids.ndim :]))
         places = np.arange(math.prod(shape)).reshape(shape)[ids[ids >= 0]]
@@ -151,17 +164,19 @@ def _eye(num_rows: Any, num_columns: Any = None, batch_shape: Any = None, dtype:
 
 
 def _constant(value: Any, dtype: Any = None, shape: Any = None) -> Array:
-    found = tensor(value, dtype)
+    found = converted(value, dtype)
     arrange = ops.broadcast_to if found.ndim == 0 else ops.reshape
     return found if shape is None else found.like(arrange(found.tensor, to_shape(shape)))
 
 
 def _filled(value: int) -> HostFunction:
-    return lambda shape, dtype=None: _constant(float(value), dtype, shape)
+    return lambda shape, dtype=None: _constant(tensor(float(value), dtype), None, shape)
 
 
 def _filled_like(value: int) -> HostFunction:
-    return lambda input, dtype=None: _constant(value, dtype or tensor(input).dtype, tensor(input).shape)
+    return lambda input, dtype=None: _constant(
+        tensor(value, dtype or tensor(input).dtype), None, tensor(input).shape
+    )
 
 
 def _reshape(tensor: Any, shape: Any) -> Tensor:
@@ -193,8 +208,57 @@ def _clip_by_norm(t: Tensor, clip_norm: Any, axes: Any = None) -> Tensor:
     return ops.divide(t * clip_norm, ops.maximum(_vector_norm(t, axis=axes, keepdims=True), clip_norm))
 
 
+def _invert_permutation(x: Any) -> Any:
+    if sorted(data(x).tolist()) != list(range(len(data(x)))):
+        raise Raised("ValueError", "`invert_permutation` needs a permutation")
+    return np.argsort(data(x))
+
+
+def _tile(input: Any, multiples: Any) -> Any:
+    if len(to_ints(multiples)) != tensor_of(input).ndim:
+        raise Raised("ValueError", "`tile` needs one multiple for each axis")
+    return tile(tensor_of(input), multiples)
+
+
+def _unstack(value: Tensor, num: Any = None, axis: Any = 0) -> list[Tensor]:
+    parts = list(ops.moveaxis(value, to_int(axis), 0))
+    if num is not None and to_int(num) != len(parts):
+        raise Raised("ValueError", f"an axis of size {len(parts)} cannot be unstacked into {to_int(num)}")
+    return parts
+
+
+def _range(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None) -> Any:
+    start, limit = (0, start) if limit is None else (start, limit)
+    if (to_number(limit) - to_number(start)) * to_number(delta) < 0:
+        raise Raised("ValueError", "the step of `range` leads away from its limit")
+    return INHERITED["arange"](start, limit, delta, dtype=dtype)
+
+
+def _set_diag(input: Tensor, diagonal: Tensor) -> Tensor:
+    *batch, rows, columns = input.shape
+    if diagonal.shape != (*batch, min(rows, columns)):
+        raise Raised("ValueError", f"the shape {diagonal.shape} is not that of the diagonal of {input.shape}")
+    spread = diagonal[..., None, :] if rows > columns else diagonal[..., None]
+    return ops.where(np.eye(rows, columns, dtype=bool), spread, input)
+
+
+def _cholesky(input: Tensor) -> Tensor:
+    """Where NumPy's raises, some versions give NaN."""
+    try:
+        return ops.cholesky(input)
+    except np.linalg.LinAlgError:
+        raise Unsupported("`cholesky` is modelled only for positive definite matrices") from None
+
+
+def _triangular_solve(matrix: Tensor, rhs: Tensor, lower: bool = True, adjoint: bool = False) -> Tensor:
+    require(np.diagonal(matrix.data, 0, -2, -1).all(), "triangular_solve", "invertible matrices")
+    return ops.solve_triangular(matrix, rhs, 2 * adjoint, lower)
+
+
 REDUCTIONS: Table = {
-    **{name: vars(ops)[name] for name in ("all", "any", "logsumexp", "max", "min", "prod", "sum")},
+    **{name: vars(ops)[name] for name in ("all", "any", "logsumexp", "prod", "sum")},
+    "max": _extreme(ops.max, -math.inf),
+    "min": _extreme(ops.min, math.inf),
     "euclidean_norm": _norm,
     "mean": lambda x, axes, keepdims: ops.astype(ops.mean(x, axes, keepdims), x.dtype),
 }
@@ -221,7 +285,7 @@ FUNCTIONS: Table = {
             "cumulative_logsumexp": _scan(ops.logcumsumexp, -math.inf),
             "expand_dims": lambda input, axis: ops.expand_dims(tensor_of(input), to_int(axis)),
             "gather": _gather,
-            "invert_permutation": lambda x: np.argsort(data(x)),
+            "invert_permutation": _invert_permutation,
             "l2_loss": lambda t: ops.sum(t * t) / 2,
             "l2_normalize": _l2_normalize,
             "list_diff": _list_diff,
@@ -241,18 +305,18 @@ FUNCTIONS: Table = {
                 input, to_ints(() if axis is None else axis) or None
             ),
             "stack": lambda values, axis=0: ops.stack([*map(tensor_of, values)], to_int(axis)),
-            "tile": lambda input, multiples: tile(tensor_of(input), multiples),
+            "tile": _tile,
             "transpose": lambda a, perm=None, conjugate=False: ops.transpose(
                 ops.conj(a) if conjugate else a, None if perm is None else to_ints(perm)
             ),
-            "unstack": lambda value, num=None, axis=0: list(ops.moveaxis(value, to_int(axis), 0)),
+            "unstack": _unstack,
         }
     ),
     **on_values(
         {
             "cast": lambda x, dtype: tensor(x, dtype),
             "constant": _constant,
-            "convert_to_tensor": tensor,
+            "convert_to_tensor": converted,
             "cross": lambda a, b: INHERITED["cross"](a, b),
             "einsum": INHERITED["einsum"],
             "eye": _eye,
@@ -260,9 +324,7 @@ FUNCTIONS: Table = {
             "identity": lambda input: tensor(input),
             "ones": _filled(1),
             "ones_like": _filled_like(1),
-            "range": lambda start, limit=None, delta=1, dtype=None: INHERITED["arange"](
-                *((0, start) if limit is None else (start, limit)), delta, dtype=dtype
-            ),
+            "range": _range,
             "stop_gradient": lambda input: tensor(input).detached(),
             "tensordot": INHERITED["tensordot"],
             "zeros": _filled(0),
@@ -274,7 +336,7 @@ LINALG: Table = on_tensors(
     {
         "adjoint": ops.adjoint,
         "band_part": _band_part,
-        "cholesky": lambda input: ops.cholesky(input),
+        "cholesky": _cholesky,
         "det": lambda input: ops.det(input),
         "diag": lambda diagonal: ops.diag_embed(diagonal),
         "diag_part": lambda input: ops.diagonal(input, 0, -2, -1),
@@ -282,15 +344,11 @@ LINALG: Table = on_tensors(
         "matrix_transpose": lambda a, conjugate=False: (ops.adjoint if conjugate else ops.matrix_transpose)(
             a
         ),
-        "set_diag": lambda input, diagonal: ops.where(
-            np.eye(input.shape[-1], dtype=bool), diagonal[..., None], input
-        ),
+        "set_diag": _set_diag,
         "solve": lambda matrix, rhs, adjoint=False: ops.solve(
             ops.adjoint(matrix) if adjoint else matrix, rhs
         ),
         "trace": lambda x: ops.trace(x, 0, -2, -1),
-        "triangular_solve": lambda matrix, rhs, lower=True, adjoint=False: ops.solve_triangular(
-            matrix, rhs, 2 * adjoint, lower
-        ),
+        "triangular_solve": _triangular_solve,
     }
 )

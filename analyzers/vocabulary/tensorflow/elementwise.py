@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from analyzers.interpreter.arrays import tensor_of
@@ -10,6 +11,7 @@ from analyzers.vocabulary.lifting import HostFunction
 from analyzers.vocabulary.numpy import elementwise, ufuncs
 from analyzers.vocabulary.numpy.binding import Table, inexact
 from analyzers.vocabulary.scipy import special
+from analyzers.vocabulary.strictness import require
 from analyzers.vocabulary.tensorflow.flavor import on_tensors
 from autograd_core import Tensor, ops
 
@@ -34,6 +36,26 @@ def _xdivy(x: Tensor, y: Tensor) -> Tensor:
     return x / ops.where((x == 0) & (y == 0), 1.0, y)
 
 
+def _for_negatives(operation: HostFunction, value: float) -> HostFunction:
+    """Where SciPy's function has another value for negative numbers, or none."""
+    return lambda x: ops.where(x < 0, value, operation(ops.where(x < 0, 1.0, x)))
+
+
+def _incomplete_gamma(operation: HostFunction, at_zero: float | None) -> HostFunction:
+    """It has no value unless `a` is positive, but some kernels look at `x` first."""
+
+    def kernel(a: Tensor, x: Tensor) -> Tensor:
+        result = ops.where(a > 0, operation(ops.where(a > 0, a, 1.0), x), math.nan)
+        return result if at_zero is None else ops.where((x == 0) & (a <= 0), at_zero, result)
+
+    return kernel
+
+
+def _polygamma(a: Tensor, x: Tensor) -> Tensor:
+    require(((x.data > 0) | (x.data % 1 != 0)).all(), "polygamma", "points that are not its poles")
+    return ops.polygamma(a, x)
+
+
 def _legacy_divide(x: Tensor, y: Tensor) -> Tensor:
     return ops.floor_divide(x, y) if x.dtype.kind == y.dtype.kind == "i" else x / y
 
@@ -47,13 +69,18 @@ UNARY: Table = {
         ufuncs.UNARY,
     ),
     **lax.renamed(
-        "erf erfc erfinv erfcinv ndtri lgamma=gammaln digamma sigmoid=expit log_sigmoid=log_expit dawsn "
-        "expint=expi spence",
+        "erf erfc erfinv erfcinv ndtri lgamma=gammaln digamma sigmoid=expit log_sigmoid=log_expit "
+        "dawsn spence",
         special.UNARY,
     ),
-    **{f"bessel_{name}": special.UNARY[name] for name in ("i0", "i1", "j0", "j1", "k0", "k1", "y0", "y1")},
-    **{f"bessel_{name}e": special.UNARY[f"{name}e"] for name in ("i0", "i1", "k0", "k1")},
-    **lax.renamed("elu relu relu6 selu silu swish softplus softsign=soft_sign", lax.ACTIVATIONS),
+    **{f"bessel_{name}": special.UNARY[name] for name in ("i0", "i1", "i0e", "i1e", "j0", "j1")},
+    **{
+        f"bessel_{name}": _for_negatives(special.UNARY[name], math.inf) for name in ("k0", "k1", "k0e", "k1e")
+    },
+    **{f"bessel_{name}": _for_negatives(special.UNARY[name], -math.inf) for name in ("y0", "y1")},
+    "expint": _for_negatives(special.UNARY["expi"], math.nan),
+    "relu6": lambda x: ops.where(ops.isnan(x), x, lax.ACTIVATIONS["relu6"](x)),
+    **lax.renamed("elu relu selu silu swish softplus softsign=soft_sign", lax.ACTIVATIONS),
     "angle": ops.angle,
     "fresnel_cos": lax.fresnel_cos,
     "fresnel_sin": lax.fresnel_sin,
@@ -77,10 +104,10 @@ BINARY: Table = {
     ),
     "complex": lambda real, imag: real + 1j * imag,
     "div": _legacy_divide,
-    "igamma": lax.igamma,
-    "igamma_grad_a": lax.igamma_grad_a,
-    "igammac": lax.igammac,
-    "polygamma": ops.polygamma,
+    "igamma": _incomplete_gamma(lax.igamma, 0.0),
+    "igamma_grad_a": _incomplete_gamma(lax.igamma_grad_a, 0.0),
+    "igammac": _incomplete_gamma(lax.igammac, None),
+    "polygamma": _polygamma,
     "squared_difference": lambda x, y: ops.conj(x - y) * (x - y),
     "xdivy": _xdivy,
     "xlog1py": _times_log(ops.log1p, ops.xlog1py),
@@ -90,7 +117,7 @@ BINARY: Table = {
     **dict.fromkeys(("reciprocal_grad", "inv_grad"), lambda y, dy: -dy * ops.conj(y * y)),
     "rsqrt_grad": lambda y, dy: -0.5 * dy * ops.conj(y * y * y),
     "sigmoid_grad": lambda y, dy: dy * y * (1 - y),
-    "sqrt_grad": lambda y, dy: 0.5 * dy / ops.conj(y),
+    "sqrt_grad": lambda y, dy: 0.5 * _xdivy(dy, ops.conj(y)),
     "tanh_grad": lambda y, dy: dy * (1 - y * y),
     # These take the upstream gradient first.
     "elu_grad": lambda g, y: ops.where(y < 0, g * (y + 1), g),
@@ -111,6 +138,12 @@ def _binary(operation: HostFunction) -> HostFunction:
     return lambda x, y: checked(x, y)
 
 
+def _clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any) -> Any:
+    clipped = elementwise.clip(elementwise.clip(t, None, clip_value_max), clip_value_min)
+    require(clipped.shape == tensor_of(t).shape, "clip_by_value", "bounds that broadcast to the tensor")
+    return clipped
+
+
 def _gelu(features: Any, approximate: bool = False) -> Any:
     return lax.ACTIVATIONS["gelu"](inexact(features), approximate)
 
@@ -120,9 +153,7 @@ FUNCTIONS = on_tensors(
         **{name: _unary(operation) for name, operation in UNARY.items()},
         **{name: _binary(operation) for name, operation in BINARY.items()},
         "betainc": lambda a, b, x: ops.betainc(a, b, x),
-        "clip_by_value": lambda t, clip_value_min, clip_value_max: elementwise.clip(
-            elementwise.clip(t, None, clip_value_max), clip_value_min
-        ),
+        "clip_by_value": _clip_by_value,
         "gelu": _gelu,
         "leaky_relu": lambda features, alpha=0.2: lax.ACTIVATIONS["leaky_relu"](features, alpha),
         "leaky_relu_grad": lambda gradients, features, alpha=0.2: (

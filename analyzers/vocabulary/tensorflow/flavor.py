@@ -9,10 +9,12 @@ from typing import Any
 
 from analyzers.interpreter.arrays import Array, Flavor
 from analyzers.interpreter.containers import get_item, iterate
+from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.values import MISSING, Builtin, Object, Stream
 from analyzers.vocabulary.lifting import Lifting, to_ints
 from analyzers.vocabulary.numpy import NUMPY, to_dtype
-from analyzers.vocabulary.numpy.binding import Table, as_array
+from analyzers.vocabulary.numpy.binding import KINDS, Table, as_array
+from analyzers.vocabulary.strictness import require
 
 TENSORFLOW = Flavor("tensorflow", mutable=False, rank=1)
 #: Keywords that leave the mathematics alone.
@@ -76,10 +78,33 @@ def to_numpy(x: Any) -> Array:
     return Array(found.tensor, NUMPY, found.dtype)
 
 
+def _set_shape(x: Array, shape: Any) -> None:
+    sizes = x.shape if shape is None else listed(shape)
+    if len(sizes) != x.ndim or any(
+        new is not None and to_ints(new) != (old,) for new, old in zip(sizes, x.shape, strict=True)
+    ):
+        raise Raised("ValueError", f"a tensor of shape {x.shape} cannot be given another")
+
+
+def converted(value: Any, dtype: Any = None, dtype_hint: Any = None) -> Array:
+    """Unlike a cast, a conversion never drops a fraction or changes the kind of a tensor."""
+    source, found = tensor(value), tensor(value, dtype, dtype_hint)
+    is_own = isinstance(value, Array) and value.flavor is TENSORFLOW
+    change = KINDS.index(found.dtype.kind) - KINDS.index(source.dtype.kind)
+    if change < 0 and dtype is None:
+        return source
+    require(
+        change == 0 or (change > 0 and not is_own) or not source.data.size,
+        "convert_to_tensor",
+        "a dtype that fits the value",
+    )
+    return found
+
+
 TENSORFLOW.attributes.update(shape=lambda x: Shape(x.shape), dtype=lambda x: x.dtype, ndim=lambda x: x.ndim)
 TENSORFLOW.methods.update(
     _shape_tuple=lambda x: x.shape,
     get_shape=lambda x: Shape(x.shape),
     numpy=lambda x: to_numpy(x.detached()),
-    set_shape=lambda x, shape: None,
+    set_shape=_set_shape,
 )
