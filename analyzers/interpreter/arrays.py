@@ -61,13 +61,27 @@ class Flavor:
     rank: int = 0
 
 
+@dataclass(frozen=True, eq=False)
+class Sparsity:
+    """Which elements of a sparse array are stored. The others are zero."""
+
+    #: Booleans. If they cover only the leading axes, the others are dense.
+    pattern: Data
+    layout: str
+    #: The indices and the values as they were given, if they may be unsorted or repeated.
+    entries: tuple[Data, Array] | None = None
+
+
 class Array:
     """A storage with an offset, sizes and strides, which `places` holds together.
 
     Most arrays are never aliased or written, so the storage is made only when it is needed.
     """
 
-    __slots__ = ("_family", "_places", "_seen", "_tensor", "dtype", "extra", "flavor")
+    __slots__ = (
+        *("_family", "_places", "_seen", "_tensor", "dtype", "extra", "flavor"),
+        *("base", "grad", "has_guessed_strides", "is_sealed", "leaf", "requires_grad", "sparsity"),
+    )
 
     def __init__(self, tensor: Tensor, flavor: Flavor, dtype: DType | None = None) -> None:
         """`dtype` is kept if it is of the tensor's kind; otherwise the widest of that kind is used."""
@@ -90,6 +104,18 @@ class Array:
         self.dtype = dtype if dtype is not None and dtype.kind == kind else WIDEST[kind]
         #: What a dialect or the reviewed code attached to it; read as attributes.
         self.extra: dict[str, Any] | None = None
+        #: The array that it is a view of, which is no view itself.
+        self.base: Array | None = None
+        #: What the reviewed code is told, where its history would say otherwise, as in the reference.
+        self.requires_grad: bool | None = None
+        #: Where gradients gather, if the reviewed code made it a leaf, and what has gathered so far.
+        self.leaf: Tensor | None = None
+        self.grad: Array | None = None
+        #: A view whose history the engine cannot rewrite, so that it refuses to record a write to it.
+        self.is_sealed = False
+        #: The framework may lay it out otherwise, so nothing may fail because of its strides.
+        self.has_guessed_strides = False
+        self.sparsity: Sparsity | None = None
 
     @property
     def tensor(self) -> Tensor:
@@ -147,6 +173,11 @@ class Array:
         return self._places.flags.c_contiguous and self.is_strided
 
     @property
+    def is_plain(self) -> bool:
+        """Whether it is known to be a whole storage in order."""
+        return self._places is None and not self.has_guessed_strides
+
+    @property
     def is_strided(self) -> bool:
         """False for a view that picks its elements one by one."""
         places = self._places
@@ -190,8 +221,13 @@ class Array:
 
     def _family_of_view(self) -> Family:
         """A view that is made while nothing records has no history."""
-        is_cut = not is_recording() and self._tensor.requires_grad
+        is_cut = not is_recording() and self.tensor.requires_grad
         return Family(self.storage, self.family.version) if is_cut else self.family
+
+    def _viewing(self, parent: Array) -> Array:
+        self.base, self.has_guessed_strides = parent.base or parent, parent.has_guessed_strides
+        self.is_sealed = parent.is_sealed or not is_recording()
+        return self
 
     def view(self, look: Callable[[Tensor], Tensor], flavor: Flavor | None = None) -> Array:
         """An array that shares this one's memory. `look` may only pick and arrange elements."""
@@ -200,7 +236,7 @@ class Array:
             return view
         if view.dtype.kind != self.dtype.kind:
             return Converted(self, look, view)
-        return view._in(self._family_of_view(), look(Tensor(self.places)).data)
+        return view._in(self._family_of_view(), look(Tensor(self.places)).data)._viewing(self)
 
     def strided(self, shape: tuple[int, ...], strides: tuple[int, ...], offset: int) -> Array | None:
         """Any view of its storage, or None if that would reach outside it."""
@@ -209,7 +245,7 @@ class Array:
         if places is None:
             return None
         family = self._family_of_view()
-        return self.like(family.gather(places))._in(family, places)
+        return self.like(family.gather(places))._in(family, places)._viewing(self)
 
     def can_view(self, shape: tuple[int, ...]) -> bool:
         """Whether its strides let it take this shape without a copy."""
@@ -219,7 +255,9 @@ class Array:
     def reshaped(self, shape: tuple[int, ...]) -> Array:
         """A view where the strides allow one, else a copy."""
         if not self.can_view(shape):
-            return self.like(ops.reshape(self.tensor, shape))
+            copy = self.like(ops.reshape(self.tensor, shape))
+            copy.has_guessed_strides = self.has_guessed_strides
+            return copy
         return self.view(lambda tensor: ops.reshape(tensor, shape))
 
     def detached(self, flavor: Flavor | None = None, versioned: bool = True) -> Array:
@@ -229,7 +267,8 @@ class Array:
         alias = Array(tensor, flavor or self.flavor, self.dtype)
         if not self.flavor.mutable:
             return alias
-        own = self.family
+        own, alias.has_guessed_strides = self.family, self.has_guessed_strides
+        alias.requires_grad = False if run.transparent else None
         family = own if run.transparent else Family(own.storage, own.version if versioned else Version())
         return alias._in(family, self._places)
 
@@ -245,6 +284,7 @@ class Array:
                 raise Raised("RuntimeError", message) from None
         if run.single:
             values = self.like(values)._tensor
+        values = wrapped_around(values, self.dtype)
         family, places = self.family, self._places
         is_whole = places is None or (places.size == family.storage.data.size and self.is_contiguous)
         family.scatter(None if is_whole else places, values)
@@ -261,6 +301,7 @@ class Array:
     def become(self, other: Array) -> None:
         """Makes this object stand for what `other` does, of any shape, without counting as a write."""
         self._tensor, self.dtype = other.tensor, other.dtype
+        self.has_guessed_strides = other.has_guessed_strides
         self._in(other.family, other._places)
 
     def cast(self, dtype: DType) -> Array:
@@ -268,9 +309,7 @@ class Array:
         tensor = self.tensor
         if dtype.kind != self.dtype.kind:
             tensor = ops.astype(tensor, HOST_TYPES[dtype.kind])
-        if dtype.kind == "i" and dtype.bits < 64:
-            tensor = Tensor(tensor.data.astype(dtype.name))
-        return Array(tensor, self.flavor, dtype)
+        return Array(wrapped_around(tensor, dtype), self.flavor, dtype)
 
 
 class Converted(Array):
@@ -297,6 +336,11 @@ class Converted(Array):
 
     def write(self, values: Tensor) -> None:
         raise Unsupported("a write through a view of another dtype is not modelled")
+
+
+def wrapped_around(tensor: Tensor, dtype: DType) -> Tensor:
+    """The core's integers have 64 bits. Narrower ones overflow sooner."""
+    return Tensor(tensor.data.astype(dtype.name)) if dtype.kind == "i" and dtype.bits < 64 else tensor
 
 
 def tensor_of(value: Any) -> Tensor:

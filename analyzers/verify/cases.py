@@ -187,7 +187,7 @@ class Probe:
 def laid_out(array: Array, layout: Layout) -> Array:
     """An `expanded` array has a stride of 0 along each axis that its elements do not change along."""
     shape, data = array.shape, array.data
-    if layout == "contiguous" or data.size < 2 or array.extra:
+    if layout == "contiguous" or data.size < 2 or array.extra or array.sparsity:
         return array
     if layout == "transposed":
         # A vector has no other order, but can skip every other element.

@@ -214,11 +214,11 @@ class FirstOrder(Problem):
         ]
 
     def upstream(self, output: Array, cotangent: Tensor) -> Array:
-        array, extra = output.like(cotangent), output.extra or {}
-        if "<pattern>" not in extra:
+        array = output.like(cotangent)
+        if output.sparsity is None:
             return laid_out(array, self.probe.upstream_layout)
         layouts = [slot.spec.layout for slot in self.probe.case.slots if isinstance(slot.spec, Floats)]
-        return self.operator.sparse(array, extra["<pattern>"], next(filter(None, layouts), "coo"))
+        return self.operator.sparse(array, output.sparsity.pattern, next(filter(None, layouts), "coo"))
 
     def fitted(self, result: Any, like: Tensor, label: str | None) -> Tensor:
         what = f"a gradient for `{label}`" if label else "a tangent"

@@ -7,15 +7,18 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from analyzers.dialects.operator import Operator, Unreadable
-from analyzers.dialects.torch.calling import Invocation, Rules
-from analyzers.dialects.torch.function import FUNCTION, TorchOperator, forward_parameters, with_defaults
+from analyzers.dialects.torch.calling import Rules
+from analyzers.dialects.torch.context import Context
+from analyzers.dialects.torch.function import FUNCTION, TorchOperator, invocation_of
 from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.evaluation import evaluate_or_opaque
 from analyzers.interpreter.library import lookup
+from analyzers.interpreter.operations import truth
 from analyzers.interpreter.outcomes import OutOfReach, Unsupported
 from analyzers.interpreter.scopes import LazyScope
 from analyzers.interpreter.state import run
-from analyzers.interpreter.values import MISSING, Builtin, Class, Instance, Module, Namespace, Object
+from analyzers.interpreter.values import MISSING, Builtin, Class, Module, Namespace, Object
+from analyzers.runtime.contract import Breach, Offence
 from analyzers.syntax import tree
 from analyzers.vocabulary.wrappers import identity, unwrapped
 
@@ -96,11 +99,9 @@ class CustomOp(Object):
             raise OutOfReach(self.name)
         if self.rules.backward is None:
             return invoke(self.rules.forward, arguments, keywords)
-        rest = forward_parameters(self.rules)[len(arguments) :]
-        inputs = [*arguments, *(keywords.pop(one.name, one.default) for one in rest)]
-        return Invocation(
-            self.rules, Instance(context_class()), with_defaults(self.rules, inputs), keywords
-        ).apply()
+        if self.rules.refusal:
+            raise Breach(self.rules.refusal, kind=Offence.DECLARATION)
+        return invocation_of(self.rules, Context(context_class()), arguments, keywords).apply()
 
 
 def named(op: Any) -> CustomOp:
@@ -114,10 +115,29 @@ def named(op: Any) -> CustomOp:
 
 def custom_op(name: str, fn: Any = None, /, *, device_types: Any = None, **options: Any) -> Any:
     if fn is None:
-        return Builtin("custom_op", lambda function: custom_op(name, function, device_types=device_types))
+        return Builtin(
+            "custom_op", lambda function: custom_op(name, function, device_types=device_types, **options)
+        )
     op = named(name)
     op.register_kernel(device_types, fn)
+    op.rules.forbids_aliases = "schema" not in options
+    op.rules.refusal = refusal(fn, options)
     return op
+
+
+def refusal(fn: Any, options: dict[str, Any]) -> str:
+    """Why `custom_op` or its `register_autograd` raises on import, if it does."""
+    mutated, function = options.get("mutates_args", ()), unwrapped(fn)
+    if isinstance(mutated, str | tuple | list | set | dict) and truth(mutated):
+        return "cannot be registered: `register_autograd` refuses an operator with `mutates_args`"
+    if "mutates_args" not in options:
+        return "cannot be registered: `custom_op` needs `mutates_args`"
+    for parameter in function.node.parameters if function and options.get("schema") is None else ():
+        if not parameter.annotation or parameter.kind in ("*", "**"):
+            return f"cannot be registered: `custom_op` cannot tell the type of `{parameter.name}`"
+        if parameter.kind == "keyword" and re.search(r"\bTensor\b", parameter.annotation):
+            return f"cannot be registered: the tensor `{parameter.name}` is keyword-only"
+    return ""
 
 
 def library(namespace: str, *arguments: Any, **options: Any) -> Namespace:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from analyzers.dialects.operator import (
@@ -16,7 +18,10 @@ from analyzers.dialects.operator import (
 )
 from analyzers.dialects.torch.audit import audit_rules, gradient_places, never_gives_gradient
 from analyzers.dialects.torch.calling import CONVENTIONS, Invocation, Rules, is_tensor, zeros_like
-from analyzers.interpreter.arrays import Array
+from analyzers.dialects.torch.context import Context
+from analyzers.dialects.torch.modes import grad_mode, same_mode
+from analyzers.dialects.torch.registered import RegisteredInvocation
+from analyzers.interpreter.arrays import Array, leaves
 from analyzers.interpreter.attributes import class_member, find_attribute, get_attribute
 from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.classes import build_class
@@ -25,13 +30,14 @@ from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.scopes import BlockScope, LazyScope
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING, Builtin, Class, Function, Instance, Opaque, Partial
-from analyzers.runtime.contract import Breach
+from analyzers.runtime.contract import Breach, Offence
+from analyzers.runtime.engine import is_inexact, without_unused
 from analyzers.syntax import tree
 from analyzers.vocabulary.torch import TORCH
 from analyzers.vocabulary.torch.objects import COO, CSR
 from analyzers.vocabulary.torch.sparse import make_sparse
 from analyzers.vocabulary.wrappers import unwrapped
-from autograd_core import ops
+from autograd_core import Tensor, ops
 
 if TYPE_CHECKING:
     from analyzers.interpreter.project import Project
@@ -39,6 +45,7 @@ if TYPE_CHECKING:
 FUNCTION = "torch.autograd.Function"
 #: Set in a function's attributes by `once_differentiable`.
 ONCE = "<once_differentiable>"
+TENSOR_LIST = re.compile(r"(typing\.)?([Ll]ist|Sequence)\[(torch\.)?Tensor\]")
 
 
 def rules_of(cls: Class) -> Rules:
@@ -46,8 +53,13 @@ def rules_of(cls: Class) -> Rules:
         found = find_attribute(cls, name)
         return None if found is MISSING else found
 
+    backward, vjp = member("backward"), member("vjp")
     return Rules(
-        member("forward"), member("setup_context"), member("backward") or member("vjp"), member("jvp")
+        member("forward"),
+        member("setup_context"),
+        backward or vjp,
+        member("jvp"),
+        is_ambiguous=bool(backward and vjp),
     )
 
 
@@ -66,12 +78,35 @@ def forward_parameters(rules: Rules) -> list[Parameter]:
     return [one for one in parameters_of(function, skip) if one.name not in keyword_only]
 
 
-def with_defaults(rules: Rules, inputs: list[Any]) -> list[Any]:
-    """With `setup_context`, the engine fills in the defaults before it counts the inputs."""
+def keyword_parameters(rules: Rules) -> list[Parameter]:
+    function, _ = source_of(rules.forward, "forward")
+    keyword_only = {one.name for one in function.node.parameters if one.kind == "keyword"}
+    return [one for one in parameters_of(function) if one.name in keyword_only]
+
+
+def invocation_of(
+    rules: Rules, context: Context, arguments: Sequence[Any], keywords: dict[str, Any]
+) -> Invocation:
+    """Unless the forward takes the context, keywords and defaults count as inputs too."""
+    inputs, keywords = list(arguments), dict(keywords)
     if rules.setup is None and not rules.registered:
-        return inputs
-    defaults = [one.default for one in forward_parameters(rules)[len(inputs) :]]
-    return [*inputs, *(default for default in defaults if default is not MISSING)]
+        return Invocation(rules, context, inputs, keywords)
+    parameters = forward_parameters(rules)
+    rest = (keywords.pop(one.name, one.default) for one in parameters[len(inputs) :])
+    inputs += takewhile(lambda value: value is not MISSING, rest)
+    if not rules.registered:
+        return Invocation(rules, context, inputs, keywords)
+    defaults = {one.name: one.default for one in keyword_parameters(rules) if one.default is not MISSING}
+    return RegisteredInvocation(rules, context, parameters, inputs, defaults | keywords)
+
+
+def track(array: Array, is_needed: bool) -> None:
+    """Makes an operator's input require a gradient, or not. It need not be a leaf, so it may be written."""
+    is_needed = is_needed and is_inexact(array)
+    if is_needed and not array.tensor.requires_grad:
+        array.rebind(Tensor(array.data, requires_grad=True))
+    if run.transparent or is_needed != array.tensor.requires_grad:
+        array.requires_grad = is_needed
 
 
 class TorchOperator(Operator):
@@ -79,7 +114,6 @@ class TorchOperator(Operator):
     flavor = TORCH
     conventions = CONVENTIONS
     written: Rules
-    #: The class that contexts are instances of.
     cls: Class
 
     def __init__(self, project: Project, name: str, span: tree.Span, scope: LazyScope) -> None:
@@ -91,6 +125,8 @@ class TorchOperator(Operator):
         self.options: list[Parameter] = []
         self.enclosing: list[Parameter] = []
         self.rest: str | None = None
+        #: The keyword-only parameters of a registered operator.
+        self.keywords: list[Parameter] = []
 
     def prepare(self) -> None:
         written = self.written
@@ -98,6 +134,8 @@ class TorchOperator(Operator):
         self.rules = [source_of(rule, "backward")[0] for rule in (written.backward, written.jvp) if rule]
         self.modes = tuple(mode for mode, rule in (("vjp", written.backward), ("jvp", written.jvp)) if rule)  # type: ignore[misc]
         self.inputs = forward_parameters(written)
+        if written.refusal:
+            raise Breach(written.refusal, self.related[0], kind=Offence.DECLARATION)
         for place, has_gradient in gradient_places(written.backward).items():
             if place < len(self.inputs):
                 self.inputs[place].has_gradient = has_gradient
@@ -106,6 +144,8 @@ class TorchOperator(Operator):
             if parameter.kind == "*":
                 self.rest = parameter.name
                 self.parameters.append(Parameter(parameter.name, annotation=VARIADIC))
+        if written.registered:
+            self.read_schema()
         self.find_options()
         if ONCE in self.rules[0].attributes:
             self.higher_order = "none"
@@ -118,9 +158,18 @@ class TorchOperator(Operator):
             tree.docstring(function.node.body) for function in [*self.forwards, *self.rules]
         )
 
+    def read_schema(self) -> None:
+        self.keywords = keyword_parameters(self.written)
+        for parameter in self.keywords:
+            parameter.differentiable = parameter.has_gradient = False
+        self.parameters += self.keywords
+        for parameter in self.inputs:
+            if TENSOR_LIST.fullmatch(parameter.annotation):
+                parameter.annotation = VARIADIC
+
     def find_options(self) -> None:
         initialiser = class_member(self.cls, "__init__")
-        if isinstance(initialiser, Function) and self.forwards[0].binds == "instance":
+        if isinstance(initialiser, Function) and self.is_old_style:
             self.options = parameters_of(initialiser, 1)
             self.forwards.append(initialiser)
         taken = {parameter.name for parameter in [*self.parameters, *self.options]}
@@ -134,38 +183,52 @@ class TorchOperator(Operator):
         self.parameters += [*self.options, *self.enclosing]
 
     def invocation(self, arguments: Arguments, needed: frozenset[str]) -> Invocation:
-        context = Instance(self.cls)
+        instance = Instance(self.cls) if self.is_old_style else None
         if isinstance(self.scope, BlockScope) and self.enclosing:
             self.scope.supply({one.name: arguments.get(one.name, one.default) for one in self.enclosing})
         if class_member(self.cls, "__init__") in self.forwards:
-            invoke(get_attribute(context, "__init__"), positional(self.options, arguments), {})
+            invoke(get_attribute(instance, "__init__"), positional(self.options, arguments), {})
         rest = arguments.get(self.rest or "", ())
         inputs = positional(self.inputs, arguments)
         if rest:
             inputs = [*(arguments.get(one.name, one.default) for one in self.inputs), *rest]
         names = [one.name for one in self.inputs] + [self.rest] * len(rest)
         for name, value in zip(names, inputs, strict=False):
-            if is_tensor(value):
-                value.extra = {
-                    **(value.extra or {}),
-                    "requires_grad": name in needed and value.dtype.kind in "fc",
-                }
-        return Invocation(self.written, context, with_defaults(self.written, inputs), {})
+            for array in filter(is_tensor, leaves(value) if self.written.registered else [value]):
+                track(array, name in needed)
+        keywords = {one.name: arguments[one.name] for one in self.keywords if one.name in arguments}
+        return invocation_of(self.written, Context(self.cls, instance), inputs, keywords)
+
+    @property
+    def is_old_style(self) -> bool:
+        """Whether its rules are plain methods, so that the context may be an instance of the class."""
+        forward = class_member(self.cls, "forward")
+        return isinstance(forward, Function) and forward.binds == "instance"
 
     def forward(self, arguments: Arguments) -> Any:
         call = self.invocation(arguments, frozenset())
-        call.outputs = call.forward()
-        return call.differentiable()
+        call.evaluate()
+        return [call.results[place] for place in call.differentiable()]
 
     def vjp(self, arguments: Arguments, needed: frozenset[str]) -> tuple[Any, Pullback]:
         call = self.invocation(arguments, needed)
-        call.apply()
+        with same_mode() if run.transparent else grad_mode(True):
+            call.apply(is_tracked=True)
         if run.lenient:
             self.stand_in(call)
-        outputs = call.differentiable()
+        places = call.differentiable()
+        outputs = [call.results[place] for place in places]
 
         def pull(cotangents: Sequence[Array | None]) -> Arguments:
-            gradients = call.backward(dict(zip(map(id, outputs), cotangents, strict=True)))
+            if len(call.results) > 1 and not call.context.attributes["materialize_grads"]:
+                cotangents = without_unused(cotangents)
+            upstream: dict[int, Array] = {}
+            for out, g in zip(outputs, cotangents, strict=True):
+                if g is not None:
+                    # An object that is returned twice has one gradient, which arrives in the last place.
+                    place = max(at for at in places if call.results[at] is out)
+                    upstream[place] = g.like(upstream[place].tensor + g.tensor) if place in upstream else g
+            gradients = call.by_argument(call.backward(upstream))
             named = {one.name: gradient for one, gradient in zip(self.inputs, gradients, strict=False)}
             return {**named, self.rest: tuple(gradients[len(self.inputs) :])} if self.rest else named
 
@@ -179,15 +242,20 @@ class TorchOperator(Operator):
             return
         _, bound = source_of(self.written.backward, "backward")
         count = len(parameters_of(self.rules[0], bound + 1))
-        results = [call.outputs] * count if isinstance(call.outputs, Opaque) else call.results()
-        call.outputs = tuple(zeros_like(model) if isinstance(out, Opaque) else out for out in results)
+        outputs = call.outputs()
+        if isinstance(outputs, Opaque):
+            call.results = call.flattened((outputs,) * count)
+        call.results = [zeros_like(model) if isinstance(out, Opaque) else out for out in call.results]
 
     def jvp(self, arguments: Arguments, tangents: Arguments) -> tuple[Any, Any]:
-        call = self.invocation(arguments, frozenset())
+        tracked = (
+            name for name in tangents if any(one.tensor.requires_grad for one in leaves(arguments[name]))
+        )
+        call = self.invocation(arguments, frozenset(tracked))
         call.apply()
         given = [*(tangents.get(one.name) for one in self.inputs), *tangents.get(self.rest or "", ())]
         given += [None] * (len(call.inputs) - len(given))
-        return call.differentiable(), call.jvp(given[: len(call.inputs)])
+        return [call.results[place] for place in call.differentiable()], call.jvp(given[: len(call.inputs)])
 
     def rule_span(self, mode: str, parameter: str | None, order: int) -> tree.Span:
         return self.rules[-1 if mode == "jvp" else 0].node.span

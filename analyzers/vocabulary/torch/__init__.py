@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.library import Library
-from analyzers.vocabulary.lifting import HostFunction, with_signature
 from analyzers.vocabulary.torch import (
     activations,
     arranging,
@@ -30,6 +26,7 @@ from analyzers.vocabulary.torch import (
     tensors,
     views,
 )
+from analyzers.vocabulary.torch.dispatch import adapted, writing
 from analyzers.vocabulary.torch.sparse import make_sparse
 from analyzers.vocabulary.torch.table import TORCH, Table
 
@@ -40,38 +37,11 @@ DENSE_FAMILIES = (
     *(objects, operators, products, reductions, resampling, sampling, spatial, special, tensors, views),
 )
 PREFIXES = {"": "torch", "torch": "torch", "F": "torch.nn.functional", "aten": "torch.ops.aten"}
-#: NumPy's keywords, which PyTorch accepts for its own.
-KEYWORD_ALIASES = {"axis": "dim", "keepdims": "keepdim"}
 #: The ATen operators whose signature is that of `torch.nn.functional`.
 ATEN_FUNCTIONAL = """avg_pool2d gelu glu hardsigmoid hardswish hardtanh leaky_relu linear mish one_hot relu6
     silu softplus softshrink"""
 #: The overloads of an ATen operator, such as `add.Tensor`, which one function tells apart here.
 OVERLOADS = {"Tensor": "add div mul sub", "Scalar": "add div mul sub", "dim_IntList": "sum", "dim": "mean"}
-
-
-def _holds_sparse(values: Any) -> bool:
-    for value in values:
-        if isinstance(value, Array):
-            if value.extra and sparse.is_sparse(value):
-                return True
-        elif isinstance(value, list | tuple) and _holds_sparse(value):
-            return True
-    return False
-
-
-def _adapted(name: str, function: HostFunction) -> HostFunction:
-    """Adds what every function has: keyword aliases, `out=`, and a treatment of sparse arguments."""
-
-    def adapted(*arguments: Any, out: Any = None, **keywords: Any) -> Any:
-        for alias in KEYWORD_ALIASES.keys() & keywords.keys():
-            keywords[KEYWORD_ALIASES[alias]] = keywords.pop(alias)
-        if _holds_sparse(arguments) or _holds_sparse(keywords.values()):
-            result = sparse.apply_to_sparse(name, function, *arguments, **keywords)
-        else:
-            result = function(*arguments, **keywords)
-        return result if out is None else in_place.write_out(out, result)
-
-    return with_signature(adapted, function)
 
 
 def _dotted(name: str) -> str:
@@ -83,27 +53,30 @@ def _gather() -> tuple[Table, Table]:
     """The functions by their dotted names, and the methods."""
     functions: Table = {}
     methods: Table = {}
+    plain: Table = {}
     for family in (*DENSE_FAMILIES, sparse):
         for names, function in family.TABLE.items():
             for name in names.split():
                 short = name.rpartition(".")[2]
-                entry = function if family is sparse else _adapted(short, function)
+                entry = function if family is sparse else adapted(short, function)
                 if not name.startswith("."):
-                    functions[_dotted(name)] = entry
+                    functions[_dotted(name)], plain[_dotted(name)] = entry, function
                 if name in (short, f".{short}"):
-                    methods[short] = entry
+                    methods[short], plain[short] = entry, function
     for name in in_place.METHODS.split():
-        methods[f"{name}_"] = _adapted(f"{name}_", in_place.writing(methods[name]))
+        methods[f"{name}_"] = adapted(f"{name}_", writing(name, plain[name]))
+    for name in operators.AUGMENTED:
+        methods[f"__i{name}__"] = adapted(f"__i{name}__", writing(f"__{name}__", plain[f"__{name}__"]))
     for name in in_place.RESHAPING.split():
-        methods[f"{name}_"] = _adapted(f"{name}_", in_place.reshaping(methods[name]))
+        methods[f"{name}_"] = adapted(f"{name}_", in_place.reshaping(methods[name]))
     for name in map(_dotted, in_place.FUNCTIONS.split()):
-        functions[f"{name}_"] = in_place.writing(functions[name])
+        functions[f"{name}_"] = writing(name.rpartition(".")[2], plain[name])
     return functions, methods
 
 
 FUNCTIONS, TORCH.methods = _gather()
 TORCH.attributes = {
-    **{name: _adapted(name, getter) for name, getter in views.ATTRIBUTES.items()},
+    **{name: adapted(name, getter) for name, getter in views.ATTRIBUTES.items()},
     **tensors.ATTRIBUTES,
     **sparse.ATTRIBUTES,
 }

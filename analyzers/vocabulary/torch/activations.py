@@ -6,12 +6,23 @@ import math
 from typing import Any
 
 from analyzers.interpreter.arrays import Array
+from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.state import run
 from analyzers.vocabulary.lifting import HostFunction, to_axis, to_int, to_ints, to_number, with_signature
 from analyzers.vocabulary.torch.elementwise import clamp
 from analyzers.vocabulary.torch.in_place import write
+from analyzers.vocabulary.torch.objects import finfo
 from analyzers.vocabulary.torch.reductions import log_softmax, softmax, vector_norm
-from analyzers.vocabulary.torch.table import Table, choose, computed, on_tensors, require, to_dims
+from analyzers.vocabulary.torch.table import (
+    DEFAULT_DTYPES,
+    Table,
+    choose,
+    computed,
+    on_tensors,
+    promoted,
+    require,
+    to_dims,
+)
 from autograd_core import Tensor, ops
 
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772848170429916717, 1.0507009873554804934193349852946
@@ -34,6 +45,12 @@ def _threshold(input: Tensor, threshold: Any, value: Any, inplace: Any = False) 
 def hardtanh(input: Tensor, min_val: Any = -1.0, max_val: Any = 1.0, inplace: Any = False) -> Tensor:
     inside = below(input, max_val) | ops.isnan(input)
     return ops.astype(ops.where(inside, _threshold(input, min_val, min_val), max_val), input.dtype)
+
+
+def _ordered_hardtanh(input: Tensor, min_val: Any = -1.0, max_val: Any = 1.0, inplace: Any = False) -> Tensor:
+    if to_number(min_val) > to_number(max_val):
+        raise Raised("ValueError", "`min_val` cannot be greater than `max_val`")
+    return hardtanh(input, min_val, max_val)
 
 
 def leaky_relu(input: Tensor, negative_slope: Any = 0.01, inplace: Any = False) -> Tensor:
@@ -142,9 +159,15 @@ def _layer_norm(
     return _affine(_standardised(input, _last_axes(input, normalized_shape), eps), weight, bias)
 
 
-def _rms_norm(input: Tensor, normalized_shape: Any, weight: Any = None, eps: Any = None) -> Tensor:
+def _rms_norm(input: Array, normalized_shape: Any, weight: Any = None, eps: Any = None) -> Any:
+    if eps is None:
+        eps = finfo(promoted(input.dtype, DEFAULT_DTYPES["f"])).values["eps"]
+    return on_tensors(_rms_normed)(input, normalized_shape, weight, eps)
+
+
+def _rms_normed(input: Tensor, normalized_shape: Any, weight: Any, eps: Any) -> Tensor:
     power = ops.mean(ops.square(input), _last_axes(input, normalized_shape), True)
-    return _affine(input / ops.sqrt(power + (math.ulp(1.0) if eps is None else eps)), weight, None)
+    return _affine(input / ops.sqrt(power + eps), weight, None)
 
 
 def _group_norm(
@@ -233,7 +256,7 @@ _WITH_INPLACE: Table = {
     "relu F.relu": lambda input, inplace=False: _threshold(input, 0, 0),
     "F.relu6": lambda input, inplace=False: hardtanh(input, 0.0, 6.0),
     "torch.threshold F.threshold": _threshold,
-    "F.hardtanh": hardtanh,
+    "F.hardtanh": _ordered_hardtanh,
     "F.leaky_relu": leaky_relu,
     "F.elu": lambda input, alpha=1.0, inplace=False: elu(input, alpha),
     "torch.celu F.celu": lambda input, alpha=1.0, inplace=False: elu(input, alpha, input_scale=1 / alpha),
@@ -252,6 +275,7 @@ _WITH_INPLACE: Table = {
 TABLE = {
     **{names: _optionally_in_place(function) for names, function in _WITH_INPLACE.items()},
     "F.batch_norm": _batch_norm,
+    "torch.rms_norm F.rms_norm": _rms_norm,
 } | computed(
     {
         "prelu F.prelu": _prelu,
@@ -267,7 +291,6 @@ TABLE = {
         "F.log_softmax": _with_implicit_dim(log_softmax),
         "F.softmin": _with_implicit_dim(lambda input, dim, dtype: softmax(-input, dim, dtype)),
         "torch.layer_norm F.layer_norm": _layer_norm,
-        "torch.rms_norm F.rms_norm": _rms_norm,
         "torch.group_norm F.group_norm": _group_norm,
         "F.instance_norm": lambda input, *, weight=None, bias=None, eps=1e-5: _group_norm(
             input, input.shape[1], weight, bias, eps

@@ -25,7 +25,11 @@ def _cat(tensors: Any, dim: Any = 0) -> Tensor:
     parts = _parts(tensors)
     # An empty vector joins a tensor of any shape.
     parts = [part for part in parts if part.shape != (0,)] or parts
-    return ops.concatenate(parts, to_axis(dim, parts[0].ndim))
+    require(parts[0].ndim, "a zero-dimensional tensor cannot be concatenated")
+    axis = to_axis(dim, parts[0].ndim)
+    others = {(part.ndim, part.shape[:axis], part.shape[axis + 1 :]) for part in parts}
+    require(len(others) == 1, f"shapes {[part.shape for part in parts]} differ outside dimension {axis}")
+    return ops.concatenate(parts, axis)
 
 
 def _stack(tensors: Any, dim: Any = 0) -> Tensor:
@@ -111,7 +115,8 @@ def _matrices(input: Tensor) -> Tensor:
 
 def _sum_to_size(input: Tensor, *sizes: Any, size: Any = None) -> Tensor:
     shape = to_shape(variadic(sizes) if size is None else size)
-    require(len(shape) <= input.ndim, f"size {shape} is not expandable to size {input.shape}")
+    fits = all(size in (1, own) for size, own in zip(shape[::-1], input.shape[::-1], strict=False))
+    require(fits and len(shape) <= input.ndim, f"size {shape} is not expandable to size {input.shape}")
     return ops.sum_to(input, shape)
 
 
@@ -159,7 +164,6 @@ def _pixel_unshuffle(input: Tensor, downscale_factor: Any) -> Tensor:
 
 TABLE = computed(
     {
-        "clone": lambda input, memory_format=None: ops.identity(input),
         "torch.cat torch.concat torch.concatenate": _cat,
         "torch.stack": _stack,
         "torch.hstack": _hstack,

@@ -12,6 +12,8 @@ from analyzers.interpreter.state import check_size, run
 from analyzers.interpreter.storage import unwritten
 from analyzers.interpreter.values import Builtin
 from analyzers.vocabulary.lifting import HostFunction, known, to_int, to_number, to_shape, variadic
+from analyzers.vocabulary.torch.history import set_requires_grad
+from analyzers.vocabulary.torch.layouts import formatted
 from analyzers.vocabulary.torch.objects import CLASS_NAMES, STRIDED, Size
 from analyzers.vocabulary.torch.table import (
     DEFAULT_DTYPES,
@@ -23,7 +25,7 @@ from analyzers.vocabulary.torch.table import (
     require,
     to_dtype,
 )
-from analyzers.vocabulary.torch.tensors import convert, set_requires_grad
+from analyzers.vocabulary.torch.tensors import convert
 from autograd_core import Tensor, as_tensor, ops
 
 
@@ -42,12 +44,14 @@ def created(
     requires_grad: Any = False,
     pin_memory: Any = False,
     memory_format: Any = None,
+    model: Array | None = None,
 ) -> Array:
-    """A tensor of `values`, under the options that every factory takes."""
+    """A tensor of `values`, under the options that every factory takes. It is laid out like `model`."""
     modelled(layout in (None, STRIDED), "creating a tensor of this layout")
     tensor = constant(as_tensor(values))
     dtype = default or DEFAULT_DTYPES[kind_of(tensor)] if dtype is None else to_dtype(dtype)
     array = Array(tensor, TORCH).cast(dtype)
+    array = array if model is None else formatted(array, model, memory_format)
     return set_requires_grad(array, True) if known(requires_grad) else array
 
 
@@ -59,7 +63,7 @@ def factories(name: str, build: HostFunction, forms: str = "plain like new") -> 
         return created(build(shape), DEFAULT_DTYPES["f"], **options)
 
     def like(input: Array, **options: Any) -> Array:
-        return created(build(tensor_of(input).shape), input.dtype, **options)
+        return created(build(tensor_of(input).shape), input.dtype, model=input, **options)
 
     def new(input: Array, *sizes: Any, dtype: Any = None, **options: Any) -> Array:
         return plain(*sizes, dtype=dtype or input.dtype, **options)
@@ -75,7 +79,8 @@ def factories(name: str, build: HostFunction, forms: str = "plain like new") -> 
 def left_unwritten(make: HostFunction) -> HostFunction:
     def empty(*arguments: Any, requires_grad: Any = False, **options: Any) -> Array:
         model = make(*arguments, **options)
-        return created(unwritten(model.shape, model.dtype.kind), model.dtype, requires_grad=requires_grad)
+        values = unwritten(model.shape, model.dtype.kind)
+        return created(values, model.dtype, requires_grad=requires_grad, model=model)
 
     return empty
 
@@ -180,7 +185,7 @@ TABLE: Table = {
     **{names: left_unwritten(make) for names, make in factories("empty", np.zeros).items()},
     "torch.full": lambda size, fill_value, **options: created(_filled(size, fill_value), **options),
     "torch.full_like": lambda input, fill_value, **options: created(
-        _filled(input.shape, fill_value), input.dtype, **options
+        _filled(input.shape, fill_value), input.dtype, model=input, **options
     ),
     ".new_full": lambda input, size, fill_value, **options: created(
         _filled(size, fill_value), input.dtype, **options

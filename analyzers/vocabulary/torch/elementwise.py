@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,19 @@ import numpy as np
 from analyzers.interpreter.arrays import DTYPES, Array
 from analyzers.interpreter.state import run
 from analyzers.vocabulary.lifting import HostFunction, to_int
-from analyzers.vocabulary.torch.table import choose, computed, inexact, kind_of, named, on_tensors, require
+from analyzers.vocabulary.torch.objects import finfo
+from analyzers.vocabulary.torch.table import (
+    choose,
+    computed,
+    inexact,
+    kind_of,
+    modelled,
+    named,
+    on_tensors,
+    require,
+)
 from autograd_core import Tensor, as_tensor, ops
+from autograd_core.tensor import Literal
 
 
 def unary(function: HostFunction) -> HostFunction:
@@ -43,10 +53,17 @@ def _add(input: Any, other: Any, scaled: Any = None, *, alpha: Any = 1) -> Tenso
     return ops.add(input, _scaled(other, alpha) if scaled is None else _scaled(scaled, other))
 
 
+def subtract(input: Any, other: Any) -> Tensor:
+    input, other = as_tensor(input), as_tensor(other)
+    require(
+        "b" not in (kind_of(input), kind_of(other)),
+        "`-` does not take a bool tensor; use `~` to invert a mask",
+    )
+    return ops.subtract(input, other)
+
+
 def _sub(input: Any, other: Any, scaled: Any = None, *, alpha: Any = 1) -> Tensor:
-    term = as_tensor(_scaled(other, alpha) if scaled is None else _scaled(scaled, other))
-    require({kind_of(as_tensor(input)), kind_of(term)} != {"b"}, "bool tensors cannot be subtracted")
-    return ops.subtract(input, term)
+    return subtract(input, _scaled(other, alpha) if scaled is None else _scaled(scaled, other))
 
 
 def _add_scaled(combine: HostFunction) -> HostFunction:
@@ -64,6 +81,9 @@ def _are_integers(*operands: Any) -> bool:
 
 def _dividing(function: HostFunction) -> HostFunction:
     def divide(input: Any, other: Any) -> Any:
+        require(
+            {kind_of(as_tensor(input)), kind_of(as_tensor(other))} != {"b"}, "bool tensors cannot be divided"
+        )
         require(not _are_integers(input, other) or as_tensor(other).data.all(), "ZeroDivisionError")
         return function(input, other)
 
@@ -83,11 +103,15 @@ _DIVISIONS: dict[str | None, HostFunction] = {
 }
 
 
-def _pow(input: Any, exponent: Any) -> Tensor:
-    if isinstance(exponent, Tensor) and _are_integers(input, exponent):
+def power(input: Any, exponent: Any) -> Tensor:
+    input, exponent = as_tensor(input), as_tensor(exponent)
+    if _are_integers(input, exponent):
+        is_allowed = not isinstance(exponent, Literal) or exponent.item() >= 0
+        require(is_allowed, "integers to negative integer powers are not allowed")
+        modelled(kind_of(input) == "i" or kind_of(exponent) == "i", "a power of booleans")
         # A negative power of an integer is truncated: only those of 1 and -1 are not zero.
-        base, power = as_tensor(input).data.astype(int), exponent.data.astype(int)
-        return Tensor(np.where((power >= 0) | (abs(base) == 1), base ** abs(power), 0))
+        base, count = input.data.astype(int), exponent.data.astype(int)
+        return Tensor(np.where((count >= 0) | (abs(base) == 1), base ** abs(count), 0))
     return ops.power(input, exponent)
 
 
@@ -121,16 +145,20 @@ def where(condition: Any, input: Any = None, other: Any = None) -> Any:
     return on_tensors(_where)(condition, input, other)
 
 
-def _nan_to_num(input: Tensor, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Tensor:
+def _nan_to_num(input: Array, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
+    largest = finfo(input.dtype).values["max"] if input.dtype.kind in "fc" else 0
+    posinf, neginf = largest if posinf is None else posinf, -largest if neginf is None else neginf
+    return on_tensors(_made_finite)(input, 0.0 if nan is None else nan, posinf, neginf)
+
+
+def _made_finite(input: Tensor, nan: Any, posinf: Any, neginf: Any) -> Tensor:
     if kind_of(input) in "bi":
         return input
     if kind_of(input) == "c":
-        parts = [_nan_to_num(part(input), nan, posinf, neginf) for part in (ops.real, ops.imag)]
+        parts = [_made_finite(part(input), nan, posinf, neginf) for part in (ops.real, ops.imag)]
         return parts[0] + 1j * parts[1]
-    largest = float(np.finfo(np.float32).max) if run.single else sys.float_info.max
-    result = ops.where(ops.isnan(input), 0.0 if nan is None else nan, input)
-    result = ops.where(input == np.inf, largest if posinf is None else posinf, result)
-    return ops.where(input == -np.inf, -largest if neginf is None else neginf, result)
+    result = ops.where(input == np.inf, posinf, ops.where(ops.isnan(input), nan, input))
+    return ops.where(input == -np.inf, neginf, result)
 
 
 def _isclose(
@@ -151,9 +179,36 @@ def _real_sign(input: Tensor) -> Tensor:
     return _sign(input)
 
 
-def _negative(input: Any) -> Tensor:
+def negative(input: Any) -> Tensor:
     require(kind_of(as_tensor(input)) != "b", "a bool tensor cannot be negated; use `~`")
     return ops.negative(input)
+
+
+def _absolute(input: Tensor) -> Tensor:
+    require(kind_of(input) != "b", "`abs` does not take a bool tensor")
+    return ops.abs(input)
+
+
+def _atan2(input: Tensor, other: Tensor) -> Tensor:
+    """At the origin, PyTorch's gradient is zero."""
+    origin = (input.data == 0) & (other.data == 0)
+    if not origin.any():
+        return ops.arctan2(input, other)
+    angle = ops.arctan2(ops.where(origin, 1.0, input), other)
+    return ops.where(origin, np.arctan2(input.data, other.data, dtype=float), angle)
+
+
+def bitwise(function: HostFunction) -> HostFunction:
+    def combine(input: Any, other: Any) -> Any:
+        require(_are_integers(input, other), "bitwise operations take only integer and bool tensors")
+        return function(input, other)
+
+    return combine
+
+
+def invert(input: Tensor) -> Tensor:
+    require(_are_integers(input), "`~` takes only integer and bool tensors")
+    return ops.invert(input)
 
 
 def _frexp(input: Tensor) -> Any:
@@ -172,12 +227,13 @@ def _noting(function: HostFunction) -> HostFunction:
     return noted
 
 
+floor_divide, remainder = _DIVISIONS["floor"], _dividing(ops.remainder)
 maximum, minimum = _noting(ops.maximum), _noting(ops.minimum)
 
 TABLE = computed(
     {
-        "abs absolute": unary(ops.abs),
-        "neg negative": _negative,
+        "abs absolute": _absolute,
+        "neg negative": negative,
         "sign": _real_sign,
         "sgn": _sign,
         "reciprocal": lambda input: ops.reciprocal(inexact(input)),
@@ -223,15 +279,15 @@ TABLE = computed(
             "rounding_mode", rounding_mode, _DIVISIONS
         )(input, other),
         "true_divide": binary(ops.divide),
-        "floor_divide": _DIVISIONS["floor"],
-        "remainder": _dividing(ops.remainder),
+        "floor_divide": floor_divide,
+        "remainder": remainder,
         "fmod": _dividing(ops.fmod),
-        "pow": _pow,
+        "pow": power,
         "float_power": lambda input, exponent: ops.power(inexact(input), exponent),
         "addcmul": _add_scaled(ops.multiply),
         "addcdiv": _add_scaled(ops.divide),
         "lerp": lambda input, end, weight: input + weight * (end - input),
-        "atan2 arctan2": binary(ops.arctan2),
+        "atan2 arctan2": _atan2,
         "hypot": binary(ops.hypot),
         "copysign": binary(ops.copysign),
         "nextafter": binary(ops.nextafter),
@@ -246,7 +302,6 @@ TABLE = computed(
         "clamp clip": clamp,
         "clamp_min": lambda input, min: clamp(input, min=min),
         "clamp_max": lambda input, max: clamp(input, max=max),
-        "nan_to_num": _nan_to_num,
         "eq": _comparison(ops.equal),
         "ne not_equal": _comparison(ops.not_equal),
         "lt less": _comparison(ops.less),
@@ -269,14 +324,18 @@ TABLE = computed(
         "logical_and": binary(ops.logical_and),
         "logical_or": binary(ops.logical_or),
         "logical_xor": binary(ops.logical_xor),
-        "bitwise_not": unary(ops.invert),
-        "bitwise_and": binary(ops.bitwise_and),
-        "bitwise_or": binary(ops.bitwise_or),
-        "bitwise_xor": binary(ops.bitwise_xor),
-        "bitwise_left_shift": binary(ops.left_shift),
-        "bitwise_right_shift": binary(ops.right_shift),
+        "bitwise_not": invert,
+        "bitwise_and": bitwise(ops.bitwise_and),
+        "bitwise_or": bitwise(ops.bitwise_or),
+        "bitwise_xor": bitwise(ops.bitwise_xor),
+        "bitwise_left_shift": bitwise(ops.left_shift),
+        "bitwise_right_shift": bitwise(ops.right_shift),
         "gcd": binary(ops.gcd),
         "lcm": binary(ops.lcm),
     }
 ) | computed({"frexp": _frexp}, DTYPES["int32"])
-TABLE |= {"torch.where": where, ".where": lambda input, condition, other: where(condition, input, other)}
+TABLE |= {
+    "nan_to_num": _nan_to_num,
+    "torch.where": where,
+    ".where": lambda input, condition, other: where(condition, input, other),
+}

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from analyzers.interpreter.arrays import Array, tensor_of
+from analyzers.interpreter.outcomes import Unsupported
+from analyzers.interpreter.state import run
 from analyzers.interpreter.storage import unwritten
 from analyzers.vocabulary.lifting import HostFunction, to_shape, variadic, with_signature
-from analyzers.vocabulary.torch.table import Table, modelled, require
+from analyzers.vocabulary.torch.history import check_writable
+from analyzers.vocabulary.torch.layouts import is_dense
+from analyzers.vocabulary.torch.table import Table, broadcast_shape, modelled, require
 from autograd_core import Tensor, ops
 
 #: The methods that have a variant which writes its result over the tensor.
@@ -37,18 +42,37 @@ FUNCTIONS = """
 RESHAPING = "squeeze swapaxes swapdims t transpose unsqueeze"
 
 
-def write(target: Array, result: Array) -> Array:
+def _check_overlap(target: Array, source: Array) -> None:
+    """PyTorch refuses an overlap that it can see cheaply. After any other, the result is undefined."""
+    if source is target or source.is_plain is target.is_plain is True or source.storage is not target.storage:
+        return
+    own, other = target.places, source.places
+    if np.array_equal(own, other) or not np.isin(other, own).any():
+        return
+    is_seen = is_dense(target) and is_dense(source) and not target.has_guessed_strides
+    require(not is_seen, "the input and the written-to tensor overlap in memory; clone the input")
+    raise Unsupported("a write that overlaps its own input is not modelled")
+
+
+def store(target: Array, values: Tensor, sources: Sequence[Array] = (), may_repeat: bool = False) -> Array:
+    """Every write ends here. `sources` are read element by element while it goes on."""
+    check_writable(target, values)
+    if not may_repeat and not target.is_contiguous and target.is_strided:
+        steps = zip(target.shape, target.strides, strict=True)
+        is_expanded = any(size > 1 and not step for size, step in steps)
+        require(not is_expanded, "several elements of the written-to tensor share one place in memory")
+    for source in sources:
+        _check_overlap(target, source)
+    target.write(values)
+    return target
+
+
+def write(target: Array, result: Array, sources: Sequence[Array] = (), may_repeat: bool = False) -> Array:
     kinds = "bifc".index(result.dtype.kind), "bifc".index(target.dtype.kind)
     require(kinds[0] <= kinds[1], f"a {result.dtype.name} result cannot be cast to {target.dtype.name}")
     problem = f"output with shape {target.shape} doesn't match the broadcast shape {result.shape}"
     require(result.shape == target.shape, problem)
-    if not target.is_contiguous and target.is_strided:
-        is_expanded = any(
-            size > 1 and not step for size, step in zip(target.shape, target.strides, strict=True)
-        )
-        modelled(not is_expanded, "a write to a tensor whose elements share memory")
-    target.write(result.tensor)
-    return target
+    return store(target, result.tensor, sources, may_repeat)
 
 
 def write_out(out: Any, result: Any) -> Any:
@@ -60,13 +84,6 @@ def write_out(out: Any, result: Any) -> Any:
     if out.shape != result.shape:
         _resize(out, result.shape)
     return write(out, result)
-
-
-def writing(function: HostFunction) -> HostFunction:
-    def variant(input: Array, *arguments: Any, **keywords: Any) -> Array:
-        return write(input, function(input, *arguments, **keywords))
-
-    return with_signature(variant, function)
 
 
 def reshaping(function: HostFunction) -> HostFunction:
@@ -88,13 +105,15 @@ def _resize(input: Array, *sizes: Any) -> Array:
 
 
 def copy_into(input: Array, other: Any, non_blocking: Any = False) -> Array:
-    input.write(ops.identity(tensor_of(other)))
-    return input
+    values = tensor_of(other)
+    problem = f"a tensor of shape {values.shape} cannot be copied into shape {input.shape}"
+    require(values.shape == input.shape or broadcast_shape(values.shape, input.shape) == input.shape, problem)
+    return store(input, ops.identity(values), [other] if isinstance(other, Array) else [])
 
 
 def fill(input: Array, value: Any) -> Array:
     require(tensor_of(value).ndim == 0, "`fill_` only takes a 0-dimensional value")
-    return copy_into(input, value)
+    return store(input, ops.identity(tensor_of(value)), may_repeat=True)
 
 
 def _fill_diagonal(input: Array, fill_value: Any) -> Array:
@@ -105,14 +124,16 @@ def _fill_diagonal(input: Array, fill_value: Any) -> Array:
 
 
 def _detach(input: Array) -> Array:
+    require(input.base is None, "a view cannot be detached in place; use `detach()`")
     input.become(input.detached())
+    input.leaf, input.requires_grad = None, False if run.transparent else None
     return input
 
 
 TABLE: Table = {
     ".copy_": copy_into,
     "fill_": fill,
-    "zero_": lambda input: copy_into(input, Tensor(0)),
+    "zero_": lambda input: fill(input, 0),
     ".fill_diagonal_": _fill_diagonal,
     ".resize_": _resize,
     "resize_as_": lambda input, the_template: _resize(input, the_template.shape),

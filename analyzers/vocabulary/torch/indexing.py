@@ -12,6 +12,7 @@ from analyzers.vocabulary.lifting import to_axis, to_int
 from analyzers.vocabulary.torch.table import (
     along,
     at_least_1d,
+    broadcast_shape,
     choose,
     computed,
     counting,
@@ -46,9 +47,8 @@ def _source(values: Any, target: Tensor) -> Tensor:
 
 
 def _mask(mask: Tensor) -> Tensor:
-    """Integers are let through because masks used to be uint8."""
-    require(kind_of(mask) in "bi", "a mask must be a bool tensor")
-    return ops.astype(mask, bool)
+    require(kind_of(mask) == "b", "a mask must be a bool tensor")
+    return mask
 
 
 def _places(input: Tensor, dim: Any, index: Tensor) -> tuple[Any, ...]:
@@ -159,11 +159,12 @@ def _put(input: Tensor, index: Tensor, source: Tensor, accumulate: Any = False) 
 
 def _masked_fill(input: Tensor, mask: Tensor, value: Any) -> Tensor:
     require(as_tensor(value).ndim == 0, "`masked_fill` only takes a 0-dimensional value")
+    broadcast_shape(input.shape, mask.shape)
     return ops.where(_mask(mask), _like(value, input), input)
 
 
 def _with_mask(input: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-    shape = np.broadcast_shapes(input.shape, mask.shape)
+    shape = broadcast_shape(input.shape, mask.shape)
     return ops.broadcast_to(input, shape), ops.broadcast_to(_mask(mask), shape)
 
 

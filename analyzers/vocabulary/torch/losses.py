@@ -128,8 +128,8 @@ def _with_old_options(loss: HostFunction) -> HostFunction:
 
     def apply(*arguments: Any, size_average: Any = None, reduce: Any = None, **keywords: Any) -> Any:
         if size_average is not None or reduce is not None:
-            summary = "sum" if size_average is False else "mean"
-            keywords["reduction"] = "none" if reduce is False else summary
+            summary = "mean" if size_average is None or size_average else "sum"
+            keywords["reduction"] = summary if reduce is None or reduce else "none"
         return loss(*arguments, **keywords)
 
     return with_signature(apply, loss)

@@ -13,7 +13,14 @@ from analyzers.interpreter.operations import truth
 from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.values import MISSING, Builtin, Namespace, Object
 from analyzers.vocabulary.lifting import known, to_ints
-from analyzers.vocabulary.torch.table import DEFAULT_DTYPES, Table, modelled, nominal_dtype, to_dtype
+from analyzers.vocabulary.torch.table import (
+    DEFAULT_DTYPES,
+    Table,
+    modelled,
+    nominal_dtype,
+    promoted,
+    to_dtype,
+)
 
 
 class Size(tuple[int, ...]):
@@ -76,7 +83,7 @@ CLASS_NAMES = {
 }
 
 
-def _finfo(type: Any = DEFAULT_DTYPES["f"]) -> Namespace:
+def finfo(type: Any = DEFAULT_DTYPES["f"]) -> Namespace:
     dtype = to_dtype(type)
     if dtype.kind not in "fc":
         raise Raised("TypeError", "`finfo` needs a floating point dtype; use `iinfo`")
@@ -97,15 +104,6 @@ def _iinfo(type: Any) -> Namespace:
 
 def _rank(dtype: DType) -> int:
     return "bifc".index(dtype.kind)
-
-
-def _promote_types(type1: Any, type2: Any) -> DType:
-    low, high = sorted((to_dtype(type1), to_dtype(type2)), key=_rank)
-    if low == high or (low.kind in "bi" and high.kind in "fc"):
-        return high
-    if "bfloat16" in (low.name, high.name):
-        low, high = (DTYPES["float32"] if dtype.name == "bfloat16" else dtype for dtype in (low, high))
-    return DTYPES[np.promote_types(low.name, high.name).name]
 
 
 def _result_type(tensor: Any, other: Any) -> DType:
@@ -152,9 +150,9 @@ VALUES: dict[str, Any] = {
 }
 
 TABLE: Table = {
-    "torch.finfo": _finfo,
+    "torch.finfo": finfo,
     "torch.iinfo": _iinfo,
-    "torch.promote_types": _promote_types,
+    "torch.promote_types": lambda type1, type2: promoted(to_dtype(type1), to_dtype(type2)),
     "torch.result_type": _result_type,
     "torch.can_cast": lambda from_, to: _rank(to_dtype(from_)) <= _rank(to_dtype(to)),
     "torch.get_default_dtype": lambda: DEFAULT_DTYPES["f"],

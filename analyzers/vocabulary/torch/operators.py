@@ -1,18 +1,31 @@
-"""The operators that differ from NumPy's: indexing, and arithmetic that keeps a tensor sparse."""
+"""Indexing, and the operators, each of which is the function of the same meaning."""
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 
 from analyzers.interpreter import containers
-from analyzers.interpreter.arrays import DTYPES, Array, leaves, tensor_of
+from analyzers.interpreter.arrays import Array, leaves, tensor_of
 from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.state import check_size
 from analyzers.vocabulary.lifting import HostFunction
-from analyzers.vocabulary.torch.table import Table, require, to_arrays
-from autograd_core import ops
+from analyzers.vocabulary.torch.elementwise import (
+    bitwise,
+    floor_divide,
+    invert,
+    negative,
+    power,
+    remainder,
+    subtract,
+)
+from analyzers.vocabulary.torch.in_place import store
+from analyzers.vocabulary.torch.precision import require_one_dtype
+from analyzers.vocabulary.torch.products import matmul
+from analyzers.vocabulary.torch.table import Table, broadcast_shape, modelled, require, to_arrays
+from autograd_core import Tensor, as_tensor, ops
 
 EVERYTHING = slice(None)
 
@@ -41,54 +54,102 @@ def _split_key(key: Any) -> tuple[tuple[Any, ...], tuple[Any, ...] | None]:
     return tuple(viewing), tuple(picking) if has_arrays else None
 
 
+def _viewed(input: Array, viewing: tuple[Any, ...]) -> Array:
+    try:
+        return input.view(lambda tensor: tensor[viewing])
+    except IndexError as problem:
+        # NumPy and PyTorch refuse the same integers and slices.
+        raise Raised("IndexError", str(problem)) from None
+
+
+def _picked(view: Array, picking: tuple[Any, ...]) -> Tensor:
+    try:
+        return view.tensor[picking]
+    except IndexError as problem:
+        modelled(view.data.size, "this use of an empty tensor")
+        raise Raised("IndexError", str(problem)) from None
+
+
 def _get_item(input: Array, key: Any) -> Array:
     viewing, picking = _split_key(key)
-    view = input.view(lambda tensor: tensor[viewing])
-    return view if picking is None else input.like(view.tensor[picking])
+    view = _viewed(input, viewing)
+    if picking is None:
+        return view
+    result = input.like(_picked(view, picking))
+    result.has_guessed_strides = not all(array.is_plain for array in [input, *leaves(key)])
+    return result
 
 
 def _set_item(input: Array, key: Any, value: Any) -> None:
     viewing, picking = _split_key(key)
-    values = ops.astype(tensor_of(value), input.data.dtype)
-    if picking is not None:
-        values = ops.index_put(input.tensor[viewing], picking, values)
-    input.write(ops.index_put(input.tensor, viewing, values))
+    view, values = _viewed(input, viewing), tensor_of(value)
+    shape = view.shape if picking is None else _picked(view, picking).shape
+    while values.ndim > len(shape) and values.shape[0] == 1:
+        values = values[0]
+    problem = f"a value of shape {values.shape} cannot be assigned to shape {shape}"
+    require(broadcast_shape(values.shape, shape) == shape, problem)
+    sources = [value] if isinstance(value, Array) else []
+    if picking is None:
+        store(view, ops.identity(values), sources, may_repeat=not values.ndim)
+        return
+    if values.size > 1:
+        require_one_dtype([input, *sources])
+    values = ops.index_put(view.tensor, picking, ops.astype(values, input.data.dtype))
+    store(view, values, may_repeat=True)
 
 
 def _arithmetic(function: HostFunction) -> HostFunction:
     def operator(left: Any, right: Any) -> Any:
-        first, second = tensor_of(left), tensor_of(right)
-        if first.size > 1 and second.size > 1 and first.shape != second.shape:
-            check_size(np.broadcast(first.data, second.data).size)
-        return to_arrays(function(first, second), leaves((left, right)))
+        first, second = tensor_of(left), as_tensor(right) if type(right) in (int, float) else tensor_of(right)
+        if first.size > 1 and second.size > 1 and first.shape != second.shape and function is not matmul:
+            check_size(math.prod(broadcast_shape(first.shape, second.shape)))
+        return to_arrays(function(first, second), [left, right] if isinstance(right, Array) else [left])
 
     return operator
 
 
-def _subtract_from(input: Array, other: Any) -> Any:
-    """`1 - mask` is a mask in code from the time when comparisons gave uint8. It is an error since."""
-    result = _arithmetic(ops.subtract)(other, input)
-    return (
-        result.cast(DTYPES["uint8"])
-        if input.dtype.kind == "b" and type(other) is int and other == 1
-        else result
-    )
+def _reflected(function: HostFunction) -> HostFunction:
+    return _arithmetic(lambda input, other: function(other, input))
 
 
-def _negated(input: Array) -> Array:
-    require(input.dtype.kind != "b", "a bool tensor cannot be negated; use `~`")
-    return input.like(-input.tensor)
-
+#: In C++, `/` is `cdiv`, and ATen does not truncate integers either.
+_ARITHMETIC: Table = {
+    "add": ops.add,
+    "sub": subtract,
+    "mul": ops.multiply,
+    "truediv": ops.divide,
+    "cdiv": ops.divide,
+    "floordiv": floor_divide,
+    "mod": remainder,
+    "pow": power,
+    "and": bitwise(ops.bitwise_and),
+    "or": bitwise(ops.bitwise_or),
+    "xor": bitwise(ops.bitwise_xor),
+    "lshift": bitwise(ops.left_shift),
+    "rshift": bitwise(ops.right_shift),
+}
+_COMPARISONS: Table = {
+    "lt": ops.less,
+    "le": ops.less_equal,
+    "gt": ops.greater,
+    "ge": ops.greater_equal,
+    "eq": ops.equal,
+    "ne": ops.not_equal,
+}
+#: Those that have a form like `+=`.
+AUGMENTED = list(_ARITHMETIC)
+POINTWISE = [
+    *(f"__{form}{name}__" for name in _ARITHMETIC for form in ("", "r")),
+    *(f"__{name}__" for name in (*_COMPARISONS, "neg", "invert")),
+]
 
 TABLE: Table = {
     ".__getitem__": _get_item,
     ".__setitem__": _set_item,
-    ".__add__": _arithmetic(ops.add),
-    ".__sub__": _arithmetic(ops.subtract),
-    ".__mul__ .__rmul__": _arithmetic(ops.multiply),
-    ".__rsub__": _subtract_from,
-    # In C++, `/` is `cdiv`, and ATen does not truncate integers either.
-    ".__truediv__ .__cdiv__": _arithmetic(ops.divide),
-    ".__rtruediv__ .__rcdiv__": _arithmetic(lambda input, other: ops.divide(other, input)),
-    ".__neg__": _negated,
+    **{f".__{name}__": _arithmetic(function) for name, function in (_ARITHMETIC | _COMPARISONS).items()},
+    **{f".__r{name}__": _reflected(function) for name, function in _ARITHMETIC.items()},
+    ".__matmul__": _arithmetic(matmul),
+    ".__rmatmul__": lambda input, other: to_arrays(matmul(tensor_of(other), input.tensor), [input]),
+    ".__neg__": lambda input: to_arrays(negative(input.tensor), [input]),
+    ".__invert__": lambda input: to_arrays(invert(input.tensor), [input]),
 }

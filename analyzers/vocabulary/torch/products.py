@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
 from analyzers.interpreter.state import check_size
 from analyzers.vocabulary.lifting import HostFunction, to_axis, to_int, to_ints
 from analyzers.vocabulary.torch.reductions import vector_norm
-from analyzers.vocabulary.torch.table import computed, kind_of, modelled, require
+from analyzers.vocabulary.torch.table import broadcast_shape, computed, kind_of, modelled, require
 from autograd_core import Tensor, ops
 
 
@@ -16,6 +17,9 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     require(input.ndim and other.ndim, "both arguments of a matrix product must have a dimension")
     inner = other.shape[-min(other.ndim, 2)]
     require(input.shape[-1] == inner, f"shapes {input.shape} and {other.shape} cannot be multiplied")
+    require("b" not in (kind_of(input), kind_of(other)), "a matrix product does not take bool tensors")
+    if input.ndim > 2 and other.ndim > 2:
+        broadcast_shape(input.shape[:-2], other.shape[:-2])
     return ops.matmul(input, other)
 
 
@@ -88,7 +92,23 @@ def _einsum(equation: Any, *operands: Any) -> Tensor:
     modelled(isinstance(equation, str), "`einsum` with lists of subscripts")
     if len(operands) == 1 and isinstance(operands[0], list | tuple):
         operands = tuple(operands[0])
+    terms, arrow, output = equation.replace(" ", "").partition("->")
+    if "." not in terms:
+        _check_terms(terms.split(","), operands, output if arrow else "")
     return ops.einsum(equation, *operands)
+
+
+def _check_terms(terms: list[str], operands: Sequence[Tensor], output: str) -> None:
+    shapes = [operand.shape for operand in operands]
+    problem = f"the subscripts {','.join(terms)} do not fit the shapes {shapes}"
+    require(list(map(len, terms)) == list(map(len, shapes)), problem)
+    sizes = [dict(zip(term, shape, strict=True)) for term, shape in zip(terms, shapes, strict=True)]
+    for letter in set("".join(terms)):
+        found = [one[letter] for one in sizes if one.get(letter, 1) != 1]
+        require(len(set(found)) <= 1, problem)
+        if len(found) == len(terms) == 2 and letter not in output:
+            is_alike = kind_of(operands[0]) == kind_of(operands[1])
+            require(is_alike, "both operands of a contraction must have the same dtype")
 
 
 def _cross(input: Tensor, other: Tensor, dim: Any = None) -> Tensor:

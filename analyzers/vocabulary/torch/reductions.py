@@ -9,7 +9,7 @@ import numpy as np
 
 from analyzers.interpreter.outcomes import Cause
 from analyzers.interpreter.state import check_size
-from analyzers.vocabulary.lifting import HostFunction, to_int, to_number
+from analyzers.vocabulary.lifting import HostFunction, to_int, to_ints, to_number
 from analyzers.vocabulary.torch.elementwise import maximum, minimum
 from analyzers.vocabulary.torch.table import (
     along,
@@ -32,6 +32,18 @@ def _reduction(function: HostFunction) -> HostFunction:
     return lambda input, dim=None, keepdim=False, dtype=None: function(
         cast(input, dtype), to_dims(dim, input.ndim), bool(keepdim)
     )
+
+
+def _logical(function: HostFunction) -> HostFunction:
+    """Unlike the others, these reduce over nothing when `dim` is an empty list."""
+    return lambda input, dim=None, keepdim=False: function(
+        input, () if dim is not None and not to_ints(dim) else to_dims(dim, input.ndim), bool(keepdim)
+    )
+
+
+def _logsumexp(input: Tensor, dim: Any, keepdim: Any = False) -> Tensor:
+    require(dim is not None and (to_ints(dim) or keepdim or not input.ndim), "`logsumexp` needs a dimension")
+    return ops.logsumexp(input, to_dims(dim, input.ndim), bool(keepdim))
 
 
 def _selection(function: HostFunction) -> HostFunction:
@@ -286,10 +298,10 @@ TABLE = counting(
         "aminmax": lambda input, dim=None, keepdim=False: named(
             "min max", *(_selection(function)(input, dim, keepdim) for function in (ops.min, ops.max))
         ),
-        "any": _reduction(ops.any),
-        "all": _reduction(ops.all),
+        "any": _logical(ops.any),
+        "all": _logical(ops.all),
         "count_nonzero": lambda input, dim=None: ops.sum(input != 0, to_dims(dim, input.ndim)),
-        "logsumexp special.logsumexp": _reduction(ops.logsumexp),
+        "logsumexp special.logsumexp": _logsumexp,
         "var": _spread(lambda variance, mean: variance),
         "std": _spread(lambda variance, mean: _root(variance, 2)),
         "torch.var_mean": _spread(lambda variance, mean: (variance, mean)),

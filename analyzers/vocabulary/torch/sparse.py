@@ -1,4 +1,4 @@
-"""Sparse tensors: a dense array, and in its `extra` a pattern that says which elements are stored.
+"""Sparse tensors: a dense array, with a `Sparsity` that says which elements are stored.
 
 A function takes sparse arguments only if it is listed here.
 """
@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.interpreter.arrays import HOST_TYPES, WIDEST, Array, leaves, tensor_of
+from analyzers.interpreter.arrays import HOST_TYPES, WIDEST, Array, Sparsity, leaves, tensor_of
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.vocabulary.lifting import HostFunction, to_axis, to_int, to_shape
-from analyzers.vocabulary.torch.objects import COO, CSC, CSR, STRIDED, Symbol
+from analyzers.vocabulary.torch.history import set_requires_grad
+from analyzers.vocabulary.torch.objects import COO, CSC, CSR, LAYOUTS, STRIDED, Symbol
 from analyzers.vocabulary.torch.products import mm
 from analyzers.vocabulary.torch.table import (
     TORCH,
@@ -24,32 +25,27 @@ from analyzers.vocabulary.torch.table import (
     require,
     to_dtype,
 )
-from analyzers.vocabulary.torch.tensors import set_requires_grad
 from autograd_core import Tensor, ops
 
-PATTERN, LAYOUT = "<pattern>", "<layout>"
-#: The indices and values as they were given, for a COO tensor that has not been coalesced.
-ENTRIES = "<entries>"
 
-
-def make_sparse(array: Array, pattern: Any, layout: Symbol = COO) -> Array:
+def make_sparse(
+    array: Array, pattern: Any, layout: Symbol = COO, entries: tuple[Any, Array] | None = None
+) -> Array:
     """Marks `array`, which must be zero outside `pattern`, as sparse, and returns it.
 
     `pattern` is a bool ndarray. If it covers only the leading axes, the others are dense.
     """
-    array.extra = {**(array.extra or {}), PATTERN: np.asarray(pattern, bool), LAYOUT: layout}
-    array.extra.pop(ENTRIES, None)
+    array.sparsity = Sparsity(np.asarray(pattern, bool), layout.name, entries)
     return array
 
 
 def pattern_of(array: Array) -> Any:
     """The pattern, or None for a dense tensor."""
-    return array.extra.get(PATTERN) if array.extra else None
+    return array.sparsity.pattern if array.sparsity else None
 
 
 def layout_of(array: Array) -> Symbol:
-    layout: Symbol = array.extra.get(LAYOUT, STRIDED) if array.extra else STRIDED
-    return layout
+    return LAYOUTS[array.sparsity.layout] if array.sparsity else STRIDED
 
 
 def is_sparse(value: Any) -> bool:
@@ -69,15 +65,14 @@ def _integers(values: Any) -> Array:
 def _stored(input: Array) -> tuple[Any, Array]:
     """The indices and the values, in the order that they are stored."""
     pattern = _expect(input, COO, CSR)
-    if not _is_coalesced(input):
-        indices, values = (input.extra or {})[ENTRIES]
+    if input.sparsity and input.sparsity.entries:
         modelled(not input.writes, "reading the entries of an uncoalesced tensor after a write")
-        return indices, values
+        return input.sparsity.entries
     return np.argwhere(pattern).T, input.view(lambda tensor: tensor[pattern])
 
 
 def _is_coalesced(input: Array) -> bool:
-    return ENTRIES not in (input.extra or {})
+    return input.sparsity is None or input.sparsity.entries is None
 
 
 def _coalesced(input: Array) -> Array:
@@ -143,7 +138,7 @@ def _sparse_coo_tensor(
     if is_coalesced:
         modelled(np.array_equal(places, _stored(result)[0]), "`is_coalesced=True` on unsorted indices")
     elif places.shape[1] > 1:
-        result.extra = {**(result.extra or {}), ENTRIES: (places, entries)}
+        make_sparse(result, pattern_of(result), COO, (places, entries))
     return set_requires_grad(result) if requires_grad else result
 
 
@@ -235,7 +230,7 @@ def _keeping_zeros(function: HostFunction, input: Any, *arguments: Any, **keywor
         # PyTorch keeps the entries through a linear function, and coalesces before any other.
         modelled(not any(array.ndim for array in leaves(arguments)), "this use of an uncoalesced tensor")
         indices, values = _stored(input)
-        result.extra = {**(result.extra or {}), ENTRIES: (indices, function(values, *arguments, **keywords))}
+        make_sparse(result, pattern_of(input), COO, (indices, function(values, *arguments, **keywords)))
     return result
 
 
@@ -254,6 +249,16 @@ def _summing(function: HostFunction, input: Any, other: Any, **keywords: Any) ->
     return make_sparse(result, pattern_of(input) | pattern_of(other), layout_of(input))
 
 
+def _adding_to_dense(function: HostFunction, input: Array, other: Array, **keywords: Any) -> Any:
+    modelled(not is_sparse(input), "adding to a sparse tensor in place")
+    return function(input, _to_dense(other), **keywords)
+
+
+def _raising(function: HostFunction, input: Array, exponent: Any) -> Any:
+    modelled(isinstance(exponent, int | float) and exponent > 0, "this power of a sparse tensor")
+    return _coalescing(function, input, exponent)
+
+
 def _transposing(function: HostFunction, input: Array, *arguments: Any, **keywords: Any) -> Any:
     """The entries of a COO tensor keep their order, so it is no longer coalesced."""
     pattern, result = pattern_of(input), function(input, *arguments, **keywords)
@@ -263,7 +268,9 @@ def _transposing(function: HostFunction, input: Array, *arguments: Any, **keywor
     if layout_of(input) == COO:
         indices, values = _stored(input)
         moved = np.argsort(places, None)[np.ravel_multi_index(tuple(indices), pattern.shape)]
-        result.extra[ENTRIES] = (np.array(np.unravel_index(moved, places.shape)), values)
+        make_sparse(
+            result, pattern_of(result), COO, (np.array(np.unravel_index(moved, places.shape)), values)
+        )
     return result
 
 
@@ -284,10 +291,12 @@ def _stacking(function: HostFunction, tensors: Any, dim: Any = 0) -> Any:
 _TREATMENTS: dict[HostFunction, str] = {
     _unchanged: """size dim ndimension numel nelement is_floating_point is_complex requires_grad_ cpu cuda
         is_tensor new_zeros new_ones new_empty new_full new_tensor get_device element_size""",
-    _densely: "mm spmm dsmm bmm mv matmul addmm triangular_solve",
+    _densely: "mm spmm dsmm bmm mv matmul addmm triangular_solve __matmul__ __rmatmul__",
     _keeping_zeros: """clone detach data to type type_as float double half neg negative mul multiply div
-        divide conj __mul__ __rmul__ __truediv__ __neg__""",
+        divide conj __mul__ __rmul__ __truediv__ __neg__ __imul__ __itruediv__""",
     _coalescing: "abs sign sgn sqrt sin sinh tan tanh asin atan expm1 log1p relu square",
+    _adding_to_dense: "add_ sub_ __iadd__ __isub__",
+    _raising: "__pow__",
     _summing: "add sub subtract __add__ __sub__",
     _transposing: "t transpose permute T mT",
     _selecting: "select __getitem__",

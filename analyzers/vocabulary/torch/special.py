@@ -7,11 +7,12 @@ from typing import Any
 
 from analyzers.vocabulary.lifting import to_int, to_shape
 from analyzers.vocabulary.torch.elementwise import binary, clamp, unary
-from analyzers.vocabulary.torch.table import computed, require
+from analyzers.vocabulary.torch.table import computed, modelled, require
 from autograd_core import Tensor, ops
 
 
 def logit(input: Tensor, eps: Any = None) -> Tensor:
+    modelled(eps is None or eps <= 0.5, "`logit` with bounds that cross")
     return ops.logit(input if eps is None or eps < 0 else clamp(input, eps, 1 - eps))
 
 

@@ -16,7 +16,17 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.interpreter.arrays import DTYPES, HOST_TYPES, WIDEST, Array, DType, Flavor, Record, leaves
+from analyzers.interpreter.arrays import (
+    DTYPES,
+    HOST_TYPES,
+    WIDEST,
+    Array,
+    DType,
+    Flavor,
+    Record,
+    leaves,
+    wrapped_around,
+)
 from analyzers.interpreter.outcomes import Cause, Raised, Unsupported
 from analyzers.interpreter.values import Builtin
 from analyzers.vocabulary.lifting import HostFunction, to_axis, to_ints, unwrap, with_signature
@@ -86,6 +96,19 @@ def to_dims(dim: Any, ndim: int) -> tuple[int, ...]:
     return dims if dims and ndim else tuple(range(ndim))
 
 
+def to_position(index: int, size: int) -> int:
+    if not -size <= index < size:
+        raise Raised("IndexError", f"index {index} is out of bounds for a dimension of size {size}")
+    return index
+
+
+def broadcast_shape(*shapes: tuple[int, ...]) -> tuple[int, ...]:
+    try:
+        return np.broadcast_shapes(*shapes)
+    except ValueError:
+        raise error(f"shapes {' and '.join(map(str, shapes))} cannot be broadcast together") from None
+
+
 def along(dim: int, index: Any) -> tuple[Any, ...]:
     """The key that applies `index` to one axis."""
     return (*[slice(None)] * dim, index)
@@ -99,18 +122,33 @@ def named(names: str, *items: Any) -> Record:
     return Record(items, names.split())
 
 
+def promoted(first: DType, second: DType) -> DType:
+    """`torch.promote_types`."""
+    if first == second:
+        return first
+    low, high = sorted((first, second), key=lambda dtype: "bifc".index(dtype.kind))
+    if low.kind in "bi" and high.kind in "fc":
+        return high
+    if "bfloat16" in (low.name, high.name):
+        low, high = (DTYPES["float32"] if dtype.name == "bfloat16" else dtype for dtype in (low, high))
+    return DTYPES[np.promote_types(low.name, high.name).name]
+
+
 def nominal_dtype(kind: str, operands: Iterable[Array]) -> DType:
     """The dtype of a result of `kind`. An operand with axes counts for more than a scalar."""
-    best: tuple[bool, int, str] | None = None
+    best: DType | None = None
+    has_axes = False
     for operand in operands:
         dtype = operand.dtype
-        if dtype.kind != kind and dtype.kind in "fc" and kind in "fc":
-            name = f"float{dtype.bits // 2}" if kind == "f" else f"complex{max(dtype.bits * 2, 64)}"
-            dtype = DTYPES[name]
-        if dtype.kind == kind:
-            candidate = (operand.ndim > 0, dtype.bits, dtype.name)
-            best = candidate if best is None else max(best, candidate)
-    return DTYPES[best[2]] if best else DEFAULT_DTYPES[kind]
+        if dtype.kind != kind:
+            if dtype.kind not in "fc" or kind not in "fc":
+                continue
+            dtype = DTYPES[f"float{dtype.bits // 2}" if kind == "f" else f"complex{max(dtype.bits * 2, 64)}"]
+        if best is None or (operand.ndim and not has_axes):
+            best, has_axes = dtype, operand.ndim > 0
+        elif dtype is not best and (operand.ndim or not has_axes):
+            best = promoted(best, dtype)
+    return best or DEFAULT_DTYPES[kind]
 
 
 def to_arrays(result: Any, operands: list[Array], dtype: DType | None = None) -> Any:
@@ -121,7 +159,8 @@ def to_arrays(result: Any, operands: list[Array], dtype: DType | None = None) ->
         if result.requires_grad and not is_recording():
             result = result.detach()  # an operand that was handed back as it came
         kind = kind_of(result)
-        return Array(result, TORCH, dtype if dtype and dtype.kind == kind else nominal_dtype(kind, operands))
+        dtype = dtype if dtype and dtype.kind == kind else nominal_dtype(kind, operands)
+        return Array(wrapped_around(result, dtype) if kind == "i" else result, TORCH, dtype)
     if isinstance(result, list | tuple):
         items = [to_arrays(item, operands, dtype) for item in result]
         return Record(items, result.names) if isinstance(result, Record) else tuple(items)

@@ -10,27 +10,12 @@ from analyzers.interpreter.arrays import Array, DType
 from analyzers.interpreter.state import run
 from analyzers.interpreter.storage import with_values
 from analyzers.interpreter.values import Builtin
-from analyzers.vocabulary.lifting import HostFunction, known, to_axis
+from analyzers.vocabulary.lifting import HostFunction, to_axis
+from analyzers.vocabulary.torch.history import requires_grad, set_requires_grad
+from analyzers.vocabulary.torch.layouts import formatted
 from analyzers.vocabulary.torch.objects import CLASS_NAMES, CONVERSIONS, CPU, Device, Size
 from analyzers.vocabulary.torch.table import Table, modelled, require, to_dtype
 from autograd_core import Tensor, ops
-
-
-def requires_grad(input: Array) -> bool:
-    """A dialect may say in `extra` what the reviewed code should see."""
-    return bool((input.extra or {}).get("requires_grad", input.tensor.requires_grad))
-
-
-def set_requires_grad(input: Array, requires_grad: Any = True) -> Array:
-    wanted, tensor = bool(known(requires_grad)), input.tensor
-    require(not wanted or input.dtype.kind in "fc", "only floating point tensors can require gradients")
-    if wanted and not tensor.requires_grad:
-        input.rebind(Tensor(tensor.data, requires_grad=True))
-    elif tensor.requires_grad and not wanted and not run.transparent:
-        input.rebind(tensor.detach())
-    if input.tensor.requires_grad != wanted or "requires_grad" in (input.extra or {}):
-        input.extra = {**(input.extra or {}), "requires_grad": wanted}
-    return input
 
 
 def _set_data(input: Array, value: Array) -> None:
@@ -42,10 +27,10 @@ def _set_data(input: Array, value: Array) -> None:
     input.become(new)
 
 
-def convert(input: Array, dtype: DType, copy: Any = False) -> Array:
+def convert(input: Array, dtype: DType, copy: Any = False, memory_format: Any = None) -> Array:
     if dtype == input.dtype and not copy:
         return input
-    return input.like(ops.identity(input.tensor)).cast(dtype)
+    return formatted(input.like(ops.identity(input.tensor)).cast(dtype), input, memory_format)
 
 
 def _to(
@@ -63,7 +48,8 @@ def _to(
             dtype = target.dtype
         elif not isinstance(target, Device | str | int | None):
             dtype = target
-    return convert(input, input.dtype if dtype is None else to_dtype(dtype), copy or flags[1:] == [True])
+    copy = copy or flags[1:] == [True]
+    return convert(input, input.dtype if dtype is None else to_dtype(dtype), copy, memory_format)
 
 
 def _type(input: Array, dtype: Any = None, non_blocking: Any = False) -> Any:
@@ -81,7 +67,7 @@ def _type(input: Array, dtype: Any = None, non_blocking: Any = False) -> Any:
 
 
 def _converter(dtype: DType) -> HostFunction:
-    return lambda input, memory_format=None: convert(input, dtype)
+    return lambda input, memory_format=None: convert(input, dtype, False, memory_format)
 
 
 def _item(input: Array) -> Any:
@@ -133,6 +119,7 @@ TABLE: Table = {
     **{f".{name}": _converter(dtype) for name, dtype in CONVERSIONS.items()},
     ".cpu .cuda .pin_memory": lambda input, device=None, non_blocking=False: input,
     ".requires_grad_": set_requires_grad,
+    "clone": lambda input, memory_format=None: convert(input, input.dtype, True, memory_format),
 }
 
 ATTRIBUTES: Table = {
@@ -142,6 +129,7 @@ ATTRIBUTES: Table = {
     "itemsize": _itemsize,
     "device": lambda input: CPU,
     "requires_grad": requires_grad,
+    "_version": lambda input: input.version,
     "is_cpu": lambda input: True,
     **dict.fromkeys(
         ["is_cuda", "is_mps", "is_xpu", "is_meta", "is_quantized", "is_nested"], lambda input: False

@@ -6,20 +6,21 @@ import math
 from itertools import accumulate, pairwise
 from typing import Any
 
-import numpy as np
-
 from analyzers.interpreter.arrays import Array, DType, tensor_of
 from analyzers.interpreter.state import check_size
 from analyzers.vocabulary.lifting import HostFunction, to_axis, to_int, to_ints, to_shape, variadic
+from analyzers.vocabulary.torch.layouts import is_channels_last
 from analyzers.vocabulary.torch.table import (
     Table,
     along,
+    broadcast_shape,
     choose,
     error,
     modelled,
     nominal_dtype,
     require,
     to_dim,
+    to_position,
 )
 from autograd_core import ops
 
@@ -41,7 +42,7 @@ def _view(input: Array, *sizes: Any, size: Any = None) -> Array:
         modelled(sizes[0] == input.dtype, "reading a tensor's bytes as another dtype")
         return input.view(ops.identity)
     result = _reshape(input, *sizes, shape=size)
-    if not input.can_view(result.shape):
+    if not input.can_view(result.shape) and not input.has_guessed_strides:
         raise error(f"a view of shape {result.shape} is not compatible with the strides {input.strides}")
     return result
 
@@ -49,6 +50,8 @@ def _view(input: Array, *sizes: Any, size: Any = None) -> Array:
 def _flatten(input: Array, start_dim: Any = 0, end_dim: Any = -1) -> Array:
     start, end = to_dim(start_dim, input.ndim), to_dim(end_dim, input.ndim) + 1
     require(start < end, "`start_dim` cannot come after `end_dim`")
+    if input.ndim and start + 1 == end:
+        return input
     return input.reshaped((*input.shape[:start], math.prod(input.shape[start:end]), *input.shape[end:]))
 
 
@@ -114,7 +117,7 @@ def _expand(input: Array, *sizes: Any, size: Any = None) -> Array:
 def _broadcast_tensors(*tensors: Any) -> tuple[Array, ...]:
     if len(tensors) == 1 and isinstance(tensors[0], list | tuple):
         tensors = tuple(tensors[0])
-    shape = np.broadcast_shapes(*(tensor.shape for tensor in tensors))
+    shape = broadcast_shape(*(tensor.shape for tensor in tensors))
     return tuple(_expand(tensor, shape) for tensor in tensors)
 
 
@@ -134,7 +137,8 @@ def _part(input: Array, dim: int, index: int | slice) -> Array:
 
 
 def _select(input: Array, dim: Any, index: Any) -> Array:
-    return _part(input, to_axis(dim, input.ndim), to_int(index))
+    dim = to_axis(dim, input.ndim)
+    return _part(input, dim, to_position(to_int(index), input.shape[dim]))
 
 
 def _narrow(input: Array, dim: Any, start: Any, length: Any) -> Array:
@@ -149,16 +153,23 @@ def _pieces(input: Array, dim: int, edges: Any) -> tuple[Array, ...]:
     return tuple(_part(input, dim, slice(*ends)) for ends in pairwise(edges))
 
 
+def _sealed(views: tuple[Array, ...]) -> tuple[Array, ...]:
+    """Views that come from one node of the graph."""
+    for view in views:
+        view.is_sealed = True
+    return views
+
+
 def _split(tensor: Array, split_size_or_sections: Any, dim: Any = 0) -> tuple[Array, ...]:
     dim = to_axis(dim, tensor.ndim)
     length = tensor.shape[dim]
     if isinstance(split_size_or_sections, list | tuple):
         sizes = to_ints(split_size_or_sections)
         require(sum(sizes) == length and min(sizes, default=0) >= 0, f"{sizes} does not add up to {length}")
-        return _pieces(tensor, dim, [0, *accumulate(sizes)])
+        return _sealed(_pieces(tensor, dim, [0, *accumulate(sizes)]))
     step = to_int(split_size_or_sections)
     require(step > 0 or step == length, "the split size must be positive")
-    return _pieces(tensor, dim, [0, *range(step, length, step or 1), length])
+    return _sealed(_pieces(tensor, dim, [0, *range(step, length, step or 1), length]))
 
 
 def _chunk(input: Array, chunks: Any, dim: Any = 0) -> tuple[Array, ...]:
@@ -174,7 +185,8 @@ def _tensor_split(input: Array, indices_or_sections: Any, /, dim: Any = 0) -> tu
         return _pieces(input, dim, [0, *to_ints(indices_or_sections), length])
     (count,) = to_shape(indices_or_sections)
     require(count > 0, "the number of sections must be positive")
-    return _split(input, [length // count + (piece < length % count) for piece in range(count)], dim)
+    sizes = [length // count + (piece < length % count) for piece in range(count)]
+    return _pieces(input, dim, [0, *accumulate(sizes)])
 
 
 def _even_split(input: Array, sections: Any, dim: int) -> tuple[Array, ...]:
@@ -185,7 +197,7 @@ def _even_split(input: Array, sections: Any, dim: int) -> tuple[Array, ...]:
 
 def _unbind(input: Array, dim: Any = 0) -> tuple[Array, ...]:
     dim = to_axis(dim, input.ndim)
-    return tuple(_part(input, dim, index) for index in range(input.shape[dim]))
+    return _sealed(tuple(_part(input, dim, index) for index in range(input.shape[dim])))
 
 
 def _diagonal(input: Array, offset: Any = 0, dim1: Any = 0, dim2: Any = 1) -> Array:
@@ -234,7 +246,11 @@ def is_contiguous(input: Array, memory_format: Any = None) -> bool:
 
 
 def _contiguous(input: Array, memory_format: Any = None) -> Array:
-    return input if is_contiguous(input) else input.like(ops.identity(input.tensor))
+    if not input.is_contiguous:
+        input = input.like(ops.identity(input.tensor))
+    # Whatever was guessed, the result is laid out as it was asked to be.
+    input.has_guessed_strides = is_channels_last(memory_format)
+    return input
 
 
 def _conj(input: Array) -> Array:
