@@ -80,7 +80,7 @@ class Array:
 
     __slots__ = (
         *("_family", "_places", "_seen", "_tensor", "dtype", "extra", "flavor"),
-        *("base", "grad", "has_guessed_strides", "is_sealed", "leaf", "requires_grad", "sparsity"),
+        *("base", "grad", "has_guessed_strides", "leaf", "requires_grad", "sealed_at", "sparsity"),
     )
 
     def __init__(self, tensor: Tensor, flavor: Flavor, dtype: DType | None = None) -> None:
@@ -111,8 +111,8 @@ class Array:
         #: Where gradients gather, if the reviewed code made it a leaf, and what has gathered so far.
         self.leaf: Tensor | None = None
         self.grad: Array | None = None
-        #: A view whose history the engine cannot rewrite, so that it refuses to record a write to it.
-        self.is_sealed = False
+        #: For a view whose history the engine cannot rewrite after a write: the version that it is good for.
+        self.sealed_at: int | None = None
         #: The framework may lay it out otherwise, so nothing may fail because of its strides.
         self.has_guessed_strides = False
         self.sparsity: Sparsity | None = None
@@ -226,7 +226,7 @@ class Array:
 
     def _viewing(self, parent: Array) -> Array:
         self.base, self.has_guessed_strides = parent.base or parent, parent.has_guessed_strides
-        self.is_sealed = parent.is_sealed or not is_recording()
+        self.sealed_at = None if parent.sealed_at is None and is_recording() else self.version
         return self
 
     def view(self, look: Callable[[Tensor], Tensor], flavor: Flavor | None = None) -> Array:

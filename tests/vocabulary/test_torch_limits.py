@@ -34,7 +34,7 @@ def vector():
         "F.interpolate(img, 3, mode='bilinear', antialias=True)",
         "F.embedding(rows, x, max_norm=1.0)",
         "z.real.zero_()",
-        "col.expand(3, 4).mul_(x)",
+        "x[:, 1:].add_(x[:, :-1])",
         "x.new((2, 3))",
         "torch.linalg.solve_triangular(A * 0, b, upper=True)",
         "x.to_sparse().exp()",

@@ -19,6 +19,14 @@ KEYS = """
 """
 
 SNIPPETS = [
+    "~mask.byte(), mask.byte() - 1, mask.byte() * 200 * 2, i.char() + j.byte(), x.half() + y.bfloat16()",
+    "r = mask.byte(); r -= 2; r, r.gather(1, j % 4), r.amax(0), r.sum(), 2 ** i",
+    "x.t().clone().stride(), (x.t() * 2).stride(), torch.zeros_like(t.permute(2, 0, 1)).stride()",
+    "(x.t() + y.t().contiguous()).stride(), x.t().float().stride(), x[1:, 2:].storage_offset()",
+    "torch.linalg.inv(A).t().view(-1).clone()",
+    "F.mse_loss(x, y, size_average=0), F.mse_loss(x, y, reduce=0), mask.any(dim=()), mask.all(dim=())",
+    "F.rms_norm(x.float() * 1e-4, [4]), edge.float().nan_to_num()",
+    "torch.atan2(x * mask, y * mask)",
     *(f"t[{key.strip()}]" for key in KEYS.split("|")),
     *(f"t[{key.strip()}] = s; t" for key in KEYS.split("|") if not re.search(":, rows|byte", key)),
     "t[0, :, perm] = A; t[1] = v; t[:, 0] = v2[None, None]; t",
@@ -114,8 +122,6 @@ REPLACED = {
         "torch.linalg.solve_triangular(A, b, upper=True), torch.linalg.solve_triangular(A, b, upper=False)"
     ),
     "torch.add(x, 2, y), x.sub(2, y), x.addcmul(2, y, w)": "x + 2 * y, x - 2 * y, x + 2 * y * w",
-    "x[1 - mask]": "x[~mask]",
-    "x.masked_fill(mask.byte(), 0)": "x.masked_fill(mask, 0)",
     "torch.triangular_solve(b, A.triu().to_sparse_csr())[0]": "torch.triangular_solve(b, A)[0]",
     "x.cuda().pin_memory(), torch.cuda.synchronize(), torch.cuda.device_count()": "x, None, 0",
     "torch.cuda.is_available(), torch.backends.mps.is_available()": "False, False",
@@ -123,6 +129,10 @@ REPLACED = {
 }
 
 REFUSED = [
+    *("1 - mask", "mask - 1", "x - mask", "x @ i.t()", "x.mm(mask.t())", "x.float() @ y.t().half()"),
+    *("x.masked_fill(i, 0)", "x.masked_fill(mask.byte(), 0)", "torch.einsum('ij,kj->ik', x, i)", "i ** -1"),
+    *("x.logsumexp(dim=())", "F.hardtanh(x, 1.0, -1.0)", "col.expand(3, 4).mul_(x)", "A += A.t(); A"),
+    *("(x.t() * 2).view(-1)", "x + c", "torch.cat([x, A])", "x[5]", "x[mask] = i[mask]; x", "~x"),
     "-mask",
     "t[2]",
     "t[0, 0, 0, 0]",

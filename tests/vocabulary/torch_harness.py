@@ -137,7 +137,7 @@ def run_torch(snippet, differentiate=False):
     return outcome
 
 
-def run_gradvet(snippet):
+def run_gradvet(snippet, differentiate=False):
     def describe(value):
         if isinstance(value, Array):
             return {"data": value.data, "dtype": value.dtype.name, "layout": layout_of(value).name}
@@ -148,20 +148,24 @@ def run_gradvet(snippet):
 
     source, names = program(snippet)
     function = evaluate_source(source, "snippet")
-    starts = [Tensor(INPUTS[name], requires_grad=INPUTS[name].dtype.kind in "fc") for name in names]
+    starts = [
+        Tensor(INPUTS[name], requires_grad=differentiate and INPUTS[name].dtype.kind in "fc")
+        for name in names
+    ]
     with record(), np.errstate(all="ignore"):
         inputs = [Array(ops.identity(start), TORCH, DTYPES[start.dtype.name]) for start in starts]
         result = invoke(function, inputs, {})
         outcome = Outcome(describe(result), describe(inputs), None, None)
         arrays = [array for array in leaves(result) if array.flavor is TORCH]
         arrays = [array for array in arrays if layout_of(array).name == "strided"]
-        pairs = [(array.tensor, Tensor(cotangent(array.data))) for array in arrays]
-        wanted = [start for start in starts if start.requires_grad]
-        outcome.gradients = lambda: [
-            np.zeros_like(start.data) if gradient is None else gradient.data
-            for start, gradient in zip(wanted, pull_back(pairs, wanted), strict=True)
-        ]
-        if not any(isinstance(array, Converted) for array in arrays):
+        if differentiate:
+            pairs = [(array.tensor, Tensor(cotangent(array.data))) for array in arrays]
+            wanted = [start for start in starts if start.requires_grad]
+            outcome.gradients = [
+                np.zeros_like(start.data) if gradient is None else gradient.data
+                for start, gradient in zip(wanted, pull_back(pairs, wanted), strict=True)
+            ]
+        elif not any(isinstance(array, Converted) for array in arrays):
             for array in arrays:
                 array.write(Tensor(0))
             outcome.overwritten = describe(inputs)
@@ -212,6 +216,5 @@ def assert_agrees(snippet, reference=None, gradient=True, aliasing=True):
         gradients = run_torch(reference, differentiate=True).gradients
     except RuntimeError:
         return  # nothing to differentiate, or PyTorch has no rule
-    with np.errstate(all="ignore"):
-        for one, other in zip(actual.gradients(), gradients, strict=True):
-            assert_close(one, other, f"{snippet}: gradient", 1e-5)
+    for one, other in zip(run_gradvet(snippet, differentiate=True).gradients, gradients, strict=True):
+        assert_close(one, other, f"{snippet}: gradient", 1e-5)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,11 +22,19 @@ from analyzers.interpreter.values import Module, Opaque
 from analyzers.runtime.contract import Breach, Conventions, Miscount, Offence
 from analyzers.runtime.engine import fit, is_inexact
 from analyzers.vocabulary.lifting import known
-from analyzers.vocabulary.torch.history import Saved, check_writable, is_grad_enabled, requires_grad
+from analyzers.vocabulary.torch.history import (
+    Saved,
+    check_usable,
+    check_writable,
+    is_grad_enabled,
+    requires_grad,
+)
 from analyzers.vocabulary.torch.table import require
 from autograd_core import Tensor, attach, ops
 
 CONVENTIONS = Conventions(sums_broadcast=True, drops_imaginary=False, has_strides=True)
+#: The gradients that the backward pass under way started from. A rule may be handed these very objects.
+SEEDS: ContextVar[Sequence[Array]] = ContextVar("seeds", default=())
 
 
 @dataclass
@@ -64,6 +73,9 @@ def zeros_like(array: Array) -> Array:
 
 def gradient_like(array: Array, gradient: Tensor) -> Array:
     """The core does not know the strides that the engine's formulas give a gradient."""
+    for seed in SEEDS.get():
+        if seed.tensor is gradient and seed.dtype == array.dtype:
+            return seed
     result = array.like(gradient)
     result.has_guessed_strides = True
     return result
@@ -112,9 +124,11 @@ class Invocation:
         sources = [array.tensor for array in tensors]
         if is_tracked is None:
             is_tracked = is_grad_enabled() and any(map(requires_grad, tensors))
-        if run.transparent:
-            for array in tensors:
+        for array in tensors:
+            if run.transparent:
                 array.requires_grad = requires_grad(array)
+            elif is_tracked:
+                check_usable(array)
         with grad_mode(False):
             outputs = self.compute()
             if is_tracked or not self.rules.registered:
@@ -198,7 +212,7 @@ class Invocation:
                 out.write(tensor)
             else:
                 out.rebind(tensor)
-                out.leaf, out.is_sealed = None, out.base is not None
+                out.leaf, out.sealed_at = None, None if out.base is None else out.version
         for out, is_tracked in zip(self.results, tracked, strict=True):
             if is_tensor(out) and not is_tracked:
                 if is_among(out, dirty):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.dialects.torch.calling import gradient_like, is_tensor, zeros_like
+from analyzers.dialects.torch.calling import SEEDS, gradient_like, is_tensor, zeros_like
 from analyzers.dialects.torch.modes import grad_mode
 from analyzers.interpreter.arrays import Array, leaves, map_leaves
 from analyzers.interpreter.attributes import type_name
@@ -22,15 +22,17 @@ from analyzers.vocabulary.torch.history import (
     KEEPS_GRAPH,
     SUSPENDED,
     Gathering,
+    check_usable,
     is_grad_enabled,
     requires_grad,
     set_requires_grad,
 )
+from analyzers.vocabulary.torch.layouts import following, is_dense
 from analyzers.vocabulary.torch.table import modelled, require
 from autograd_core import Tensor, is_recording, ops
 from autograd_core.modes import Scope
 
-Seeds = list[tuple[Tensor, Tensor]]
+Seeds = list[tuple[Tensor, Array]]
 
 
 def tensors_in(value: Any, allow_none: bool = False) -> list[Any]:
@@ -52,6 +54,7 @@ def seeds(outputs: Any, grad_outputs: Any) -> Seeds:
         require(
             run.transparent or requires_grad(result), "an output to differentiate does not require a gradient"
         )
+        check_usable(result)
         if gradient is None:
             is_scalar = result.data.size == 1 and result.dtype.kind != "c"
             require(is_scalar, "a gradient can be left out only for a real scalar output")
@@ -60,7 +63,7 @@ def seeds(outputs: Any, grad_outputs: Any) -> Seeds:
             require(gradient.shape == result.shape, problem)
             is_alike = (gradient.dtype.kind == "c") == (result.dtype.kind == "c")
             require(is_alike, "an output and its gradient must both be complex, or neither")
-        pairs.append((result.tensor, gradient.tensor if gradient else Tensor(np.ones_like(result.data))))
+        pairs.append((result.tensor, gradient or result.like(Tensor(np.ones_like(result.data)))))
     return pairs
 
 
@@ -78,8 +81,8 @@ def pulled(
     keeps = creates if retain_graph is None else truth(retain_graph)
     # The reference follows a gradient like any other value.
     records = creates or (run.transparent and is_recording())
-    with Scope((KEEPS_GRAPH, keeps), (SUSPENDED, records and not creates)):
-        found = pull_back(pairs, nodes, create_graph=records)
+    with Scope((KEEPS_GRAPH, keeps), (SUSPENDED, records and not creates), (SEEDS, [g for _, g in pairs])):
+        found = pull_back([(output, g.tensor) for output, g in pairs], nodes, create_graph=records)
     return [one if one is None or records else one.detach() for one in found]
 
 
@@ -152,7 +155,7 @@ def accumulate(
             if array is None:
                 node.grad = gradient if node.grad is None else node.grad + gradient
             elif (earlier := grad_of(array)) is None:
-                array.grad = gradient_like(array, gradient)
+                array.grad = following(array.like(gradient), [array] if is_dense(array) else [])
             elif create_graph:
                 array.grad = gradient_like(array, earlier.tensor + gradient)
             else:

@@ -18,7 +18,7 @@ from analyzers.vocabulary.torch import (
     tensors,
     views,
 )
-from analyzers.vocabulary.torch.history import SAVES, SAVES_RESULT, Saved
+from analyzers.vocabulary.torch.history import SAVES, SAVES_RESULT, Saved, check_usable
 from analyzers.vocabulary.torch.layouts import following
 from analyzers.vocabulary.torch.precision import (
     AUTOCAST,
@@ -159,6 +159,8 @@ def _is_extremum(name: str, operands: list[Array]) -> bool:
 def _laid_out(name: str, result: Any, operands: list[Array]) -> Any:
     if name in POINTWISE and isinstance(result, Array):
         return result if result is operands[0] else following(result, operands)
+    if name in ("matmul", "__matmul__") and all(operand.ndim <= 2 for operand in operands):
+        return result
     if name not in KEEP_CONTIGUOUS or not all(operand.is_plain for operand in operands):
         for array in leaves(result):
             if array.ndim > 1 and not any(array is operand for operand in operands):
@@ -170,8 +172,16 @@ def _is_recorded(result: Any) -> bool:
     return isinstance(result, Array) and result.tensor.requires_grad and not run.transparent
 
 
+def _record(name: str, result: Array, operands: list[Array]) -> None:
+    for operand in operands:
+        check_usable(operand)
+    if name in SAVES:
+        saved = [operands[at] for at in SAVES[name](operands)] + [result] * (name in SAVES_RESULT)
+        result.rebind(Saved(saved).after(result.tensor))
+
+
 def adapted(name: str, function: HostFunction) -> HostFunction:
-    is_cast, saving = name in LOWERED or name in RAISED or name == "einsum", SAVES.get(name)
+    is_cast = name in LOWERED or name in RAISED or name == "einsum"
     needs_layout = name in POINTWISE or name not in LAID_OUT
 
     def call(*arguments: Any, out: Any = None, **keywords: Any) -> Any:
@@ -191,9 +201,8 @@ def adapted(name: str, function: HostFunction) -> HostFunction:
             result = _computed(name, function, arguments, keywords, operands)
             if needs_layout and operands:
                 result = _laid_out(name, result, operands)
-            if saving and _is_recorded(result) and result is not operands[0]:
-                saved = [operands[at] for at in saving(operands)] + [result] * (name in SAVES_RESULT)
-                result.rebind(Saved(saved).after(result.tensor))
+            if _is_recorded(result) and operands and result is not operands[0]:
+                _record(name, result, operands)
         return result if out is None else in_place.write_out(out, result)
 
     return with_signature(call, function)

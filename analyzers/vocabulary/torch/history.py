@@ -16,6 +16,7 @@ from autograd_core import Tensor, is_recording
 SUSPENDED: ContextVar[bool | None] = ContextVar("suspended", default=None)
 #: False during a backward pass that frees the graph behind it.
 KEEPS_GRAPH: ContextVar[bool] = ContextVar("keeps graph", default=True)
+SEALED = "a view that comes from `no_grad`, a custom function or a split"
 
 
 def is_grad_enabled() -> bool:
@@ -88,10 +89,13 @@ def check_writable(target: Array, values: Tensor) -> None:
         return
     is_leaf = target.leaf is not None or (target.base is not None and target.base.leaf is not None)
     require(not is_leaf, "a leaf that requires a gradient, or a view of one, is modified in place")
-    require(
-        not target.is_sealed,
-        "a view is modified in place that was made without gradients, by a custom function or by a split",
-    )
+    require(target.sealed_at is None, f"{SEALED} is modified in place")
+
+
+def check_usable(array: Array) -> None:
+    """For an array whose history is about to be used."""
+    if array.sealed_at is not None and array.sealed_at != array.version and not run.transparent:
+        require(not requires_grad(array), f"{SEALED} is used after its base was modified in place")
 
 
 def _factors(operands: Sequence[Array]) -> Sequence[int]:

@@ -16,7 +16,7 @@ from analyzers.vocabulary.lifting import HostFunction, to_shape, variadic, with_
 from analyzers.vocabulary.torch.history import check_writable
 from analyzers.vocabulary.torch.layouts import is_dense
 from analyzers.vocabulary.torch.table import Table, broadcast_shape, modelled, require
-from autograd_core import Tensor, ops
+from autograd_core import Tensor, is_recording, ops
 
 #: The methods that have a variant which writes its result over the tensor.
 METHODS = """
@@ -67,6 +67,15 @@ def store(target: Array, values: Tensor, sources: Sequence[Array] = (), may_repe
     return target
 
 
+def overwrite(
+    target: Array, values: Tensor, sources: Sequence[Array] = (), may_repeat: bool = False
+) -> Array:
+    """The old values stay in the graph, with a gradient of zero."""
+    if target.tensor.requires_grad and is_recording():
+        return store(target, ops.where(True, values, target.tensor), sources, may_repeat)
+    return store(target, ops.identity(values), sources, may_repeat)
+
+
 def write(target: Array, result: Array, sources: Sequence[Array] = (), may_repeat: bool = False) -> Array:
     kinds = "bifc".index(result.dtype.kind), "bifc".index(target.dtype.kind)
     require(kinds[0] <= kinds[1], f"a {result.dtype.name} result cannot be cast to {target.dtype.name}")
@@ -108,12 +117,12 @@ def copy_into(input: Array, other: Any, non_blocking: Any = False) -> Array:
     values = tensor_of(other)
     problem = f"a tensor of shape {values.shape} cannot be copied into shape {input.shape}"
     require(values.shape == input.shape or broadcast_shape(values.shape, input.shape) == input.shape, problem)
-    return store(input, ops.identity(values), [other] if isinstance(other, Array) else [])
+    return overwrite(input, values, [other] if isinstance(other, Array) else [])
 
 
 def fill(input: Array, value: Any) -> Array:
     require(tensor_of(value).ndim == 0, "`fill_` only takes a 0-dimensional value")
-    return store(input, ops.identity(tensor_of(value)), may_repeat=True)
+    return overwrite(input, tensor_of(value), may_repeat=True)
 
 
 def _fill_diagonal(input: Array, fill_value: Any) -> Array:

@@ -21,7 +21,7 @@ from analyzers.vocabulary.torch.elementwise import (
     remainder,
     subtract,
 )
-from analyzers.vocabulary.torch.in_place import store
+from analyzers.vocabulary.torch.in_place import overwrite, store
 from analyzers.vocabulary.torch.precision import require_one_dtype
 from analyzers.vocabulary.torch.products import matmul
 from analyzers.vocabulary.torch.table import Table, broadcast_shape, modelled, require, to_arrays
@@ -90,7 +90,7 @@ def _set_item(input: Array, key: Any, value: Any) -> None:
     require(broadcast_shape(values.shape, shape) == shape, problem)
     sources = [value] if isinstance(value, Array) else []
     if picking is None:
-        store(view, ops.identity(values), sources, may_repeat=not values.ndim)
+        overwrite(view, values, sources, may_repeat=not values.ndim)
         return
     if values.size > 1:
         require_one_dtype([input, *sources])

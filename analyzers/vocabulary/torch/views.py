@@ -156,7 +156,7 @@ def _pieces(input: Array, dim: int, edges: Any) -> tuple[Array, ...]:
 def _sealed(views: tuple[Array, ...]) -> tuple[Array, ...]:
     """Views that come from one node of the graph."""
     for view in views:
-        view.is_sealed = True
+        view.sealed_at = view.version
     return views
 
 
