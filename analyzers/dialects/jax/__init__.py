@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from analyzers.dialects.hints import comments_on
-from analyzers.dialects.jax.custom import WithGradient, custom_function
+from analyzers.dialects.jax.decorators import JaxWithGradient, decorated
 from analyzers.dialects.jax.functions import FunctionOperator
 from analyzers.dialects.jax.primitives import PrimitiveOperator, linear_jvp
 from analyzers.dialects.jax.promises import SIGNATURES
@@ -24,9 +25,9 @@ LIBRARY = Library(aliases={"jax.custom_derivatives": ("jax",)})
 LIBRARY.define(
     "jax",
     {
-        **dict.fromkeys(("custom_jvp", "custom_vjp", "custom_transforms"), custom_function),
+        **{name: partial(decorated, name) for name in ("custom_jvp", "custom_vjp", "custom_transforms")},
         "core.linear_jvp": linear_jvp,
-        "custom_gradient": WithGradient,
+        "custom_gradient": JaxWithGradient,
     },
 )
 

@@ -1,10 +1,10 @@
-"""What `custom_jvp`, `custom_vjp` and `custom_gradient` make, and how the engine calls their rules."""
+"""A function with custom rules, as JAX and the frameworks that follow it call them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial, reduce
 from typing import Any, ClassVar
 
 from analyzers.dialects.operator import Parameter, parameters_of
@@ -14,47 +14,22 @@ from analyzers.interpreter.calls import call, invoke
 from analyzers.interpreter.containers import iterate
 from analyzers.interpreter.operations import binary
 from analyzers.interpreter.outcomes import Raised, Unsupported
-from analyzers.interpreter.values import MISSING, Builtin, Namespace, Object, Partial
+from analyzers.interpreter.state import run
+from analyzers.interpreter.values import MISSING, Builtin, Object, Partial
 from analyzers.runtime.contract import Breach, Conventions, Miscount
-from analyzers.runtime.engine import FlatPullback, apply_custom, transpose
-from analyzers.vocabulary.jax.avals import Zero, symbolic_zero
+from analyzers.runtime.engine import FlatPullback, apply_custom, is_inexact, transpose
+from analyzers.syntax.tree import Span
+from analyzers.vocabulary.jax.avals import Zero
 from analyzers.vocabulary.jax.flavor import zeros_like
+from analyzers.vocabulary.jax.linearity import Flaw, following, is_tangent
 from analyzers.vocabulary.jax.primitives import Primitive
 from analyzers.vocabulary.jax.transforms import CONVENTIONS
 from analyzers.vocabulary.jax.trees import map_tree
 from analyzers.vocabulary.lifting import known, to_ints
 from analyzers.vocabulary.wrappers import Wrapped, unwrapped
-from autograd_core import Tensor
 
 #: From the cotangents, nested like the outputs, to one gradient for each differentiable argument.
 Backward = Callable[[Any], list[Any]]
-
-#: The tangents of the forward-mode rules that are running.
-_tangents: list[Tensor] = []
-
-
-@contextmanager
-def pushing(tangents: Any) -> Iterator[None]:
-    count = len(_tangents)
-    _tangents.extend(leaf.tensor for leaf in leaves(tangents))
-    try:
-        yield
-    finally:
-        del _tangents[count:]
-
-
-def is_tangent(arrays: Sequence[Array]) -> bool:
-    """Whether one of these was computed from a tangent of a running rule."""
-    sought, seen = set(map(id, _tangents)), set()
-    pending = [array.tensor for array in arrays] if sought else []
-    while pending:
-        tensor = pending.pop()
-        if id(tensor) in sought:
-            return True
-        if id(tensor) not in seen and tensor.origin is not None:
-            seen.add(id(tensor))
-            pending.extend(tensor.origin[1])
-    return False
 
 
 def without_zeros(value: Any) -> Any:
@@ -113,6 +88,10 @@ class CustomFunction(Object):
     fwd: Any = None
     bwd: Any = None
     symbolic_zeros: bool = False
+    #: The statement that gave it its rules.
+    declared_at: Span | None = None
+    #: Why the framework would not accept the declaration.
+    refusal: Breach | None = None
     attributes: dict[str, Any] = field(default_factory=dict)
     conventions: ClassVar[Conventions] = CONVENTIONS
 
@@ -151,33 +130,48 @@ class CustomFunction(Object):
         def one(leaf: Any) -> Any:
             if not isinstance(leaf, Array | int | float | complex):
                 return None
-            if self.symbolic_zeros:
-                return symbolic_zero(leaf)
             return leaf.like(zeros_like(leaf).tensor) if isinstance(leaf, Array) else zeros_like(leaf)
 
         return map_tree(one, primal)
 
-    def push(self, arguments: list[Any], tangents: list[Any]) -> tuple[Any, Any]:
-        """`tangents` has one for each differentiable argument, or None where it is constant."""
+    def filled(self, primal: Any, tangent: Any) -> Any:
+        return self.zero(primal) if tangent is None else tangent
+
+    def summed(self, outputs: Any, terms: list[Any]) -> Any:
+        return reduce(partial(map_tree, partial(binary, "+")), terms) if terms else None
+
+    def pushed(self, arguments: list[Any], tangents: list[Any]) -> tuple[Any, Any]:
         primals = self.dynamic(arguments)
-        filled = [self.zero(x) if t is None else t for x, t in zip(primals, tangents, strict=True)]
-        with pushing(tangents):
-            if self.jvps is None:
-                result = call(self.jvp, *self.constants(arguments), tuple(primals), tuple(filled))
-                outputs, pushed = pair(result, self.jvp, "its tangent")
-                return outputs, without_zeros(pushed)
-            outputs, total = self.call(arguments, {}), None
-            for rule, tangent in zip(self.jvps, filled, strict=False):
-                if rule is not None:
-                    term = call(rule, tangent, outputs, *primals)
-                    total = term if total is None else map_tree(lambda a, b: binary("+", a, b), total, term)
-            return outputs, total
+        filled = [self.filled(x, t) for x, t in zip(primals, tangents, strict=True)]
+        if self.jvps is None:
+            result = call(self.jvp, *self.constants(arguments), tuple(primals), tuple(filled))
+            return pair(result, self.jvp, "its tangent")
+        outputs, rules = self.call(arguments, {}), zip(self.jvps, filled, strict=False)
+        terms = [call(rule, tangent, outputs, *primals) for rule, tangent in rules if rule is not None]
+        return outputs, self.summed(outputs, terms)
+
+    def push(self, arguments: list[Any], tangents: list[Any]) -> tuple[Any, Any, Flaw | None]:
+        """The outputs, their tangents, and what keeps the rule from being transposed.
+
+        `tangents` has one for each differentiable argument, or None where it is constant.
+        """
+        with following(filter(is_inexact, leaves(tangents))) as descent:
+            outputs, pushed = self.pushed(arguments, tangents)
+        return outputs, without_zeros(pushed), descent.flaw_in(one.tensor for one in leaves(pushed))
+
+    def check_transpose(self, flaw: Flaw) -> None:
+        """Raises if the framework's reverse mode needs the forward-mode rule to be linear."""
+
+    def cotangents(self, outputs: Any, flat: Sequence[Array | None]) -> Any:
+        """What the backward is given, from one cotangent or None for each array among the outputs."""
+        return nested_like(outputs, flat)
+
+    def pull_for(self, arguments: list[Any], live: list[Array]) -> tuple[Any, Backward]:
+        """`pull`, when only the `live` arrays among the arguments are differentiated."""
+        return self.pull(arguments)
 
     def pull(self, arguments: list[Any]) -> tuple[Any, Backward]:
-        given, static = list(arguments), self.static
-        for place in set(range(len(given))) - set(static) if self.symbolic_zeros else ():
-            given[place] = map_tree(lambda leaf: Namespace({"value": leaf, "perturbed": True}), given[place])
-        outputs, residuals = pair(invoke(self.fwd, given, {}), self.fwd, "the residuals")
+        outputs, residuals = pair(invoke(self.fwd, list(arguments), {}), self.fwd, "the residuals")
 
         def backward(cotangents: Any) -> list[Any]:
             result = call(self.bwd, *self.constants(arguments), residuals, cotangents)
@@ -201,14 +195,21 @@ class CustomFunction(Object):
         if not self.modes or ("vjp" not in self.modes and is_tangent(inputs)):
             return self.forward(given)
 
+        live = [one for one in inputs if one.tensor.requires_grad]
+
         def reverse(cotangents: list[Array | None]) -> list[Any]:
-            outputs, backward = self.pull(given)
-            return per_leaf(dynamic, backward(nested_like(outputs, cotangents)))
+            outputs, backward = self.pull_for(given, live)
+            return per_leaf(dynamic, backward(self.cotangents(outputs, cotangents)))
 
         def linear(tangents: list[Array]) -> list[Any]:
             remaining = iter(tangents)
-            nested = [map_leaves(lambda leaf: next(remaining), x) if leaves(x) else None for x in dynamic]
-            return per_leaf(*self.push(given, nested))
+            nested = [map_leaves(lambda leaf: next(remaining), x) for x in dynamic]
+            moving = [any(leaf is one for leaf in leaves(x) for one in live) for x in dynamic]
+            # Forward mode is computed by transposing too, so a flaw is no fault of the caller's.
+            outputs, pushed, _ = self.push(
+                given, [t if m else None for t, m in zip(nested, moving, strict=True)]
+            )
+            return per_leaf(outputs, pushed)
 
         pull: FlatPullback = reverse if "vjp" in self.modes else transpose(linear, inputs, self.conventions)
         return apply_custom(inputs, lambda: self.forward(given), lambda outputs: pull, self.conventions)
@@ -218,7 +219,7 @@ class CustomFunction(Object):
         return jvp
 
     def defjvps(self, *jvps: Any) -> None:
-        self.jvp, self.jvps = None, list(jvps)
+        self.jvp, self.jvps, self.declared_at = None, list(jvps), run.span
 
     def defvjp(self, fwd: Any, bwd: Any, symbolic_zeros: bool = False, optimize_remat: bool = False) -> None:
         self.fwd, self.bwd, self.symbolic_zeros = fwd, bwd, symbolic_zeros
@@ -261,9 +262,3 @@ class WithGradient(CustomFunction):
             return self.counted([result] if alone else result, arguments, rule)
 
         return outputs, backward
-
-
-def custom_function(fun: Any = MISSING, nondiff_argnums: Any = (), nondiff_argnames: Any = ()) -> Any:
-    if fun is MISSING:
-        return Builtin("jax.custom_jvp", lambda fun: CustomFunction(fun, nondiff_argnums, nondiff_argnames))
-    return CustomFunction(fun, nondiff_argnums, nondiff_argnames)

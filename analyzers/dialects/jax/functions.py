@@ -8,18 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 from analyzers.dialects import signatures
 from analyzers.dialects.inputs import Floats, Several
-from analyzers.dialects.jax.custom import CustomFunction, WithGradient, named_parameters, nested_like
+from analyzers.dialects.jax.custom import CustomFunction, WithGradient, named_parameters
 from analyzers.dialects.jax.promises import promise_for_function
 from analyzers.dialects.operator import Arguments, Operator, Parameter, Pullback
 from analyzers.dialects.torch.audit import gradient_places
-from analyzers.interpreter.arrays import Array
+from analyzers.interpreter.arrays import Array, leaves
 from analyzers.interpreter.evaluation import evaluate
 from analyzers.interpreter.execution import execute
 from analyzers.interpreter.outcomes import OutOfReach, Unsupported
 from analyzers.interpreter.scopes import BlockScope, LazyScope, StatementScope
 from analyzers.interpreter.values import MISSING, Function, Module, Opaque, Partial, Scope
+from analyzers.runtime.contract import Breach, Offence
+from analyzers.runtime.engine import is_inexact
 from analyzers.syntax import tree
 from analyzers.vocabulary.jax import JAX
+from analyzers.vocabulary.jax.transforms import Transformed
 from analyzers.vocabulary.lifting import known
 from analyzers.vocabulary.wrappers import Wrapped
 
@@ -86,6 +89,12 @@ class FunctionOperator(Operator):
             return self.scope.bound_by(self.statement).get(self.name)
         function = known(evaluate(self.target, StatementScope(self.scope, self.statement.span)))
         self.scope.bound_by(self.statement)
+        if isinstance(function, Transformed):
+            message = f"is declared on the result of `{function.name}`, which takes no rules"
+            raise Breach(message, self.statement.span, kind=Offence.DECLARATION)
+        if isinstance(function, CustomFunction) and isinstance(function.inner, CustomFunction):
+            # The decorator below takes the kind of rule that this one does not.
+            function = function if function.modes else function.inner
         if isinstance(function, CustomFunction) and not function.modes:
             # Running it again, and strictly, tells why it gave no rule.
             execute([self.statement], Scope(self.scope))
@@ -97,6 +106,8 @@ class FunctionOperator(Operator):
             function = function.inner
         if not isinstance(function, CustomFunction) or not function.modes:
             raise Unsupported(f"how `{self.name}` gets its rule is not understood", self.statement.span)
+        if function.refusal:
+            raise function.refusal
         self.function, self.modes, self.conventions = function, function.modes, function.conventions
         self.forwards = [one for one in map(source_behind, (function.inner, function.fwd)) if one]
         self.rules = [
@@ -163,11 +174,12 @@ class FunctionOperator(Operator):
         return self.function.forward(self.given(arguments))
 
     def vjp(self, arguments: Arguments, needed: frozenset[str]) -> tuple[Any, Pullback]:
-        outputs, backward = self.function.pull(self.given(arguments))
+        live = leaves([value for name, value in arguments.items() if name in needed])
+        outputs, backward = self.function.pull_for(self.given(arguments), [*filter(is_inexact, live)])
         names = [one.name for one in self.function.dynamic(self.inputs)]
 
         def pull(cotangents: Sequence[Array | None]) -> Arguments:
-            gradients = backward(nested_like(outputs, cotangents))
+            gradients = backward(self.function.cotangents(outputs, cotangents))
             named = dict(zip(names, gradients, strict=False))
             return {**named, self.rest: tuple(gradients[len(names) :])} if self.rest else named
 
@@ -177,7 +189,10 @@ class FunctionOperator(Operator):
         given = self.given(arguments)
         spread = [*(tangents.get(one.name) for one in self.inputs), *tangents.get(self.rest or "", ())]
         spread += [None] * (len(given) - len(spread))
-        return self.function.push(given, self.function.dynamic(spread))
+        outputs, pushed, flaw = self.function.push(given, self.function.dynamic(spread))
+        if flaw:
+            self.function.check_transpose(flaw)
+        return outputs, pushed
 
     def rule_span(self, mode: str, parameter: str | None, order: int) -> tree.Span:
         function = self.function

@@ -12,14 +12,18 @@ import numpy as np
 from analyzers.interpreter.arrays import Array, Record, tensor_of
 from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.containers import array_item, iterate
+from analyzers.interpreter.operations import SPECIAL
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import Builtin
 from analyzers.vocabulary import numpy
-from analyzers.vocabulary.jax.avals import Placement, aval_of
-from analyzers.vocabulary.jax.flavor import JAX, At, array, on_tensors, on_values, total
+from analyzers.vocabulary.jax import singular
+from analyzers.vocabulary.jax.avals import Placement, aval_of, instantiate
+from analyzers.vocabulary.jax.eras import era_of
+from analyzers.vocabulary.jax.flavor import FLOAT0, FLOAT0S, JAX, At, array, on_tensors, on_values, total
 from analyzers.vocabulary.jax.linalg import symmetrize
-from analyzers.vocabulary.lifting import known, to_int, to_shape
+from analyzers.vocabulary.jax.operands import INTEGER_DIVISIONS, checked
+from analyzers.vocabulary.lifting import HostFunction, known, to_int, to_shape
 from analyzers.vocabulary.numpy.binding import Table, data, inexact, only, plain
 from analyzers.vocabulary.wrappers import Wrapped
 from autograd_core import Tensor, ops
@@ -140,7 +144,12 @@ def _cholesky(a: Any, *, upper: bool = False, symmetrize_input: bool = True) -> 
     return ops.cholesky(symmetrize(inexact(a)) if symmetrize_input else inexact(a), upper)
 
 
-FUNCTIONS: Table = {
+def _of_example(function: HostFunction) -> HostFunction:
+    """It reads only the shape and dtype of its first argument, which a symbolic zero has too."""
+    return lambda a, *rest, **options: function(instantiate(a), *rest, **options)
+
+
+UNCHECKED: Table = {
     **on_values({name: one for name, one in INHERITED.items() if not LEFT_OUT.fullmatch(name)}),
     **on_values(
         {
@@ -158,11 +167,16 @@ FUNCTIONS: Table = {
                 arr, indices, axis
             ),
             "vectorize": vectorize,
+            **{name: _of_example(INHERITED[name]) for name in ("ones_like", "shape", "zeros_like")},
         }
     ),
     **on_tensors(
         {
+            **dict.fromkeys(("abs", "absolute"), singular.absolute),
             "argsort": _argsort,
+            "fabs": lambda x: singular.absolute(inexact(x)),
+            "hypot": singular.hypot,
+            "linalg.norm": singular.norm,
             "frexp": _frexp,
             "i0": lambda x: ops.i0(inexact(x)),
             "sort": _sort,
@@ -183,9 +197,48 @@ FUNCTIONS: Table = {
     ),
 }
 
+FUNCTIONS: Table = {name: checked(name, function) for name, function in UNCHECKED.items()}
+#: The function behind each arithmetic operator.
+OPERATORS = {
+    "+": "add",
+    "-": "subtract",
+    "*": "multiply",
+    "/": "divide",
+    "//": "floor_divide",
+    "%": "remainder",
+    "**": "power",
+    "@": "matmul",
+}
+
+
+def _operator(name: str, reflected: bool) -> HostFunction:
+    function, divides = FUNCTIONS[name], name in INTEGER_DIVISIONS
+
+    def method(own: Array, other: Any) -> Any:
+        is_alike = other.dtype is own.dtype if isinstance(other, Array) else isinstance(other, int | float)
+        if is_alike and own.dtype is not FLOAT0 and not divides:
+            return NotImplemented  # There is nothing to check or to promote.
+        return function(other, own) if reflected else function(own, other)
+
+    return method
+
+
+def _item(a: Array, key: Any) -> Array:
+    if isinstance(key, list) and era_of(run.project).is_strict:
+        raise Raised("TypeError", "a list is no index of a JAX array")
+    return array_item(a, key)
+
+
+ARITHMETIC: Table = {
+    SPECIAL[symbol][reflected]: _operator(name, reflected)
+    for symbol, name in OPERATORS.items()
+    for reflected in (False, True)
+}
 JAX.methods.update(
     {
-        "__getitem__": total(array_item),
+        **ARITHMETIC,
+        "__abs__": FUNCTIONS["abs"],
+        "__getitem__": total(_item),
         "astype": lambda a, dtype, copy=False: a.cast(numpy.to_dtype(dtype)),
         "block_until_ready": lambda a: a,
         "sort": FUNCTIONS["sort"],
@@ -195,3 +248,5 @@ JAX.attributes.update(at=At, aval=aval_of, sharding=lambda a: Placement(a.ndim),
 numpy.equip(JAX, INHERITED | FUNCTIONS)
 for mutating in ("fill", "put"):
     del JAX.methods[mutating]
+FLOAT0S.methods.update(ARITHMETIC, __neg__=FUNCTIONS["negative"], sum=FUNCTIONS["sum"])
+FLOAT0S.attributes.update({name: JAX.attributes[name] for name in ("dtype", "ndim", "shape", "size")})

@@ -11,8 +11,9 @@ import numpy as np
 
 from analyzers.interpreter.arrays import Array, DType
 from analyzers.interpreter.containers import get_item
-from analyzers.interpreter.values import MISSING, Builtin, Namespace, Object
-from analyzers.vocabulary.jax.flavor import FLOAT0, JAX, array
+from analyzers.interpreter.outcomes import Raised
+from analyzers.interpreter.values import MISSING, Builtin, Instance, Namespace, Object
+from analyzers.vocabulary.jax.flavor import FLOAT0, FLOAT0S, JAX, array
 from analyzers.vocabulary.lifting import to_shape
 from analyzers.vocabulary.numpy import to_dtype
 from autograd_core import Tensor
@@ -83,6 +84,21 @@ class Zero(Object):
 
 
 @dataclass(eq=False)
+class SymbolicZero(Zero):
+    """The public kind, which custom rules get on request. It is no array."""
+
+    types: tuple[str, ...] = ("jax.core.SymbolicZero",)
+
+    def operate(self, operator: str, other: Any, reflected: bool) -> Any:
+        if operator in ("==", "!=") or isinstance(other, Instance):
+            return NotImplemented
+        raise Raised("TypeError", f"`{operator}` does not apply to a SymbolicZero")
+
+    def item(self, key: Any) -> Any:
+        raise Raised("TypeError", "a SymbolicZero cannot be indexed")
+
+
+@dataclass(eq=False)
 class Undefined(Object):
     """The operand that a transpose rule solves for."""
 
@@ -119,9 +135,12 @@ def zero_for(primal: Any) -> Zero:
     return Zero(replace(aval, dtype=tangent_dtype(aval.dtype)))
 
 
-def symbolic_zero(primal: Any) -> Zero:
-    """The public kind, which custom rules get on request."""
-    return replace(zero_for(primal), types=("jax.core.SymbolicZero",))
+def symbolic_zero(primal: Any) -> SymbolicZero:
+    return SymbolicZero(zero_for(primal).aval)
+
+
+def float0_like(primal: Any) -> Array:
+    return Array(Tensor(np.zeros(aval_of(primal).shape)), FLOAT0S, FLOAT0)
 
 
 def instantiate(*arguments: Any) -> Any:

@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.interpreter.arrays import tensor_of
+from analyzers.interpreter.arrays import Array, tensor_of
 from analyzers.interpreter.operations import c_divide
 from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.state import check_size, run
 from analyzers.vocabulary import scipy
-from analyzers.vocabulary.jax.flavor import JAX, on_tensors, on_values
+from analyzers.vocabulary.jax import singular
+from analyzers.vocabulary.jax.flavor import JAX, array, on_tensors, on_values
 from analyzers.vocabulary.lifting import HostFunction, to_int, to_shape, with_signature
-from analyzers.vocabulary.numpy import ufuncs
+from analyzers.vocabulary.numpy import to_dtype, ufuncs
 from analyzers.vocabulary.numpy.binding import Table, axes, data, inexact, only
 from analyzers.vocabulary.scipy import special
 from autograd_core import Tensor, attach, ops
@@ -85,7 +86,10 @@ def _round(x: Any, rounding_method: Any = 0) -> Tensor:
 def _clamp(low: Tensor, x: Tensor, high: Tensor) -> Any:
     if {low.shape, high.shape} - {(), x.shape}:
         raise Raised("TypeError", "the bounds of `clamp` must be scalars or have the operand's shape")
-    return ufuncs.BINARY["minimum"](ufuncs.BINARY["maximum"](x, low), high)
+    run.note_threshold(x, low)
+    run.note_threshold(x, high)
+    raised = ops.where(x <= low, low, x)
+    return ops.where(raised >= high, high, raised)
 
 
 def select_n(which: Any, *cases: Any) -> Tensor:
@@ -95,7 +99,7 @@ def select_n(which: Any, *cases: Any) -> Tensor:
         raise Raised("TypeError", f"`select` needs equal shapes, not {sorted({choice.shape, *shapes})}")
     result = tensors[0]
     for index, case in enumerate(tensors[1:], 1):
-        result = ops.where(choice >= index, case, result)
+        result = ops.where(tensor_of(which) >= index, case, result)
     return result
 
 
@@ -111,7 +115,7 @@ fresnel_cos = with_slope("fresnel", 1, lambda x: ops.cos(math.pi / 2 * x * x))
 OPERATIONS: Table = {
     **renamed(
         "neg=negative sign floor ceil exp exp2 expm1 log log1p sqrt cbrt square reciprocal sin cos tan asin "
-        "acos atan sinh cosh tanh asinh acosh atanh conj abs is_finite=isfinite bitwise_not",
+        "acos atan sinh cosh tanh asinh acosh atanh conj is_finite=isfinite bitwise_not",
         ufuncs.UNARY,
     ),
     **renamed(
@@ -124,6 +128,7 @@ OPERATIONS: Table = {
         "logistic=expit lgamma=gammaln digamma erf erfc erf_inv=erfinv bessel_i0e=i0e bessel_i1e=i1e",
         special.UNARY,
     ),
+    "abs": singular.absolute,
     "betainc": ops.betainc,
     "clamp": _clamp,
     "complex": lambda x, y: x + 1j * y,
@@ -184,10 +189,11 @@ def _gelu(x: Any, approximate: bool = True) -> Any:
     return x * (1 + ops.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2
 
 
-def _one_hot(x: Any, num_classes: Any, *, axis: Any = -1, dtype: Any = None) -> Tensor:
+def _one_hot(x: Any, num_classes: Any, *, axis: Any = -1, dtype: Any = None) -> Array:
     (count,) = to_shape(num_classes)
     check_size(data(x).size * count)
-    return ops.moveaxis((data(x)[..., None] == np.arange(count)).astype(float), -1, to_int(axis))
+    hot = ops.moveaxis(data(x)[..., None] == np.arange(count), -1, to_int(axis))
+    return array(hot).cast(to_dtype(dtype))
 
 
 def _floats(function: HostFunction) -> HostFunction:
@@ -195,7 +201,7 @@ def _floats(function: HostFunction) -> HostFunction:
 
 
 def _relu6(x: Tensor) -> Tensor:
-    return ops.where(_above(x, 6), 6.0, ops.where(_above(x), x, 0.0))
+    return ops.where(_above(x, 6) | (x == 6), 6.0, ops.where(_above(x), x, 0.0))
 
 
 ACTIVATIONS: Table = {
@@ -203,8 +209,8 @@ ACTIVATIONS: Table = {
     "elu": lambda x, alpha=1.0: _elu(x, alpha),
     "gelu": _gelu,
     "hard_sigmoid": lambda x: _relu6(x + 3) / 6,
-    "hard_tanh": lambda x: ops.where(_above(x, 1), 1.0, ops.where(_above(x, -1), x, -1.0)),
-    "leaky_relu": lambda x, negative_slope=0.01: ops.where(_above(x), x, negative_slope * x),
+    "hard_tanh": lambda x: ops.where(_above(x, 1), 1.0, ops.where(_above(x, -1) | (x == -1), x, -1.0)),
+    "leaky_relu": lambda x, negative_slope=0.01: ops.where(_above(x) | (x == 0), x, negative_slope * x),
     "log_sigmoid": ops.log_expit,
     "mish": lambda x: x * ops.tanh(ops.softplus(x)),
     "relu": lambda x: ops.where(_above(x) | ops.isnan(x), x, 0.0),
@@ -221,10 +227,9 @@ NN = on_tensors(
         **{name: _floats(function) for name, function in ACTIVATIONS.items()},
         "log_softmax": _normalising(ops.log_softmax, -math.inf),
         "logsumexp": logsumexp,
-        "one_hot": _one_hot,
         "softmax": _normalising(ops.softmax, 0.0),
     }
-)
+) | on_values({"one_hot": _one_hot})
 
 AS_IN_SCIPY = """
     special.beta special.betainc special.betaln special.digamma special.entr special.erf special.erfc

@@ -2,25 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from analyzers.interpreter.arrays import HOST_TYPES, Array, DType, Flavor, Record, tensor_of
+from analyzers.interpreter.arrays import DTYPES, HOST_TYPES, WIDEST, Array, DType, Flavor, Record, tensor_of
 from analyzers.interpreter.containers import array_item, array_key, iterate
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING, Builtin, Object, Stream
-from analyzers.vocabulary.lifting import HostFunction, Lifting, known
+from analyzers.vocabulary.lifting import HostFunction, Lifting, Promoting, known
 from analyzers.vocabulary.numpy.binding import as_array, only
 from autograd_core import Tensor, ops
 
-JAX = Flavor("jax", mutable=False, rank=1)
+
+def promote(kind: str, operands: Iterable[Any]) -> DType:
+    """Rank does not count, and an integer never widens a float. A scalar of the widest dtype may have come
+    from a Python number, and is taken to be weakly typed."""
+    arrays = [one for one in operands if isinstance(one, Array)]
+    if len(arrays) == 1 and arrays[0].dtype.kind == kind:
+        return arrays[0].dtype
+    kinds = "fc" if kind in "fc" else kind
+    found = {
+        one.dtype
+        for one in arrays
+        if one.dtype.kind in kinds and (one.ndim or one.dtype is not WIDEST[one.dtype.kind])
+    }
+    if not found or WIDEST[kind] in found:
+        return WIDEST[kind]
+    if len(found) == 1 and (only_one := next(iter(found))).kind == kind:
+        return only_one
+    if kind == "i":
+        common = DTYPES[np.result_type(*(one.name for one in found)).name]
+        return common if common.kind == "i" else WIDEST[kind]
+    bits = max(32, *(one.bits // 2 if one.kind == "c" else one.bits for one in found))
+    return DTYPES[f"float{bits}" if kind == "f" else f"complex{2 * bits}"]
+
+
+JAX: Flavor = Promoting("jax", mutable=False, rank=1, promote=promote)
 #: The dtype of an integer's tangent.
 FLOAT0 = DType("float0", "f", 0)
+#: An array of that dtype that the engine made. It outranks the others, so that no operator escapes it.
+FLOAT0S = Flavor("numpy", mutable=False, rank=2)
 #: Keywords about speed, rounding and placement, which leave the mathematics alone.
 IGNORED = frozenset(
     """

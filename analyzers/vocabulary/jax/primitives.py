@@ -14,6 +14,7 @@ from analyzers.runtime.contract import FORWARD_HINT
 from analyzers.vocabulary.jax import elementwise, shapes, slicing, transforms, windows
 from analyzers.vocabulary.jax.flavor import array
 from analyzers.vocabulary.jax.linalg import LAX_LINALG
+from analyzers.vocabulary.jax.linearity import trusted
 from analyzers.vocabulary.numpy.binding import Table
 from analyzers.vocabulary.wrappers import SILENT
 
@@ -32,7 +33,9 @@ class Primitive(Object):
     def bind(self, *operands: Any, **params: Any) -> Any:
         if self.forward is None:
             raise Unsupported(f"the forward of the primitive `{self.name}` is not known; {FORWARD_HINT}")
-        return invoke(self.forward, list(operands), params)
+        # Its transpose is a rule of its own, whatever its forward does.
+        with trusted():
+            return invoke(self.forward, list(operands), params)
 
     def define(self, forward: Any) -> Any:
         # `partial(apply_primitive, p)` runs the compiled lowering, which says nothing about it.

@@ -14,13 +14,14 @@ from analyzers.interpreter.containers import iterate
 from analyzers.interpreter.operations import truth
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
-from analyzers.interpreter.values import Builtin
+from analyzers.interpreter.values import Builtin, Function, Object, Partial
 from analyzers.runtime.contract import Conventions
 from analyzers.runtime.engine import convert, is_inexact, pull_back, with_gradient
 from analyzers.vocabulary.jax.avals import aval_of
 from analyzers.vocabulary.jax.flavor import array, on_values, zeros_like
+from analyzers.vocabulary.jax.linearity import spoiled, trusted
 from analyzers.vocabulary.jax.shapes import pick
-from analyzers.vocabulary.jax.trees import map_tree, structure, tree_leaves
+from analyzers.vocabulary.jax.trees import Closure, map_tree, structure, tree_leaves
 from analyzers.vocabulary.jax.windows import window_places
 from analyzers.vocabulary.lifting import to_axes, to_axis, to_int, to_ints, to_number
 from analyzers.vocabulary.numpy.binding import Table, only
@@ -50,8 +51,7 @@ def _stacked(rows: list[Any], axis: Any = 0) -> Any:
 
 def _by_axis(function: Callable[[Any, Any], Any], axes: Any, *trees: Any) -> Any:
     """Applies `function(axis, subtrees)` wherever `axes`, a prefix of the trees, has an axis or None."""
-    is_axis = Builtin("is_axis", lambda node: node is None)
-    return map_tree(lambda axis, *parts: function(axis, parts), axes, *trees, is_leaf=is_axis)
+    return map_tree(lambda axis, *parts: function(axis, parts), axes, *trees, is_leaf=lambda x: x is None)
 
 
 def vmap(fun: Any, in_axes: Any = 0, out_axes: Any = 0, axis_name: Any = None) -> Builtin:
@@ -119,11 +119,11 @@ def vjp(fun: Any, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
 
     def pull(cotangents: Any) -> Any:
         pairs = [(y, convert(g, CONVENTIONS)) for y, g in _paired(outputs, cotangents)]
-        with run.mode(transparent=False):
+        with run.mode(transparent=False), trusted():
             found = pull_back(pairs, _tensors(inputs), create_graph=is_recording())
         return _filled(inputs, [None if one is None else convert(one, CONVENTIONS) for one in found])
 
-    return (outputs, Builtin("jax.vjp()", pull), *[extra] * has_aux)
+    return (outputs, Closure("jax.vjp()", pull), *[extra] * has_aux)
 
 
 def jvp(fun: Any, primals: Any, tangents: Any, has_aux: bool = False) -> tuple[Any, ...]:
@@ -131,7 +131,7 @@ def jvp(fun: Any, primals: Any, tangents: Any, has_aux: bool = False) -> tuple[A
     inputs, outputs, extra = _traced(fun, primals, has_aux)
     results, directions = _tensors(outputs), _paired(inputs, tuple(tangents))
     seeds = [Tensor(np.zeros_like(y.data), requires_grad=y.requires_grad) for y in results]
-    with run.mode(transparent=False):
+    with run.mode(transparent=False), trusted():
         with with_gradient():
             found = pull_back(list(zip(results, seeds, strict=True)), _tensors(inputs), create_graph=True)
         pairs = [(g, tangent) for g, (_, tangent) in zip(found, directions, strict=True) if g is not None]
@@ -179,15 +179,40 @@ def _jacobian(output: Any, pull: Callable[[Any], Any], inputs: Any) -> Any:
 
 
 def linearize(fun: Any, *primals: Any) -> tuple[Any, Builtin]:
-    return call(fun, *primals), Builtin("jax.linearize()", lambda *tangents: jvp(fun, primals, tangents)[1])
+    return call(fun, *primals), Closure("jax.linearize()", lambda *tangents: jvp(fun, primals, tangents)[1])
 
 
 def while_loop(cond_fun: Any, body_fun: Any, init_val: Any) -> Any:
-    state = arrays(init_val)
+    def carried(last: Array, first: Array) -> Array:
+        """JAX takes out of the loop what the body hands on untouched."""
+        is_untouched = last.tensor is first.tensor
+        return last if is_untouched else spoiled(last, last, "carries a tangent through `while_loop`")
+
+    state = initial = arrays(init_val)
     while truth(call(cond_fun, state)):
         run.spend(PASS_STEPS)
         state = arrays(call(body_fun, state))
-    return state
+    return map_tree(carried, state, initial)
+
+
+def stop_gradient(x: Any) -> Any:
+    deed = "applies `stop_gradient` to a tangent"
+    return map_tree(lambda leaf: spoiled(leaf.detached(), leaf, deed), arrays(x))
+
+
+class Transformed(Wrapped):
+    """What `jit` or `checkpoint` makes of a function with a custom rule. It has none of its methods."""
+
+
+def transparent(name: str) -> Callable[..., Any]:
+    def transform(fun: Any = None, /, *arguments: Any, **options: Any) -> Any:
+        if isinstance(fun, Object) and isinstance(
+            fun.attribute("fun"), Function | Object | Builtin | Partial
+        ):
+            return Transformed(f"jax.{name}", lambda *given, **named: call(fun, *given, **named), inner=fun)
+        return passes_through(fun) if fun is not None else Builtin(f"jax.{name}", transform)
+
+    return transform
 
 
 def fori_loop(lower: Any, upper: Any, body_fun: Any, init_val: Any) -> Any:
@@ -228,7 +253,8 @@ def cond(pred: Any, true_fun: Any, false_fun: Any, *operands: Any, **named: Any)
     if isinstance(true_fun, Array | tuple | int | float | None) and len(operands) == 2:
         # The first form was `cond(pred, true_operand, true_fun, false_operand, false_fun)`.
         return arrays(call(false_fun, true_fun) if truth(pred) else call(operands[1], operands[0]))
-    return switch(int(truth(pred)), (false_fun, true_fun), *operands, **named)
+    result = switch(int(truth(pred)), (false_fun, true_fun), *operands, **named)
+    return map_tree(lambda leaf: spoiled(leaf, array(pred), "branches on a tangent"), result)
 
 
 def _fold(computation: Any, initial: Any, parts: Tensor) -> Any:
@@ -263,10 +289,6 @@ def reduce_window(
 
 
 TRANSFORMS: Table = {
-    "checkpoint": passes_through,
-    "jit": passes_through,
-    "named_call": passes_through,
-    "remat": passes_through,
     "jacfwd": _differentiator(_jacobian),
     "jacobian": _differentiator(_jacobian),
     "jacrev": _differentiator(_jacobian),
@@ -278,6 +300,7 @@ TRANSFORMS: Table = {
     "vjp": vjp,
     "vmap": vmap,
 }
+TRANSFORMS.update({name: transparent(name) for name in ("checkpoint", "jit", "named_call", "remat")})
 LAX = on_values(
     {
         "associative_scan": associative_scan,
@@ -288,7 +311,7 @@ LAX = on_values(
         "reduce": reduce_axes,
         "reduce_window": reduce_window,
         "scan": scan,
-        "stop_gradient": lambda x: map_tree(lambda leaf: array(leaf).detached(), x),
+        "stop_gradient": stop_gradient,
         "switch": switch,
         "while_loop": while_loop,
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -20,27 +21,37 @@ from analyzers.vocabulary.numpy.binding import Table
 LEAF = "*"
 
 
+class Closure(Builtin):
+    """A function that JAX makes as a pytree of the arrays that it holds, so it may be a residual."""
+
+
+def keys_of(node: dict[Any, Any]) -> list[Any]:
+    return list(node) if isinstance(node, OrderedDict) else sorted(node)
+
+
 def children(node: Any) -> list[Any] | None:
     """None for a leaf."""
     if isinstance(known(node), Instance):
         raise Unsupported(f"how a {node.of.name} is flattened as a pytree is not understood")
     run.spend()
     if isinstance(node, dict):
-        return [node[key] for key in sorted(node)]
+        return [node[key] for key in keys_of(node)]
     return [] if node is None else list(node) if isinstance(node, list | tuple) else None
 
 
 def rebuilt(node: Any, items: list[Any]) -> Any:
     if isinstance(node, dict):
-        return dict(zip(sorted(node), items, strict=True))
+        kind = OrderedDict if isinstance(node, OrderedDict) else dict
+        return kind(zip(keys_of(node), items, strict=True))
     if isinstance(node, Record):
         return Record(items, node.names, node.owner)
     return None if node is None else type(node)(items)
 
 
 def map_tree(function: Any, tree: Any, *rest: Any, is_leaf: Any = None) -> Any:
-    """`function` is a host function."""
-    items = None if is_leaf is not None and truth(call(is_leaf, tree)) else children(tree)
+    """`function` is a host function. `is_leaf` is a host function or the reviewed code's."""
+    ask = is_leaf if is_leaf is None or callable(is_leaf) else partial(call, is_leaf)
+    items = None if ask is not None and truth(ask(tree)) else children(tree)
     if items is None:
         return function(tree, *rest)
     others = [children(other) for other in rest]
@@ -54,6 +65,20 @@ def tree_leaves(tree: Any, is_leaf: Any = None) -> list[Any]:
     found: list[Any] = []
     map_tree(found.append, tree, is_leaf=is_leaf)
     return found
+
+
+def _is_no_container(node: Any) -> bool:
+    return not isinstance(node, dict | list | tuple | None)
+
+
+#: These leave whole what cannot be looked into, such as an instance that may be a pytree.
+map_known = partial(map_tree, is_leaf=_is_no_container)
+known_leaves = partial(tree_leaves, is_leaf=_is_no_container)
+
+
+def in_order(tree: Any) -> Any:
+    """`tree` as it is after JAX has flattened and rebuilt it."""
+    return map_known(lambda leaf: leaf, tree)
 
 
 @dataclass(eq=False)
