@@ -1,6 +1,9 @@
 import pytest
 
+from analyzers.interpreter import failures
 from analyzers.interpreter.state import Entered, Evaluation
+
+failures.strict = True
 
 
 @pytest.fixture(autouse=True)

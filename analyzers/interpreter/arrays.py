@@ -59,6 +59,18 @@ class Flavor:
     mutable_scalars: bool = False
     #: In an operation on two kinds of array, the result is of the higher rank.
     rank: int = 0
+    #: The dotted name of what `type` gives for an array.
+    type_name: str = ""
+    #: The error for shapes that do not fit each other.
+    shape_error: str = "ValueError"
+    #: Whether an array of no axes is an instance of the classes in `numbers`.
+    scalars_are_numbers: bool = False
+    #: Whether an index of `uint8` is a mask.
+    byte_masks: bool = False
+    #: Whether an index that is a list of slices or arrays is read as a tuple.
+    lists_as_tuples: bool = False
+    #: Whether a position out of range is no error.
+    clamps_indices: bool = False
 
 
 @dataclass(frozen=True, eq=False)

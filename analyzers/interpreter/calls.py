@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from numpy.linalg import LinAlgError
-
-from analyzers.interpreter import attributes, classes, execution
+from analyzers.interpreter import attributes, classes, containers, execution, failures, generators, objects
 from analyzers.interpreter.arrays import Array, DType, tensor_of
 from analyzers.interpreter.library import lookup
-from analyzers.interpreter.outcomes import Cause, OutOfReach, OverBudget, Raised, Stop, Unsupported
+from analyzers.interpreter.outcomes import Cause, OutOfReach, OverBudget, Raised
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import (
     MISSING,
@@ -20,43 +18,37 @@ from analyzers.interpreter.values import (
     Instance,
     Module,
     Object,
-    Opaque,
     Partial,
     Scope,
-    Stream,
+    Value,
 )
 from analyzers.limits import CALL_DEPTH
-from autograd_core.errors import RankError
-
-#: Host errors that mean the same in the reviewed code, most specific first.
-SHARED_ERRORS = (IndexError, KeyError, ZeroDivisionError, OverflowError, ValueError)
-CAUSES = {RankError: Cause.MISFIT, LinAlgError: Cause.SINGULAR_MATRIX}
 
 
-def call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+def call(function: Value, /, *arguments: Any, **keywords: Any) -> Any:
     return invoke(function, list(arguments), keywords)
 
 
-def invoke(function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+def invoke(function: Value, arguments: list[Any], keywords: dict[str, Any]) -> Any:
     if isinstance(function, Builtin):
         try:
             return function.function(*arguments, **keywords)
         except Exception as error:
-            raise translate(
-                error, f"this call of `{function.name}`", [*arguments, *keywords.values()]
-            ) from None
+            raise failures.failed_call(error, function, arguments, keywords) from None
     if isinstance(function, Function):
-        if not function.node.is_generator:
+        if function.memo is None:
             return run_function(function, arguments, keywords)
-        # Generators run to their end at once, which differs only for endless ones and side effects.
-        items: list[Any] = []
-        run_function(function, arguments, keywords, items.append)
-        return Stream(iter(items))
+        key = containers.cache_key((tuple(arguments), tuple(keywords.items())))
+        if key not in function.memo:
+            function.memo[key] = run_function(function, arguments, keywords)
+        return function.memo[key]
     if isinstance(function, Partial):
         return invoke(function.function, [*function.arguments, *arguments], {**function.keywords, **keywords})
     if isinstance(function, Object):
         return function.call(arguments, keywords)
     if isinstance(function, Class):
+        if (own := objects.hook(function, "__call__")) is not MISSING:
+            return invoke(own, arguments, keywords)
         return classes.instantiate(function, arguments, keywords)
     if isinstance(function, Instance):
         return invoke(attributes.get_attribute(function, "__call__"), arguments, keywords)
@@ -70,47 +62,29 @@ def invoke(function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any
     raise Raised("TypeError", f"{attributes.type_name(function)} is not callable")
 
 
-def translate(error: Exception, what: str, operands: list[Any]) -> Exception:
-    """What a host error inside `what` says about the reviewed code."""
-    if isinstance(error, Stop):
-        return error
-    if isinstance(error, MemoryError | RecursionError):
-        return OverBudget("it needs more memory than the budget allows")
-    for operand in operands:
-        if isinstance(operand, Module):
-            return OutOfReach(operand.name)
-        if isinstance(operand, Opaque):
-            return Unsupported(operand.why)
-    cause = next((cause for kind, cause in CAUSES.items() if isinstance(error, kind)), None)
-    for kind in SHARED_ERRORS:
-        if isinstance(error, kind):
-            return Raised(kind.__name__, str(error).partition("\n")[0][:160], cause=cause)
-    return Unsupported(f"{what} is not understood")
-
-
-def run_function(
-    function: Function,
-    arguments: list[Any],
-    keywords: dict[str, Any],
-    on_yield: Callable[[Any], None] | None = None,
-) -> Any:
+def run_function(function: Function, arguments: list[Any], keywords: dict[str, Any]) -> Any:
     node = function.node
-    values = bind(function, arguments, keywords)
-    values["<function>"] = function
-    if on_yield is not None:
-        values["<yield>"] = on_yield
+    scope = Scope(function.scope, bind(function, arguments, keywords))
+    scope.function = function
     run.trace.entered.add(node)
+    if node.is_generator:
+        return generators.Generator(partial(run_body, function, scope))
     if run.depth >= CALL_DEPTH:
         raise OverBudget(f"its calls nest more than {CALL_DEPTH} deep", node.span)
     run.depth += 1
     caller = run.span
     try:
-        signal = execution.execute(node.body, Scope(function.scope, values))
-    except RecursionError:
-        raise OverBudget("its calls nest too deeply", node.span) from None
+        return run_body(function, scope)
     finally:
         run.depth -= 1
         run.span = caller
+
+
+def run_body(function: Function, scope: Scope) -> Any:
+    try:
+        signal = execution.execute(function.node.body, scope)
+    except RecursionError:
+        raise OverBudget("its calls nest too deeply", function.node.span) from None
     return signal.value if signal else None
 
 

@@ -5,7 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from analyzers.interpreter import attributes, calls, classes, containers, execution, natives, operations
+from analyzers.interpreter import (
+    attributes,
+    calls,
+    classes,
+    containers,
+    execution,
+    failures,
+    generators,
+    objects,
+    operations,
+    texts,
+)
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.outcomes import Raised, Stop, Unsupported
 from analyzers.interpreter.state import ABOVE, BELOW, check_size, run
@@ -33,8 +44,8 @@ def name(node: tree.Name, scope: Scope) -> Any:
     value = scope.find(node.name)
     if value is not MISSING:
         return value
-    function = scope.find("<function>")
-    if isinstance(function, Function) and node.name in tree.bound_names(*function.node.body):
+    function = scope.function
+    if function is not None and node.name in tree.bound_names(*function.node.body):
         raise Raised("UnboundLocalError", f"`{node.name}` is read before it is set")
     if scope.project is not None and scope.project.is_undefined(node.span.path, node.name):
         raise Raised("NameError", f"`{node.name}` is not defined")
@@ -56,16 +67,19 @@ def call_arguments(node: tree.Call, scope: Scope) -> tuple[list[Any], dict[str, 
     keywords: dict[str, Any] = {}
     for keyword in node.keywords:
         value = evaluate(keyword.value, scope)
-        keywords.update(containers.to_dict(value) if keyword.name is None else {keyword.name: value})
+        more = containers.to_dict(value) if keyword.name is None else {keyword.name: value}
+        if keyword.name is None and not all(isinstance(key, str) for key in more):
+            raise failures.unknown_among(*more) or Raised("TypeError", "keywords must be strings")
+        keywords.update(more)
     return arguments, keywords
 
 
 def call(node: tree.Call, scope: Scope) -> Any:
     if isinstance(node.function, tree.Name) and node.function.name == "super" and not node.arguments:
-        method = scope.find("<function>")
+        method = scope.function
         if not isinstance(method, Function) or method.owner is None or not method.node.parameters:
             raise Unsupported("`super()` outside a method is not understood")
-        return attributes.Super(method.owner, scope.find(method.node.parameters[0].name))
+        return objects.Super(method.owner, scope.find(method.node.parameters[0].name))
     function = evaluate(node.function, scope)
     run.spend()
     return calls.invoke(function, *call_arguments(node, scope))
@@ -109,12 +123,14 @@ def dictionary(node: tree.Dictionary, scope: Scope) -> dict[Any, Any]:
 
 def comprehension(node: tree.Comprehension, scope: Scope) -> Any:
     inner = Scope(scope)
+    first = containers.iterate(evaluate(node.clauses[0].source, scope))
 
     def items(clauses: list[tree.Clause]) -> Iterator[Any]:
         if not clauses:
             yield evaluate(node.item, inner)
             return
-        for item in containers.iterate(evaluate(clauses[0].source, inner)):
+        source = first if clauses is node.clauses else containers.iterate(evaluate(clauses[0].source, inner))
+        for item in source:
             execution.assign(clauses[0].target, item, inner)
             if all(operations.truth(evaluate(condition, inner)) for condition in clauses[0].conditions):
                 yield from items(clauses[1:])
@@ -132,7 +148,7 @@ def function(node: tree.Lambda, scope: Scope) -> Function:
         if parameter.default is not None
     }
     if isinstance(scope, classes.ClassScope) and scope.parent is not None:
-        return Function(node, scope.parent, defaults, owner=scope.values["<class>"])
+        return Function(node, scope.parent, defaults, owner=scope.built)
     return Function(node, scope, defaults)
 
 
@@ -143,18 +159,20 @@ def bind(node: tree.Bind, scope: Scope) -> Any:
 
 
 def template(node: tree.Template, scope: Scope) -> str:
-    parts = [natives.to_text(evaluate_or_opaque(part, scope)) for part in node.parts]
+    parts = [texts.formatted(evaluate_or_opaque(part, scope)) for part in node.parts]
     check_size(sum(map(len, parts)))
     return "".join(parts)
 
 
-def produce(node: tree.Yield, scope: Scope) -> None:
+def field(node: tree.Formatted, scope: Scope) -> str:
+    return texts.formatted(evaluate(node.value, scope), template(node.spec, scope), node.conversion)
+
+
+def produce(node: tree.Yield, scope: Scope) -> Any:
     value = evaluate(node.value, scope) if node.value else None
-    receive = scope.find("<yield>")
-    if receive is MISSING:
+    if scope.function is None or not scope.function.node.is_generator:
         raise Unsupported("`yield` outside a function is not understood")
-    for item in containers.iterate(value) if node.each else [value]:
-        receive(item)
+    return generators.delegate(value) if node.each else generators.suspend(value)
 
 
 def unreadable(node: tree.Expr, scope: Scope) -> Any:
@@ -190,6 +208,7 @@ EVALUATORS: dict[type, Callable[[Any, Scope], Any]] = {
     tree.ClassBody: lambda node, scope: classes.build_class(node, scope),
     tree.Bind: bind,
     tree.Template: template,
+    tree.Formatted: field,
     tree.Yield: produce,
     tree.Starred: unreadable,
     tree.Unreadable: unreadable,

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-import builtins
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from analyzers.interpreter import attributes, calls, containers, evaluation, operations
+from analyzers.interpreter import (
+    attributes,
+    calls,
+    containers,
+    errors,
+    evaluation,
+    failures,
+    generators,
+    operations,
+    texts,
+)
 from analyzers.interpreter.outcomes import Cause, Raised, Stop, Unsupported
 from analyzers.interpreter.state import run
-from analyzers.interpreter.values import MISSING, Function, Object, Opaque, Scope
+from analyzers.interpreter.values import MISSING, Instance, Object, Opaque, Scope
 from analyzers.syntax import tree
-
-#: Each built-in exception with the names of the classes that catch it.
-EXCEPTIONS = {
-    name: {base.__name__ for base in kind.__mro__}
-    for name, kind in vars(builtins).items()
-    if isinstance(kind, type) and issubclass(kind, BaseException)
-}
 
 
 @dataclass(slots=True)
@@ -27,15 +31,6 @@ class Signal:
 
     kind: str
     value: Any = None
-
-
-@dataclass(eq=False)
-class Managed(Object):
-    """A call of a `contextmanager` function. The `with` body runs at its `yield`."""
-
-    function: Function
-    arguments: list[Any]
-    keywords: dict[str, Any]
 
 
 def execute(statements: Sequence[tree.Stmt], scope: Scope) -> Signal | None:
@@ -50,9 +45,10 @@ def execute(statements: Sequence[tree.Stmt], scope: Scope) -> Signal | None:
             if not (run.lenient and isinstance(stop, Unsupported)) or tree.blocks(statement):
                 raise
             signal = skip(statement, Opaque(str(stop)), scope)
-        except (TypeError, ValueError, LookupError, ArithmeticError) as error:
-            # The host objected to values that no case above foresaw.
-            raise Unsupported("this statement is not understood", statement.span) from error
+        except (TypeError, AttributeError, ValueError, LookupError, ArithmeticError) as error:
+            failure = failures.defect(error, "this statement")
+            failure.span = statement.span
+            raise failure from error
         if signal is not None:
             return signal
     return None
@@ -127,6 +123,9 @@ def update(node: tree.Update, scope: Scope) -> None:
     if isinstance(target, tree.Subscript):
         owner, key = evaluation.evaluate(target.owner, scope), evaluation.evaluate(target.key, scope)
         containers.set_item(owner, key, updated(containers.get_item(owner, key)))
+    elif isinstance(target, tree.Attribute):
+        owner = evaluation.evaluate(target.owner, scope)
+        attributes.set_attribute(owner, target.name, updated(attributes.get_attribute(owner, target.name)))
     else:
         assign(target, updated(evaluation.evaluate(target, scope)), scope)
 
@@ -160,45 +159,68 @@ def while_passes(node: tree.While, scope: Scope) -> Iterator[None]:
         execute(node.step, scope)
 
 
-def for_passes(node: tree.For, scope: Scope) -> Iterator[None]:
-    for item in containers.iterate(evaluation.evaluate(node.source, scope)):
+def for_passes(node: tree.For, source: Any, scope: Scope) -> Iterator[None]:
+    for item in containers.iterate(source):
         assign(node.target, item, scope)
         yield
 
 
+def for_loop(node: tree.For, scope: Scope) -> Signal | None:
+    source = evaluation.evaluate(node.source, scope)
+    try:
+        return loop(node, for_passes(node, source, scope), scope)
+    finally:
+        # Nothing else holds a generator that the loop's own head made, so Python closes it here.
+        if isinstance(source, generators.Generator) and source.origin is node.span and not is_abandoned():
+            source.items.close()
+
+
+def is_abandoned() -> bool:
+    """Whether what unwinds the host's stack is no outcome of this evaluation, so no more code may run."""
+    error = sys.exception()
+    return error is not None and not isinstance(error, Exception)
+
+
 def context(node: tree.With, scope: Scope) -> Signal | None:
     manager = evaluation.evaluate(node.manager, scope)
-    signals: list[Signal | None] = [None]
 
-    def body(entered: Any) -> None:
+    def body(entered: Any) -> Signal | None:
         if node.target is not None:
             assign(node.target, entered, scope)
-        signals.append(execute(node.body, scope))
+        return execute(node.body, scope)
 
-    if isinstance(manager, Managed):
-        calls.run_function(manager.function, manager.arguments, manager.keywords, body)
-    elif isinstance(manager, Object):
+    if isinstance(manager, Object):
+        signal = None
         with manager.manage() as entered:
-            body(entered)
-    else:
-        entered = calls.call(attributes.get_attribute(manager, "__enter__"))
-        try:
-            body(entered)
-        finally:
-            calls.call(attributes.get_attribute(manager, "__exit__"), None, None, None)
-    return signals[-1]
+            signal = body(entered)
+        return signal
+    leave = attributes.get_attribute(manager, "__exit__")
+    entered = calls.call(attributes.get_attribute(manager, "__enter__"))
+    try:
+        signal = body(entered)
+    except Stop as stop:
+        if not isinstance(stop, Raised) or stop.inferred:
+            with suppress(Raised, Unsupported):
+                calls.call(leave, None, None, None)
+        elif operations.truth(calls.call(leave, *errors.exit_arguments(stop))):
+            return None
+        raise
+    calls.call(leave, None, None, None)
+    return signal
 
 
-def catches(handler: tree.Handler, error: Raised) -> bool:
-    if handler.kinds is None:
-        return True
-    kinds = handler.kinds.items if isinstance(handler.kinds, tree.Collection) else [handler.kinds]
-    caught = EXCEPTIONS.get(error.kind, {error.kind, "Exception", "BaseException"})
-    return any(error_name(kind) in caught for kind in kinds)
-
-
-def error_name(node: tree.Expr) -> str:
-    return (tree.dotted(node.function if isinstance(node, tree.Call) else node) or "Exception").split(".")[-1]
+def handle(node: tree.Try, error: Raised, scope: Scope) -> Signal | None:
+    for handler in node.handlers if errors.can_catch(error) else []:
+        if handler.kinds is None or errors.catches(evaluation.evaluate(handler.kinds, scope), error):
+            if handler.name:
+                store(handler.name, errors.caught(error), scope)
+            outer, scope.handling = scope.handling, error
+            try:
+                return execute(handler.body, scope)
+            finally:
+                scope.handling = outer
+                scope.values.pop(handler.name or "", None)
+    raise error
 
 
 def attempt(node: tree.Try, scope: Scope) -> Signal | None:
@@ -206,25 +228,30 @@ def attempt(node: tree.Try, scope: Scope) -> Signal | None:
         try:
             signal = execute(node.body, scope)
         except Raised as error:
-            handler = next((handler for handler in node.handlers if catches(handler, error)), None)
-            if handler is None:
-                raise
-            scope.values["<error>"] = error
-            if handler.name:
-                scope.values[handler.name] = Opaque("the contents of a caught error are not understood")
-            signal = execute(handler.body, scope)
+            signal = handle(node, error, scope)
         else:
             signal = signal or execute(node.otherwise, scope)
-    finally:
-        final = execute(node.final, scope)
-    return final or signal
+    except Stop as stop:
+        if not errors.can_catch(stop):
+            # It may put a mode back, but cannot take the place of what stopped the evaluation.
+            with suppress(Raised, Unsupported):
+                execute(node.final, scope)
+        elif final := execute(node.final, scope):
+            return final
+        raise
+    return execute(node.final, scope) or signal
 
 
 def throw(node: tree.Raise, scope: Scope) -> None:
-    caught = scope.values.get("<error>")
-    if node.error is None and isinstance(caught, Raised):
-        raise caught
-    raise Raised(error_name(node.error) if node.error else "RuntimeError", "", deliberate=True)
+    if node.error is None:
+        raise scope.handling or Raised("RuntimeError", "", deliberate=True)
+    error = errors.thrown(node.error, scope)
+    if isinstance(error.value, Instance):
+        if scope.handling and scope.handling is not error:
+            error.value.attributes["__context__"] = errors.caught(scope.handling)
+        if node.cause:
+            error.value.attributes["__cause__"] = evaluation.evaluate_or_opaque(node.cause, scope)
+    raise error
 
 
 def assertion(node: tree.Assert, scope: Scope) -> None:
@@ -233,7 +260,8 @@ def assertion(node: tree.Assert, scope: Scope) -> None:
     except Unsupported:
         return  # It computes nothing, so one that cannot be read need not stop the check.
     if not holds:
-        raise Raised("AssertionError", "", deliberate=True)
+        said = texts.for_message(evaluation.evaluate_or_opaque(node.message, scope)) if node.message else ""
+        raise Raised("AssertionError", said[: errors.LONGEST_MESSAGE], deliberate=True)
 
 
 def delete(target: tree.Expr, scope: Scope) -> None:
@@ -244,10 +272,9 @@ def delete(target: tree.Expr, scope: Scope) -> None:
         scope.values.pop(target.name, None)
     elif isinstance(target, tree.Subscript):
         owner, key = evaluation.evaluate(target.owner, scope), evaluation.evaluate(target.key, scope)
-        if not isinstance(owner, list | dict):
-            raise Unsupported("this `del` is not understood")
-        containers.get_item(owner, key)
-        del owner[containers.plain_slice(key) if isinstance(key, slice) else containers.to_key(key)]
+        containers.delete_item(owner, key)
+    elif isinstance(target, tree.Attribute):
+        attributes.delete_attribute(evaluation.evaluate(target.owner, scope), target.name)
 
 
 def importation(node: tree.Import, scope: Scope) -> None:
@@ -275,7 +302,7 @@ EXECUTORS: dict[type, Callable[[Any, Scope], Signal | None]] = {
     tree.Jump: lambda node, scope: Signal(node.kind),
     tree.If: branch,
     tree.While: lambda node, scope: loop(node, while_passes(node, scope), scope),
-    tree.For: lambda node, scope: loop(node, for_passes(node, scope), scope),
+    tree.For: for_loop,
     tree.With: context,
     tree.Try: attempt,
     tree.Raise: throw,

@@ -10,6 +10,8 @@ from importlib import import_module
 from typing import Any
 
 from analyzers.catalog import library_modules
+from analyzers.interpreter.arrays import DType
+from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.values import MISSING, Builtin, Module
 
 
@@ -31,6 +33,22 @@ class Library:
         for short, function in functions.items():
             name = f"{prefix}.{short}" if prefix else short
             self.names[name] = Builtin(name, function)
+
+
+@dataclass
+class Conventions(Library):
+    """The table of Python's own names also holds what array libraries have in common."""
+
+    #: By a function's last name: the error that a call with these arguments is sure to raise, if any.
+    checks: dict[str, Callable[[list[Any], dict[str, Any]], Raised | None]] = field(default_factory=dict)
+    dtype_attributes: dict[str, Callable[[DType], Any]] = field(default_factory=dict)
+    #: The names by which a class's own methods know its instance, and those by which other code does.
+    receivers: tuple[str, ...] = ()
+    handles: tuple[str, ...] = ()
+
+
+def conventions() -> Conventions:
+    return next(table for table in libraries("builtins") if isinstance(table, Conventions))
 
 
 @cache

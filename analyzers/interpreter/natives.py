@@ -2,54 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from functools import cmp_to_key, partial
 from math import prod
 from typing import Any
 
-from analyzers.interpreter import calls, containers, operations
-from analyzers.interpreter.arrays import Array, DType, Record
+from analyzers.interpreter import calls, containers, operations, texts
+from analyzers.interpreter.arrays import Array, Record
 from analyzers.interpreter.outcomes import Unsupported
-from analyzers.interpreter.state import check_size, run
-from analyzers.interpreter.values import MISSING, Builtin, Class, Module
-
-
-def to_text(value: Any, quoted: bool = False) -> str:
-    """`str` of a value, as far as it can matter to a gradient."""
-    run.spend()
-    if isinstance(value, str):
-        return repr(value) if quoted else value
-    if value is None or isinstance(value, int | float | complex):
-        return str(value)
-    if isinstance(value, tuple | list):
-        inner = ", ".join(to_text(item, quoted=True) for item in value)
-        return f"[{inner}]" if isinstance(value, list) else f"({inner}{',' * (len(value) == 1)})"
-    if isinstance(value, DType | Module | Class):
-        return value.name
-    return str(value.data.item()) if isinstance(value, Array) and value.ndim == 0 else "<value>"
-
-
-def format_fields(template: str, *arguments: Any, **keywords: Any) -> str:
-    """`str.format` with plain fields only: the host's version can look up attributes."""
-    unnumbered = iter(range(len(template)))
-
-    def fill(match: re.Match[str]) -> str:
-        key = match[1] or str(next(unnumbered))
-        return to_text(arguments[int(key)] if key.isdigit() else keywords[key])
-
-    return re.sub(r"\{(\w*)[^{}]*\}", fill, template)
-
-
-def format_percent(template: str, values: Any) -> str:
-    items = iter(values if isinstance(values, tuple) else (values,))
-    return re.sub(r"%[-+ #\d.]*[a-z]", lambda match: to_text(next(items, "")), template)
+from analyzers.interpreter.state import check_size
+from analyzers.interpreter.values import MISSING, Builtin
 
 
 def join(separator: str, parts: Any) -> str:
-    texts = list(containers.iterate(parts))
-    check_size(sum(len(text) + len(separator) for text in texts))
-    return separator.join(texts)
+    pieces = list(containers.iterate(parts))
+    check_size(sum(len(piece) + len(separator) for piece in pieces))
+    return separator.join(pieces)
 
 
 def replace(text: str, old: str, new: str, count: int = -1) -> str:
@@ -83,6 +51,10 @@ def replace_fields(record: Record, **changes: Any) -> Record:
     return Record(items, record.names, record.owner)
 
 
+def keyed(method: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda own, key, *rest: method(own, containers.to_key(key), *rest)
+
+
 def with_sets(method: Callable[..., Any]) -> Callable[..., Any]:
     return lambda own, *others: method(own, *(containers.to_set(other) for other in others))
 
@@ -94,11 +66,13 @@ SEQUENCE_METHODS: dict[str, Callable[..., Any]] = {
 METHODS: dict[type, dict[str, Callable[..., Any]]] = {
     str: {
         "capitalize": str.capitalize, "count": str.count, "endswith": str.endswith, "find": str.find,
-        "format": format_fields, "index": str.index, "isalpha": str.isalpha, "isdigit": str.isdigit,
+        "format": lambda text, /, *given, **named: texts.format_fields(text, *given, **named), "index": str.index,
+        "isalpha": str.isalpha, "isdigit": str.isdigit,
         "join": join, "lower": str.lower, "lstrip": str.lstrip, "partition": str.partition,
         "removeprefix": str.removeprefix, "removesuffix": str.removesuffix, "replace": replace,
         "rpartition": str.rpartition, "rsplit": str.rsplit, "rstrip": str.rstrip, "split": str.split,
-        "startswith": str.startswith, "strip": str.strip, "upper": str.upper,
+        "startswith": str.startswith, "strip": str.strip, "upper": str.upper, "title": str.title,
+        "splitlines": str.splitlines, "isidentifier": str.isidentifier, "rfind": str.rfind,
     },
     list: {
         **SEQUENCE_METHODS,
@@ -112,13 +86,14 @@ METHODS: dict[type, dict[str, Callable[..., Any]]] = {
     tuple: {**SEQUENCE_METHODS, "numel": prod, "as_list": list, "_replace": replace_fields},
     range: SEQUENCE_METHODS,
     dict: {
-        "clear": dict.clear, "copy": dict.copy, "get": dict.get, "pop": dict.pop,
-        "items": lambda table: list(table.items()), "keys": list, "setdefault": dict.setdefault,
+        "clear": dict.clear, "copy": dict.copy, "get": keyed(dict.get), "pop": keyed(dict.pop),
+        "popitem": dict.popitem,
+        "items": lambda table: list(table.items()), "keys": list, "setdefault": keyed(dict.setdefault),
         "update": lambda table, other=(), **more: table.update(containers.to_dict(other), **more),
         "values": lambda table: list(table.values()),
     },
     set: {
-        "add": set.add, "copy": set.copy, "discard": set.discard, "remove": set.remove,
+        "add": keyed(set.add), "copy": set.copy, "discard": keyed(set.discard), "remove": keyed(set.remove),
         "difference": with_sets(set.difference), "intersection": with_sets(set.intersection),
         "issubset": with_sets(set.issubset), "union": with_sets(set.union), "update": with_sets(set.update),
     },
@@ -151,7 +126,7 @@ def native_attribute(value: Any, name: str) -> Any:
     if kind is None:
         return MISSING
     if method := METHODS[kind].get(name):
-        return Builtin(f"{kind.__name__}.{name}", partial(method, value))
+        return Builtin(f"{kind.__name__}.{name}", partial(method, value), is_pythons=True)
     field = FIELDS.get(kind, {}).get(name)
     return field(value) if field else MISSING
 
@@ -171,4 +146,7 @@ def to_number(value: Any) -> Any:
         return value.data.item()
     if isinstance(value, int | float | complex | str):
         return value
+    for name in ("__float__", "__int__", "__index__"):
+        if (method := containers.special(value, name)) is not MISSING:
+            return to_number(calls.call(method))
     raise Unsupported(getattr(value, "why", "a value that is not numeric is used as a number"))

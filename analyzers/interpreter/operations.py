@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.interpreter import attributes, calls, containers, natives
-from analyzers.interpreter.arrays import Array, DType, result_dtype, tensor_of
-from analyzers.interpreter.outcomes import OverBudget, Raised, Unsupported
+from analyzers.interpreter import attributes, calls, containers, failures, natives, objects, texts
+from analyzers.interpreter.arrays import Array, DType, Record, result_dtype, tensor_of
+from analyzers.interpreter.outcomes import OutOfReach, OverBudget, Raised, Unsupported
 from analyzers.interpreter.state import check_size, run
-from analyzers.interpreter.values import MISSING, Builtin, Class, Instance, Module, Object, Opaque
+from analyzers.interpreter.values import MISSING, Builtin, Class, Instance, Module, Object, Opaque, Value
 from analyzers.limits import INTEGER_BITS
 from autograd_core import Tensor, ops
 
 OnTensors = Callable[..., Tensor]
+OVERLOADING = (Object, Instance, Record)
 NATIVE = (int, float, complex, str, tuple, list, set, dict, range, slice, type(None))
 
 
@@ -25,7 +26,7 @@ def c_divide(left: Any, right: Any) -> Any:
     quotient = ops.divide(a, b)
     if a.data.dtype.kind in "ib" and b.data.dtype.kind in "ib":
         if not b.data.all():
-            raise ZeroDivisionError("integer division by zero")
+            raise Raised("ZeroDivisionError", "integer division by zero")
         return ops.astype(ops.trunc(quotient), int)
     return quotient
 
@@ -73,7 +74,7 @@ UNARY: dict[str, tuple[str, Callable[[Any], Any], OnTensors]] = {
 
 def binary(symbol: str, left: Any, right: Any) -> Any:
     try:
-        if isinstance(left, Object | Instance) or isinstance(right, Object | Instance):
+        if isinstance(left, OVERLOADING) or isinstance(right, OVERLOADING):
             result = overloaded(symbol, left, right)
             if result is not NotImplemented:
                 return result
@@ -81,16 +82,34 @@ def binary(symbol: str, left: Any, right: Any) -> Any:
             return array_binary(symbol, left, right)
         return native_binary(symbol, left, right)
     except Exception as error:
-        raise calls.translate(error, f"this use of `{symbol}`", [left, right]) from None
+        stop = failures.translate(error, f"this use of `{symbol}`", [left, right], suits(symbol, left, right))
+        if stop is not error and isinstance(stop, Raised):
+            check = failures.check_product if symbol == "@" else failures.check_broadcast
+            stop = check([left, right]) or stop
+        raise stop from None
+
+
+def suits(symbol: str, *operands: Any) -> bool:
+    """Whether the operator is surely meant for these values."""
+    return symbol not in ("&", "|", "^", "<<", ">>", "~") and all(
+        isinstance(one, Array) and one.dtype.kind == "f" for one in operands
+    )
 
 
 def overloaded(symbol: str, left: Any, right: Any) -> Any:
-    for reflected, (own, other) in enumerate([(left, right), (right, left)]):
+    turns = [(False, left, right), (True, right, left)]
+    parent, child, mirrored = objects.class_of(left), objects.class_of(right), SPECIAL[symbol][1]
+    if parent and child and parent in child.lineage[1:] and mirrored in child.members:
+        turns.reverse()
+    for reflected, own, other in turns:
         result = NotImplemented
         if isinstance(own, Object):
             result = own.operate(symbol, other, bool(reflected))
         elif (method := containers.special(own, SPECIAL[symbol][reflected])) is not MISSING:
             result = calls.call(method, other)
+        elif symbol == "!=" and (method := containers.special(own, "__eq__")) is not MISSING:
+            result = calls.call(method, other)
+            result = result if result is NotImplemented else not truth(result)
         if result is not NotImplemented:
             return result
     return NotImplemented
@@ -98,7 +117,7 @@ def overloaded(symbol: str, left: Any, right: Any) -> Any:
 
 def array_binary(symbol: str, left: Any, right: Any) -> Any:
     if isinstance(left, str) and symbol == "%":
-        return natives.format_percent(left, right)
+        return texts.format_percent(left, right)
     reflected = not isinstance(left, Array) or (
         isinstance(right, Array) and right.flavor.rank > left.flavor.rank
     )
@@ -119,16 +138,18 @@ def array_binary(symbol: str, left: Any, right: Any) -> Any:
 
 def native_binary(symbol: str, left: Any, right: Any) -> Any:
     if symbol in ("==", "!="):
-        return same(left, right) == (symbol == "==")
+        return plainly_same(left, right) == (symbol == "==")
     if symbol == "|" and any(isinstance(side, Builtin | Class | Module) for side in (left, right)):
         return (left, right)  # A union of types.
-    if not (isinstance(left, NATIVE) and isinstance(right, NATIVE)):
-        raise TypeError
     if isinstance(left, str) and symbol == "%":
-        return natives.format_percent(left, right)
+        return texts.format_percent(left, right)
+    if not (isinstance(left, NATIVE) and isinstance(right, NATIVE)):
+        raise failures.unknown_among(left, right) or Unsupported(f"this use of `{symbol}` is not understood")
     guard_growth(symbol, left, right)
     try:
         return BINARY[symbol][1](left, right)
+    except (ZeroDivisionError, OverflowError, ValueError) as error:
+        raise failures.as_raised(error) from None
     except TypeError:
         names = f"{attributes.type_name(left)} and {attributes.type_name(right)}"
         is_plain = all(isinstance(side, tuple | list) for side in (left, right))
@@ -156,6 +177,11 @@ def in_place(symbol: str, target: Any, value: Any) -> Any:
     name = f"__i{BINARY[symbol][0]}__"
     if isinstance(target, list) and symbol == "+":
         natives.extend(target, value)
+        return target
+    if type(target) in (set, dict) and type(value) is type(target):
+        result = binary(symbol, target, value)
+        target.clear()
+        target.update(result)
         return target
     if (method := containers.special(target, name)) is not MISSING:
         return calls.call(method, value)
@@ -191,7 +217,9 @@ def unary(symbol: str, operand: Any) -> Any:
             raise Raised("TypeError", f"`{symbol}` does not apply to {attributes.type_name(operand)}")
         return calls.call(attributes.get_attribute(operand, name))
     except Exception as error:
-        raise calls.translate(error, f"this use of `{symbol}`", [operand]) from None
+        raise failures.translate(
+            error, f"this use of `{symbol}`", [operand], suits(symbol, operand)
+        ) from None
 
 
 def compare(symbol: str, left: Any, right: Any) -> Any:
@@ -209,12 +237,21 @@ def identical(left: Any, right: Any) -> bool:
     for side in (left, right):
         if isinstance(side, Opaque):
             raise Unsupported(side.why)
-    by_value = type(left) is type(right) and isinstance(left, Module | DType | int | str)
+    by_value = type(left) is type(right) and type(left) in (Module, DType, int, str)
     return bool(left == right) if by_value else left is right
 
 
 def same(left: Any, right: Any) -> bool:
     """`left == right` as one truth value."""
+    if isinstance(left, Instance) or isinstance(right, Instance):
+        return left is right or truth(binary("==", left, right))
+    return plainly_same(left, right)
+
+
+def plainly_same(left: Any, right: Any) -> bool:
+    if isinstance(left, dict) and isinstance(right, dict):
+        run.spend()
+        return left.keys() == right.keys() and all(same(item, right[key]) for key, item in left.items())
     if isinstance(left, Array) or isinstance(right, Array):
         return left is right or truth(binary("==", left, right))
     if isinstance(left, tuple | list) and isinstance(right, tuple | list):
@@ -223,7 +260,7 @@ def same(left: Any, right: Any) -> bool:
         return alike and all(map(same, left, right))
     for one, other in ((left, right), (right, left)):
         if isinstance(one, Opaque) or (isinstance(one, Module) and isinstance(other, int | float | str)):
-            raise calls.translate(TypeError(), "", [one])
+            raise OutOfReach(one.name) if isinstance(one, Module) else Unsupported(one.why)
         if isinstance(one, DType) and isinstance(other, str | Builtin):
             name = other if isinstance(other, str) else other.name
             plain = {"builtins.float": "float64", "builtins.int": "int64", "builtins.bool": "bool"}
@@ -244,7 +281,7 @@ def contains(container: Any, item: Any) -> bool:
     return any(same(member, item) for member in containers.iterate(container))
 
 
-def truth(value: Any) -> bool:
+def truth(value: Value) -> bool:
     if isinstance(value, NATIVE):
         return bool(value)
     if isinstance(value, Array):
@@ -256,7 +293,7 @@ def truth(value: Any) -> bool:
     if isinstance(value, Object):
         return value.truth()
     if isinstance(value, Module) and value.path is None and "." in value.name:
-        raise calls.translate(TypeError(), "", [value])
+        raise OutOfReach(value.name)
     for name in ("__bool__", "__len__"):
         if (method := containers.special(value, name)) is not MISSING:
             return truth(calls.call(method))

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from enum import Enum, auto
+from typing import TYPE_CHECKING
 
 from analyzers.syntax.tree import Span
+
+if TYPE_CHECKING:
+    from analyzers.interpreter.values import Instance
 
 
 class Stop(Exception):
@@ -47,6 +51,9 @@ class Raised(Stop):
     ) -> None:
         super().__init__(f"{kind}: {message}" if message else kind, span)
         self.kind = kind
+        self.text = message
+        #: The error as the reviewed code holds it, once it does.
+        self.value: Instance | None = None
         #: It came from a `raise` or an `assert`: the author rules this input out.
         self.deliberate = deliberate
         self.cause = cause

@@ -10,10 +10,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from analyzers.interpreter.outcomes import Unsupported
-from analyzers.syntax.tree import ClassBody, Lambda
+from analyzers.interpreter.arrays import Array, DType
+from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.state import run
+from analyzers.syntax.tree import ClassBody, Lambda, Span
 
 if TYPE_CHECKING:
     from analyzers.interpreter.project import Project
@@ -25,12 +28,16 @@ MISSING: Any = type("Missing", (), {"__repr__": lambda self: "MISSING"})()
 class Scope:
     """Names and their values. A subclass may find them lazily by overriding `resolve`."""
 
-    __slots__ = ("outer", "parent", "project", "values")
+    __slots__ = ("function", "handling", "outer", "parent", "project", "values")
 
     def __init__(self, parent: Scope | None, values: dict[str, Any] | None = None) -> None:
         self.parent = parent
         self.values = {} if values is None else values
         self.project: Project | None = parent.project if parent else None
+        #: The function whose call this is, or lies in.
+        self.function: Function | None = parent.function if parent else None
+        #: The error that an `except` block is handling.
+        self.handling: Raised | None = None
         #: Names declared `global` or `nonlocal`.
         self.outer: frozenset[str] = frozenset()
 
@@ -127,7 +134,12 @@ class Stream(Object):
 
     items: Iterator[Any]
 
+    #: A module holds it. What an evaluation took from it could not be put back for the next.
+    is_shared: bool = False
+
     def iterate(self) -> Iterator[Any]:
+        if self.is_shared and run.project and not run.project.world.is_defining:
+            raise Unsupported("an iterator that a module keeps is not modelled")
         return self.items
 
 
@@ -135,8 +147,7 @@ class Stream(Object):
 class Builtin:
     """A host function on interpreter values.
 
-    It may raise `Raised` or `Unsupported`. A ValueError, IndexError, KeyError or ZeroDivisionError
-    also means that the reviewed code raises; any other error means that the call is not understood.
+    It may raise `Raised` or `Unsupported`. `failures.py` says what any other error means.
     """
 
     name: str
@@ -145,6 +156,8 @@ class Builtin:
     binds: Literal["instance", "class"] | None = None
     #: Set if it is also a type: which values are instances of it.
     accepts: Callable[[Any], bool] | None = None
+    #: It is Python's own function, so its errors about values are the reviewed code's.
+    is_pythons: bool = field(default=False, kw_only=True)
 
 
 @dataclass(eq=False)
@@ -152,10 +165,12 @@ class Function:
     node: Lambda
     scope: Scope
     defaults: dict[str, Any]
-    binds: Literal["instance", "class", "property"] | None = "instance"
+    binds: Literal["instance", "class"] | None = "instance"
     #: The class whose body defines it, for `super()`.
     owner: Class | None = None
     attributes: dict[str, Any] = field(default_factory=dict)
+    #: The results so far, if it is cached.
+    memo: dict[Any, Any] | None = None
 
 
 @dataclass(eq=False)
@@ -189,6 +204,9 @@ class Class:
     lineage: list[Any] = field(default_factory=list)
     #: The annotated names, if it is a dataclass or a named tuple.
     fields: list[str] | None = None
+    metaclass: Class | None = None
+    #: gradvet defines it once for all projects, so it cannot be changed.
+    is_shared: bool = False
 
     @property
     def name(self) -> str:
@@ -203,3 +221,41 @@ class Class:
 class Instance:
     of: Class
     attributes: dict[str, Any] = field(default_factory=dict)
+    #: The plain value inside it, if its class derives from a built-in type such as `dict`.
+    payload: Any = None
+
+
+class FrozenSet(set[Any]):
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self))
+
+
+Native: TypeAlias = (
+    int | float | complex | str | slice | range | tuple[Any, ...] | list[Any] | set[Any] | dict[Any, Any]
+)
+Value: TypeAlias = (
+    Native
+    | Array
+    | DType
+    | Object
+    | Builtin
+    | Function
+    | Partial
+    | Module
+    | Class
+    | Instance
+    | EllipsisType
+    | None
+)
+
+
+def host_method(name: str, function: Callable[..., Any]) -> Builtin:
+    return Builtin(name, function, None if name.endswith("__new__") else "instance")
+
+
+def host_class(name: str, methods: dict[str, Callable[..., Any]], is_shared: bool = True) -> Class:
+    """A class that has no source."""
+    members = {short: host_method(f"{name}.{short}", function) for short, function in methods.items()}
+    cls = Class(ClassBody(Span.of_lines("", 0, 0), name, [], []), [], members, is_shared=is_shared)
+    cls.lineage = [cls]
+    return cls

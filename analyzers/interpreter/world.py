@@ -9,7 +9,17 @@ from typing import Any
 
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.storage import Family, Storage, Version
-from analyzers.interpreter.values import MISSING, Class, Function, Instance, Object, Partial, Scope
+from analyzers.interpreter.values import (
+    MISSING,
+    Builtin,
+    Class,
+    Function,
+    Instance,
+    Object,
+    Partial,
+    Scope,
+    Stream,
+)
 
 #: What a mutable thing holds: a copy of a container, or the values of an object's slots.
 Contents = dict[Any, Any] | list[Any] | set[Any]
@@ -63,8 +73,12 @@ def parts_of(value: object) -> Iterable[object]:
         return value
     if isinstance(value, SLOTTED):
         return contents(value)
-    if isinstance(value, Class | Function | Instance | Object | Partial):
-        return [vars(value)] if isinstance(value, Object) else vars(value).values()
+    if isinstance(value, Class | Function | Partial):
+        return () if isinstance(value, Class) and value.is_shared else vars(value).values()
+    if isinstance(value, Instance | Object):
+        return [vars(value)]
+    if isinstance(value, Builtin):
+        return [vars(value).get("inner")]
     # A closure's variables. A module's scope is kept when it is made.
     return (value.values, value.parent) if isinstance(value, Scope) and type(value) is Scope else ()
 
@@ -77,12 +91,18 @@ class World:
         self._pending: list[object] = []
         self._defining = False
 
+    @property
+    def is_defining(self) -> bool:
+        return self._defining
+
     def keep(self, *values: object) -> None:
         """Makes these values, and all that they hold, part of the state that evaluations start from."""
         self._pending += values
         while self._pending and not self._defining:
             value = self._pending.pop()
-            if isinstance(value, int | float | str | None) or id(value) in self._visited:
+            if isinstance(value, Stream):
+                value.is_shared = True
+            if value is None or type(value) in (int, float, str, bool) or id(value) in self._visited:
                 continue
             self._visited[id(value)] = value
             if isinstance(value, (dict, list, set, *SLOTTED)):

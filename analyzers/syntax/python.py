@@ -123,9 +123,13 @@ class Statements(Expressions):
             case cst.Match():
                 return self.match(node, span)
             case cst.Raise():
-                return [tree.Raise(span, self.optional(node.exc))]
+                return [
+                    tree.Raise(
+                        span, self.optional(node.exc), self.optional(node.cause.item if node.cause else None)
+                    )
+                ]
             case cst.Assert():
-                return [tree.Assert(span, self.expression(node.test))]
+                return [tree.Assert(span, self.expression(node.test), self.optional(node.msg))]
             case cst.Del():
                 return [tree.Delete(span, self.expression(node.target))]
             case cst.Break():
@@ -146,7 +150,13 @@ class Statements(Expressions):
         value: tree.Lambda | tree.ClassBody
         if isinstance(node, cst.ClassDef):
             bases = [self.expression(base.value) for base in node.bases]
-            value = tree.ClassBody(span, node.name.value, bases, self.block(node.body))
+            keywords = [
+                tree.Keyword(
+                    self.span(one), one.keyword.value if one.keyword else None, self.expression(one.value)
+                )
+                for one in node.keywords
+            ]
+            value = tree.ClassBody(span, node.name.value, bases, self.block(node.body), keywords)
         else:
             outer, self.yields = self.yields, False
             value = tree.Lambda(span, node.name.value, self.parameters(node.params), self.block(node.body))

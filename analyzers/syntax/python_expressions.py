@@ -122,7 +122,7 @@ class Expressions:
             case cst.ConcatenatedString():
                 return tree.Template(span, [lower(node.left), lower(node.right)])
             case cst.FormattedString():
-                return tree.Template(span, [self.part(part, span) for part in node.parts])
+                return tree.Template(span, [self.part(part, node, span) for part in node.parts])
             case cst.Yield():
                 self.yields = True
                 if isinstance(node.value, cst.From):
@@ -157,10 +157,22 @@ class Expressions:
         key = self.expression(node.key) if isinstance(node, cst.DictElement) else None
         return tree.Pair(self.span(node), key, self.expression(node.value))
 
-    def part(self, node: cst.BaseFormattedStringContent, span: Span) -> tree.Expr:
-        if isinstance(node, cst.FormattedStringExpression):
-            return self.expression(node.expression)
-        return tree.Constant(span, self.text(node).replace("{{", "{").replace("}}", "}"))
+    def part(self, node: cst.BaseFormattedStringContent, whole: cst.FormattedString, span: Span) -> tree.Expr:
+        if not isinstance(node, cst.FormattedStringExpression):
+            text = self.text(node).replace("{{", "{").replace("}}", "}")
+            if "\\" in text and "r" not in whole.prefix:
+                # The space keeps a last backslash or quote from the closing quotes.
+                text = literal(f"{whole.quote}{text} {whole.quote}")[:-1]
+            return tree.Constant(span, text)
+        value = self.expression(node.expression)
+        if not (node.conversion or node.format_spec or node.equal):
+            return value
+        spec = tree.Template(span, [self.part(part, whole, span) for part in node.format_spec or ()])
+        conversion = node.conversion or ("r" if node.equal and not node.format_spec else None)
+        label = self.text(node.expression) + self.text(node.equal) if node.equal else ""
+        return tree.Template(
+            span, [tree.Constant(span, label), tree.Formatted(span, value, conversion, spec)]
+        )
 
     def clauses(self, node: cst.CompFor | None) -> list[tree.Clause]:
         clauses = []

@@ -180,6 +180,15 @@ class Template(Expr):
 
 
 @dataclass(eq=False, slots=True)
+class Formatted(Expr):
+    """`{value!conversion:spec}` in a formatted string."""
+
+    value: Expr
+    conversion: str | None
+    spec: Template
+
+
+@dataclass(eq=False, slots=True)
 class Yield(Expr):
     value: Expr | None
     each: bool = False
@@ -216,6 +225,7 @@ class ClassBody(Expr):
     name: str
     bases: list[Expr]
     body: list[Stmt]
+    keywords: list[Keyword] = field(default_factory=list)
 
 
 @dataclass(eq=False, slots=True)
@@ -314,11 +324,13 @@ class Try(Stmt):
 @dataclass(eq=False, slots=True)
 class Raise(Stmt):
     error: Expr | None
+    cause: Expr | None = None
 
 
 @dataclass(eq=False, slots=True)
 class Assert(Stmt):
     test: Expr
+    message: Expr | None = None
 
 
 @dataclass(eq=False, slots=True)

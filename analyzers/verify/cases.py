@@ -14,7 +14,7 @@ import numpy as np
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted, Several
 from analyzers.dialects.operator import Arguments, Operator
 from analyzers.interpreter.arrays import DTYPES, Array, DType, Record, map_leaves
-from analyzers.interpreter.natives import to_text
+from analyzers.interpreter.texts import to_text
 from analyzers.verify.sampling import Data, draw
 from analyzers.verify.shapes import Sizes, resolve
 from autograd_core import Tensor

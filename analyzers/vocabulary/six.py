@@ -2,9 +2,29 @@
 
 from __future__ import annotations
 
+from functools import partial
+from typing import Any
+
+from analyzers.interpreter.classes import linearize, refuse, set_metaclass
 from analyzers.interpreter.library import Library, lookup
-from analyzers.interpreter.values import Builtin
-from analyzers.vocabulary.wrappers import identity
+from analyzers.interpreter.outcomes import Unsupported
+from analyzers.interpreter.values import Builtin, Class, host_class
+
+
+def add_metaclass(metaclass: Any, cls: Class) -> Class:
+    try:
+        set_metaclass(cls, metaclass)
+    except Unsupported as stop:
+        refuse(cls, str(stop))
+    return cls
+
+
+def with_metaclass(metaclass: Any, *bases: Any) -> Class:
+    base = host_class("with_metaclass", {}, is_shared=False)
+    base.bases = list(bases)
+    base.lineage = linearize(base)
+    return add_metaclass(metaclass, base)
+
 
 LIBRARY = Library(
     {
@@ -18,10 +38,10 @@ LIBRARY = Library(
 LIBRARY.define(
     "six",
     {
-        "add_metaclass": lambda metaclass: Builtin("six.add_metaclass", identity),
+        "add_metaclass": lambda metaclass: Builtin("six.add_metaclass", partial(add_metaclass, metaclass)),
         "iteritems": lambda table: list(dict.items(table)),
         "iterkeys": lambda table: list(dict.keys(table)),
         "itervalues": lambda table: list(dict.values(table)),
-        "with_metaclass": lambda metaclass, *bases: bases[0] if bases else lookup("builtins.object"),
+        "with_metaclass": with_metaclass,
     },
 )

@@ -8,36 +8,36 @@ import math
 import string
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
-from analyzers.interpreter.arrays import Array, Record, map_leaves
+from analyzers.interpreter.arrays import Array, Record
 from analyzers.interpreter.attributes import find_attribute
 from analyzers.interpreter.calls import call
-from analyzers.interpreter.classes import declared_fields
 from analyzers.interpreter.containers import DefaultDict, counted, get_item, iterate, to_dict, to_index
-from analyzers.interpreter.execution import Managed
-from analyzers.interpreter.library import Library
+from analyzers.interpreter.library import Conventions
 from analyzers.interpreter.natives import to_number
 from analyzers.interpreter.operations import BINARY, binary, compare, same, unary
-from analyzers.interpreter.outcomes import OverBudget, Unsupported
+from analyzers.interpreter.outcomes import OverBudget
 from analyzers.interpreter.values import (
     MISSING,
     Builtin,
-    Class,
-    Function,
-    Instance,
     Namespace,
-    Opaque,
     Partial,
     Stream,
 )
-from analyzers.vocabulary import python_builtins
+from analyzers.vocabulary import conventions, enums, functions, python_builtins, python_classes, records
+from analyzers.vocabulary.copying import deep_copy, shallow_copy
 from analyzers.vocabulary.lifting import Lifting
-from analyzers.vocabulary.wrappers import IDLE, SILENT, identity, passes_through, unwrapped, wraps
+from analyzers.vocabulary.wrappers import IDLE, SILENT, identity, wraps
 
-LIBRARY = Library(aliases={"typing_extensions": ("typing",), "six.moves": ("builtins", "functools")})
+LIBRARY = Conventions(
+    aliases={"typing_extensions": ("typing",), "six.moves": ("builtins", "functools")},
+    checks=conventions.CHECKS,
+    dtype_attributes=conventions.DTYPE_ATTRIBUTES,
+    receivers=conventions.RECEIVERS,
+    handles=conventions.HANDLES,
+)
 
 REAL_FUNCTIONS: list[Callable[..., Any]] = [
     math.acos, math.acosh, math.asin, math.asinh, math.atan, math.atan2, math.atanh, math.cbrt, math.ceil,
@@ -90,57 +90,10 @@ def accumulate(items: Any, func: Any = None, initial: Any = None) -> Stream:
     return Stream(itertools.accumulate(iterate(items), combine, initial=initial))
 
 
-def named_tuple(name: str, fields: Any, **options: Any) -> Builtin:
-    names = fields.replace(",", " ").split() if isinstance(fields, str) else list(iterate(fields))
-
-    def build(*arguments: Any, **keywords: Any) -> Record:
-        return Record([*arguments, *(keywords[field] for field in names[len(arguments) :])], names)
-
-    return Builtin(
-        name, build, accepts=lambda value: isinstance(value, Record) and list(value.names) == names
-    )
-
-
 def default_dict(factory: Any = None) -> DefaultDict:
     table = DefaultDict()
     table.factory = factory
     return table
-
-
-def data_class(cls: Any = None, **options: Any) -> Any:
-    if not isinstance(cls, Class):
-        return Builtin("dataclasses.dataclass", data_class)
-    cls.fields = declared_fields(cls)
-    return cls
-
-
-def data_field(default: Any = MISSING, default_factory: Any = None, **options: Any) -> Any:
-    if default is MISSING and default_factory is None:
-        raise Unsupported("a field with no default is not given")
-    return call(default_factory) if default is MISSING else default
-
-
-def shallow_copy(value: Any, /, **changes: Any) -> Any:
-    if isinstance(value, Instance):
-        return replace(value, attributes={**value.attributes, **changes})
-    if isinstance(value, Array):
-        return value.like(value.tensor)
-    return value.copy() if isinstance(value, list | dict | set) else value
-
-
-def context_manager(function: Function) -> Builtin:
-    return Builtin(
-        "contextmanager", lambda *arguments, **keywords: Managed(function, list(arguments), keywords)
-    )
-
-
-def signature(function: Any) -> Namespace:
-    """Only the names, which is what a decorator usually asks for."""
-    source = unwrapped(function) if isinstance(function, Function) else None
-    if source is None:
-        raise Unsupported("this call of `inspect.signature` is not understood")
-    unknown = Opaque("the details of a signature are not modelled")
-    return Namespace({"parameters": {one.name: unknown for one in source.node.parameters}, "bind": unknown})
 
 
 def number_type(name: str, kinds: Any) -> Builtin:
@@ -156,13 +109,17 @@ def getter(name: str, read: Callable[[Any, Any], Any]) -> Callable[..., Builtin]
     return make
 
 
-python_builtins.define(LIBRARY)
+for part in (python_builtins, python_classes, functions, records, enums):
+    part.define(LIBRARY)
 LIBRARY.define("math", {function.__name__: on_numbers(function) for function in REAL_FUNCTIONS})
 LIBRARY.define(
     "math", {one.__name__: on_small_integers(one) for one in (math.comb, math.factorial, math.perm)}
 )
 LIBRARY.define("math", {"prod": lambda items, start=1: reduce(partial(binary, "*"), iterate(items), start)})
 LIBRARY.define("cmath", {one.__name__: on_numbers(one) for one in (cmath.exp, cmath.log, cmath.sqrt)})
+for _name, _value in LIBRARY.names.items():
+    if _name.startswith(("math.", "cmath.")):
+        _value.is_pythons = True
 LIBRARY.define("operator", {name: partial(binary, symbol) for symbol, (name, _, _) in BINARY.items()})
 LIBRARY.define(
     "operator",
@@ -202,22 +159,10 @@ LIBRARY.define(
 LIBRARY.define(
     "",
     {
-        "abc.abstractmethod": identity,
         "collections.OrderedDict": lambda items=(), **more: {**to_dict(items), **more},
         "collections.defaultdict": default_dict,
-        "collections.namedtuple": named_tuple,
-        "contextlib.contextmanager": context_manager,
-        "contextlib.nullcontext": lambda *arguments: IDLE,
         "copy.copy": shallow_copy,
-        "copy.deepcopy": lambda value: map_leaves(shallow_copy, shallow_copy(value)),
-        "dataclasses.dataclass": data_class,
-        "dataclasses.field": data_field,
-        "dataclasses.replace": shallow_copy,
-        "enum.auto": lambda: Namespace(),
-        "enum.unique": identity,
-        "functools.cache": passes_through,
-        "functools.cached_property": lambda function: replace(function, binds="property"),
-        "functools.lru_cache": passes_through,
+        "copy.deepcopy": deep_copy,
         "functools.partial": lambda function, /, *arguments, **keywords: Partial(
             function, arguments, keywords
         ),
@@ -226,7 +171,6 @@ LIBRARY.define(
         "functools.wraps": lambda wrapped, *rest, **options: Builtin(
             "functools.wraps", partial(wraps, wrapped)
         ),
-        "inspect.signature": signature,
         "threading.Lock": lambda: IDLE,
         "threading.RLock": lambda: IDLE,
         "threading.local": lambda: Namespace(),

@@ -9,6 +9,7 @@ from typing import Any
 
 from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.values import Builtin, Class, Function, Object, Partial
+from analyzers.syntax.tree import docstring
 
 
 def identity(value: Any) -> Any:
@@ -54,6 +55,8 @@ def wraps(inner: Any, wrapper: Any) -> Any:
     """`functools.wraps`. A wrapper that takes only `*args` and `**kwargs` has the signature of `inner`."""
     if not isinstance(wrapper, Function) or not isinstance(inner, Function):
         return wrapper
+    kept = {name: value for name, value in inner.attributes.items() if name != "__wrapped__"}
+    wrapper.attributes.update({"__name__": inner.node.name, "__doc__": docstring(inner.node.body), **kept})
     kinds = [parameter.kind for parameter in wrapper.node.parameters]
     if "*" in kinds and kinds.count("plain") <= 1:
         wrapper.attributes["__wrapped__"] = inner

@@ -109,7 +109,7 @@ def names(prefix: str, flavor: Flavor) -> dict[str, Any]:
     return {f"{prefix}.{name}": value for name, value in values.items()}
 
 
-NUMPY = Flavor("numpy")
+NUMPY = Flavor("numpy", type_name="numpy.ndarray", scalars_are_numbers=True, lists_as_tuples=True)
 equip(NUMPY, functions(NUMPY))
 
 LIBRARY = Library(

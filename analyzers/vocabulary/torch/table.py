@@ -34,7 +34,15 @@ from autograd_core import Tensor, as_tensor, is_recording, ops
 
 Table = dict[str, HostFunction]
 
-TORCH = Flavor("torch", mutable_scalars=True, rank=1)
+TORCH = Flavor(
+    "torch",
+    type_name="torch.Tensor",
+    shape_error="RuntimeError",
+    byte_masks=True,
+    lists_as_tuples=True,
+    mutable_scalars=True,
+    rank=1,
+)
 
 #: What a result is when no operand of its kind says otherwise.
 DEFAULT_DTYPES = {**WIDEST, "f": DTYPES["float32"], "c": DTYPES["complex64"]}
