@@ -13,8 +13,8 @@ from analyzers.syntax import tree
 
 #: The library classes whose members are all known.
 KNOWN_BASES = (
-    "abc.ABC", "builtins.type", "enum.Enum", "enum.IntEnum", "enum.StrEnum", "typing.Generic", "typing.NamedTuple",
-    "typing.Protocol",
+    "abc.ABC", "builtins.type", "enum.Enum", "enum.IntEnum", "enum.StrEnum", "typing.Generic",
+    "typing.NamedTuple", "typing.Protocol",
 )  # fmt: skip
 ABSTRACT = Module("abc.ABCMeta")
 IMPLICIT_BINDING: dict[str, Any] = {

@@ -66,8 +66,8 @@ SEQUENCE_METHODS: dict[str, Callable[..., Any]] = {
 METHODS: dict[type, dict[str, Callable[..., Any]]] = {
     str: {
         "capitalize": str.capitalize, "count": str.count, "endswith": str.endswith, "find": str.find,
-        "format": lambda text, /, *given, **named: texts.format_fields(text, *given, **named), "index": str.index,
-        "isalpha": str.isalpha, "isdigit": str.isdigit,
+        "format": lambda text, /, *given, **named: texts.format_fields(text, *given, **named),
+        "index": str.index, "isalpha": str.isalpha, "isdigit": str.isdigit,
         "join": join, "lower": str.lower, "lstrip": str.lstrip, "partition": str.partition,
         "removeprefix": str.removeprefix, "removesuffix": str.removesuffix, "replace": replace,
         "rpartition": str.rpartition, "rsplit": str.rsplit, "rstrip": str.rstrip, "split": str.split,

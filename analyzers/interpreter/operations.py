@@ -102,7 +102,7 @@ def overloaded(symbol: str, left: Any, right: Any) -> Any:
     if parent and child and parent in child.lineage[1:] and mirrored in child.members:
         turns.reverse()
     for reflected, own, other in turns:
-        result = NotImplemented
+        result: Any = NotImplemented
         if isinstance(own, Object):
             result = own.operate(symbol, other, bool(reflected))
         elif (method := containers.special(own, SPECIAL[symbol][reflected])) is not MISSING:

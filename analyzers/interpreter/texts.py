@@ -10,7 +10,7 @@ from analyzers.interpreter import attributes, calls, containers
 from analyzers.interpreter.arrays import Array, DType, Record
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import check_size, run
-from analyzers.interpreter.values import MISSING, Class, Module, Value
+from analyzers.interpreter.values import MISSING, Class, Instance, Module, Value
 
 #: Stands for a value whose text is not modelled, such as an array. Nearly all such text is a message.
 UNKNOWN = "<value>"
@@ -35,6 +35,22 @@ def to_text(value: Any, quoted: bool = False) -> str:
     if isinstance(value, DType | Module | Class):
         return value.name
     return str(value.data.item()) if isinstance(value, Array) and value.ndim == 0 else UNKNOWN
+
+
+def to_literal(value: Value) -> str:
+    """Like `repr`, but it runs none of the reviewed code, so it can be used outside an evaluation."""
+    if isinstance(value, tuple | list):
+        inner = ", ".join(map(to_literal, value))
+        return f"[{inner}]" if isinstance(value, list) else f"({inner}{',' * (len(value) == 1)})"
+    if isinstance(value, Instance):
+        return to_literal(value.payload) if isinstance(value, int | str) else UNKNOWN
+    return (
+        value.name
+        if isinstance(value, Class)
+        else UNKNOWN
+        if isinstance(value, dict)
+        else to_text(value, quoted=True)
+    )
 
 
 def listing(fields: dict[str, Any]) -> str:

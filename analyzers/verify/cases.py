@@ -14,7 +14,7 @@ import numpy as np
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted, Several
 from analyzers.dialects.operator import Arguments, Operator
 from analyzers.interpreter.arrays import DTYPES, Array, DType, Record, map_leaves
-from analyzers.interpreter.texts import to_text
+from analyzers.interpreter.texts import to_literal
 from analyzers.verify.sampling import Data, draw
 from analyzers.verify.shapes import Sizes, resolve
 from autograd_core import Tensor
@@ -105,7 +105,7 @@ def describe(spec: Input, main: Sizes, identify: bool = False) -> str:
     if isinstance(spec, Omitted):
         return "its default"
     if isinstance(spec, Fixed):
-        text = to_text(spec.value, quoted=True)
+        text = to_literal(spec.value)
         return f"{text}#{id(spec.value)}" if identify and "<" in text else text
     if isinstance(spec, Several) and spec.keys and spec.record is None:
         pairs = zip(spec.keys, spec.items, strict=True)

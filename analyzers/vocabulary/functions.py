@@ -22,7 +22,7 @@ from analyzers.interpreter.values import (
     Opaque,
     Partial,
 )
-from analyzers.vocabulary.wrappers import Setting, Wrapped, unwrapped
+from analyzers.vocabulary.wrappers import IDLE, Setting, Wrapped, unwrapped
 
 EMPTY = Namespace()
 KINDS = {
@@ -108,6 +108,10 @@ def suppressing(*kinds: Any) -> Iterator[None]:
             raise
 
 
+def idle(value: Any = None) -> Setting:
+    return IDLE if value is None else Setting(lambda: nullcontext(value))
+
+
 def cache(function: Any = None, /, maxsize: Any = None, typed: bool = False) -> Any:
     """Nothing is evicted, which shows only in a function with side effects and many arguments."""
     if function is None or isinstance(function, int):
@@ -140,7 +144,7 @@ class BoundArguments(Namespace):
     def apply_defaults(self) -> None:
         arguments = self.values["arguments"]
         for one in self.function.node.parameters[self.skip :]:
-            default = {"*": (), "**": {}}.get(one.kind, self.function.defaults.get(one.name))
+            default: Any = {"*": (), "**": {}}.get(one.kind, self.function.defaults.get(one.name))
             arguments[one.name] = arguments.pop(one.name, default)
 
     def attribute(self, name: str) -> Any:
@@ -148,7 +152,9 @@ class BoundArguments(Namespace):
             return Builtin(name, self.apply_defaults)
         if name not in ("args", "kwargs"):
             return super().attribute(name)
-        arguments, given, named, has_gap = self.values["arguments"], [], {}, False
+        given: list[Any] = []
+        named: dict[str, Any] = {}
+        arguments, has_gap = self.values["arguments"], False
         for one in self.function.node.parameters[self.skip :]:
             has_gap = has_gap or one.name not in arguments or one.kind in ("keyword", "**")
             if one.name in arguments and has_gap:
@@ -193,9 +199,7 @@ def define(library: Library) -> None:
         {
             "abc.abstractmethod": abstract,
             "contextlib.contextmanager": context_manager,
-            "contextlib.nullcontext": lambda value=None: Setting(
-                nullcontext if value is None else partial(nullcontext, value)
-            ),
+            "contextlib.nullcontext": idle,
             "contextlib.suppress": lambda *kinds: Setting(partial(suppressing, *kinds)),
             "functools.cache": cache,
             "functools.lru_cache": cache,

@@ -60,6 +60,15 @@ def allocator(kind: type) -> Callable[..., Instance]:
     return allocate
 
 
+def refill(items: list[Any], given: Any = ()) -> None:
+    items[:] = containers.iterate(given)
+
+
+def extended(items: Any, more: Any) -> Any:
+    natives.extend(plain(items), more)
+    return items
+
+
 def refuse_registration(cls: Class, other: Any) -> None:
     raise Unsupported("virtual subclasses are not modelled")
 
@@ -87,7 +96,7 @@ INHERITED: dict[str, dict[str, Callable[..., Any]]] = {
     "list": {
         **CONTAINER,
         **natives.METHODS[list],
-        "__init__": lambda items, given=(): containers.set_item(items, slice(None), given),
+        "__init__": refill,
         "__add__": lambda items, other: operations.binary("+", items, plain(other)),
     },
     "str": natives.METHODS[str],
@@ -102,7 +111,7 @@ OWN: dict[str, Callable[..., Any]] = {
     "dict.__new__": allocator(dict),
     "dict.__getitem__": entry,
     "list.__new__": allocator(list),
-    "list.__iadd__": lambda items, more: (natives.extend(plain(items), more), items)[1],
+    "list.__iadd__": extended,
 }
 
 

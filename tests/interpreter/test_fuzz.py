@@ -1,18 +1,21 @@
 """Seeded fuzzing: whatever the text, the only outcomes are a value or one of the interpreter's own stops.
 
-GRADVET_FUZZ=N multiplies the number of runs.
+A host error escapes as a `Defect`. GRADVET_FUZZ=N multiplies the number of runs.
 """
 
 import os
 import random
 import re
+from collections import Counter
 from textwrap import dedent
 
 import pytest
 
 from analyzers.dialects.hints import parse_inputs
 from analyzers.directives import directives_in
+from analyzers.interpreter.failures import Defect
 from analyzers.interpreter.outcomes import Stop
+from tests.interpreter.programs import PRELUDE, PROGRAMS
 from tests.interpreter.test_python import SNIPPETS
 from tests.support import check_source, evaluate_source
 from tests.torch_dialect.sources import function
@@ -37,14 +40,15 @@ def mutated(text, generator):
 
 def test_mutated_python_gives_a_value_or_a_stop():
     generator, outcomes = random.Random(0), {"value": 0, "stop": 0}
+    texts = [*SNIPPETS.values(), *(dedent(one) + "result = main()" for one in PROGRAMS.values())]
     for _ in range(300 * EFFORT):
-        source = mutated(dedent(generator.choice(list(SNIPPETS.values()))), generator)
+        source = PRELUDE + mutated(dedent(generator.choice(texts)), generator)
         try:
             evaluate_source(source)
             outcomes["value"] += 1
         except Stop:
             outcomes["stop"] += 1
-        except Exception as error:
+        except (Exception, Defect) as error:
             pytest.fail(f"{error!r} on\n{source}")
     assert min(outcomes.values()) > 10
 
@@ -56,10 +60,14 @@ def test_mutated_operators_get_a_verdict():
         "y = torch.softmax(x, dim); ctx.save_for_backward(y); ctx.dim = dim; return y",
         "(y,) = ctx.saved_tensors; return y * (g - (g * y).sum(ctx.dim, keepdim=True)), None",
     )
+    verdicts, fixes = Counter(), 0
     for _ in range(25 * EFFORT):
-        text = mutated(source, generator)
-        for operator in check_source(text, select=["naming-consistency"]).operators:
-            assert "gradvet failed" not in (operator.reason or ""), text
+        text = mutated(generator.choice([source, source.replace("(g - ", "(g + ")]), generator)
+        report = check_source(text)
+        assert "gradvet failed" not in str(report), text
+        verdicts.update(operator.verdict for operator in report.operators)
+        fixes += sum(finding.fix is not None for finding in report.findings)
+    assert verdicts["wrong"] and verdicts["unchecked"] and fixes
 
 
 def test_mutated_hints_parse_or_are_refused():
