@@ -213,7 +213,8 @@ PROGRAMS = {
         class Name(str, enum.Enum):
             A = "a"
         def main():
-            modes = [(one.name, one.value) for one in Mode], Mode["MEAN"] is Mode.AVERAGE, str(Mode.SUM.other())
+            modes = [(one.name, one.value) for one in Mode], Mode["MEAN"] is Mode.AVERAGE
+            modes += (str(Mode.SUM.other()),)
             axes = "xy"[Axis.COLUMNS], Axis.COLUMNS + 1, Axis(0).name, bool(Axis.ROWS), Axis.ROWS == 0
             names = Name.A == "a", Name("a").upper(), {"a": 1}[Name.A], isinstance(Name.A, str)
             return modes, axes, names, outcome(Mode, 9), Mode.SUM == 1, isinstance(Axis.ROWS, enum.Enum)
@@ -229,7 +230,8 @@ PROGRAMS = {
             def area(self): return self.rows * self.columns
         def main():
             p = Point(1)
-            return p._replace(y=2).total, p + 1, p._asdict(), repr(Size._make([2, 4])), Size(2).area(), outcome(Size)
+            sizes = repr(Size._make([2, 4])), Size(2).area(), outcome(Size)
+            return p._replace(y=2).total, p + 1, p._asdict(), sizes
     """,
     "subclasses of containers": """
         class Bag(dict):
@@ -269,7 +271,8 @@ PROGRAMS = {
         def main():
             x, width = 3.14159, 7
             return (
-                f"{x:.2f}|{x:>{width}.1e}|{'a'!r}|{width=}\t{{}}", "{0:03d} {k!r} {{}} {1[0]}".format(4, [5], k="v"),
+                f"{x:.2f}|{x:>{width}.1e}|{'a'!r}|{width=}\t{{}}",
+                "{0:03d} {k!r} {{}} {1[0]}".format(4, [5], k="v"),
                 "%5.1f%% %r" % (x, "a"), "%(a)s" % {"a": 1}, str({"a": (1,)}),
             )
     """,

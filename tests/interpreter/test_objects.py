@@ -101,8 +101,9 @@ def test_the_authors_message_is_kept():
 @pytest.mark.parametrize(
     "expression",
     [
-        "x + x.T", "x @ x", "torch.mul(x, x.T)", "x.matmul(x)", "x.reshape(4)", "x.view(-1, 4)", "x.expand(3, 3)",
-        "x[2]", "x[0, 0, 0]", "x[0] = x", "torch.cat([x, x.T])", "torch.einsum('ij,ij->i', x, x.T)", "x.sum(2)",
+        "x + x.T", "x @ x", "torch.mul(x, x.T)", "x.matmul(x)", "x.reshape(4)", "x.view(-1, 4)",
+        "x.expand(3, 3)", "x[2]", "x[0, 0, 0]", "x[0] = x", "torch.cat([x, x.T])",
+        "torch.einsum('ij,ij->i', x, x.T)", "x.sum(2)",
         "np.dot(np.ones(2), np.ones(3))", "np.ones(2).reshape(3)", "x.shape[2]", "1 / (x.ndim - 2)",
         "try: x[2]\n    except IndexError as error: raise error",
     ],

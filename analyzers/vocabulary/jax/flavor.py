@@ -42,7 +42,9 @@ def promote(kind: str, operands: Iterable[Any]) -> DType:
     return DTYPES[f"float{bits}" if kind == "f" else f"complex{2 * bits}"]
 
 
-JAX: Flavor = Promoting("jax", shape_error="TypeError", clamps_indices=True, mutable=False, rank=1, promote=promote)
+JAX: Flavor = Promoting(
+    "jax", shape_error="TypeError", clamps_indices=True, mutable=False, rank=1, promote=promote
+)
 #: The dtype of an integer's tangent.
 FLOAT0 = DType("float0", "f", 0)
 #: An array of that dtype that the engine made. It outranks the others, so that no operator escapes it.
