@@ -42,10 +42,10 @@ def test_agrees_with_the_host(name):
     "program",
     [
         "import lib\nclass A(lib.Base): pass\ndef main(): return getattr(A(), 'training', 0)",
-        "import lib\nclass A(metaclass=lib.Meta): x = 1\ndef main(): return A.x",
+        "import lib\nclass A(metaclass=lib.Meta): x = 1\ndef main(): return A.x + 1",
         "class M(type):\n  def __new__(*given): return 1\nclass A(metaclass=M): pass\ndef main(): return A()",
         "class A(float): pass\ndef main(): return A(1)",
-        "class A(enum.Flag): X = 1\ndef main(): return A.X.value",
+        "class A(enum.Flag): X = 1\ndef main(): return A.X.value + 1",
         "class A:\n  def __eq__(self, other): return True\ndef main(): return {A(): 1}",
         "numbers = iter([1, 2])\ndef main(): return next(numbers)",
         "def main(): ValueError.x = 1",
