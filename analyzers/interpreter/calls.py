@@ -7,7 +7,7 @@ from typing import Any
 
 from analyzers.interpreter import attributes, classes, containers, execution, failures, generators, objects
 from analyzers.interpreter.arrays import Array, DType, tensor_of
-from analyzers.interpreter.library import lookup
+from analyzers.interpreter.library import conventions, lookup
 from analyzers.interpreter.outcomes import Cause, OutOfReach, OverBudget, Raised
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import (
@@ -55,7 +55,7 @@ def invoke(function: Value, arguments: list[Any], keywords: dict[str, Any]) -> A
     if isinstance(function, DType) and len(arguments) <= 1:
         value = arguments[0] if arguments else 0
         if not isinstance(value, Array):
-            value = call(lookup("numpy.asarray"), value)
+            value = call(lookup(conventions().scalar_maker), value)
         return Array(tensor_of(value), value.flavor).cast(function)
     if isinstance(function, Module):
         raise OutOfReach(function.name)

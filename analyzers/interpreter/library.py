@@ -42,6 +42,8 @@ class Conventions(Library):
     #: By a function's last name: the error that a call with these arguments is sure to raise, if any.
     checks: dict[str, Callable[[list[Any], dict[str, Any]], Raised | None]] = field(default_factory=dict)
     dtype_attributes: dict[str, Callable[[DType], Any]] = field(default_factory=dict)
+    #: The function that makes an array of the number that a dtype is called with.
+    scalar_maker: str = ""
     #: The names by which a class's own methods know its instance, and those by which other code does.
     receivers: tuple[str, ...] = ()
     handles: tuple[str, ...] = ()

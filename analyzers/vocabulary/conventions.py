@@ -25,6 +25,7 @@ DTYPE_ATTRIBUTES: dict[str, Callable[[DType], Any]] = {
     "is_integer": lambda dtype: dtype.kind == "i",
     "is_complex": lambda dtype: dtype.kind == "c",
 }
+SCALAR_MAKER = "numpy.asarray"
 #: A context is `ctx` to its own operator, and `grad_fn` to the code that holds the result.
 RECEIVERS, HANDLES = ("self", "ctx"), ("grad_fn",)
 

@@ -35,6 +35,7 @@ LIBRARY = Conventions(
     aliases={"typing_extensions": ("typing",), "six.moves": ("builtins", "functools")},
     checks=conventions.CHECKS,
     dtype_attributes=conventions.DTYPE_ATTRIBUTES,
+    scalar_maker=conventions.SCALAR_MAKER,
     receivers=conventions.RECEIVERS,
     handles=conventions.HANDLES,
 )
