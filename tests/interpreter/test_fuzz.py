@@ -66,7 +66,7 @@ def test_mutated_operators_get_a_verdict():
         report = check_source(text)
         assert "gradvet failed" not in str(report), text
         verdicts.update(operator.verdict for operator in report.operators)
-        fixes += sum(finding.fix is not None for finding in report.findings)
+        fixes += sum(bool(finding.suggestion) for finding in report.findings)
     assert verdicts["wrong"] and verdicts["unchecked"] and fixes
 
 
