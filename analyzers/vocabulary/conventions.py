@@ -100,10 +100,44 @@ def check_joining(free_axes: int) -> Check:
 
 
 def check_dot(given: list[Any], named: dict[str, Any]) -> Raised | None:
-    are_matrices = (
-        not named and len(given) == 2 and all(isinstance(one, Array) and one.ndim in (1, 2) for one in given)
-    )
-    return check_product(given) if are_matrices else None
+    if named or len(given) != 2 or not all(isinstance(one, Array) and one.ndim for one in given):
+        return None
+    left, right = given
+    # MXNet pairs the last axis with the first, and the others with the last but one.
+    paired = 0 if right.ndim == 1 or right.flavor.name == "mxnet" else -2
+    fits = left.shape[-1] == right.shape[paired]
+    return None if fits else misfit(left, f"dot cannot multiply shapes {left.shape} and {right.shape}")
+
+
+def check_tensordot(given: list[Any], named: dict[str, Any]) -> Raised | None:
+    if len(given) < 2 or not all(isinstance(one, Array) for one in given[:2]):
+        return None
+    axes = given[2] if len(given) > 2 else named.get("axes", named.get("dims", 2))
+    sides = (range(-axes, 0), range(axes)) if isinstance(axes, int) else axes
+    if not isinstance(sides, tuple | list) or len(sides) != 2:
+        return None
+    sizes = []
+    for array, side in zip(given, sides, strict=False):
+        places = side.data.ravel().tolist() if isinstance(side, Array) else side
+        places = places if isinstance(places, tuple | list | range) else [places]
+        if not all(isinstance(place, int) for place in places):
+            return None
+        if error := check_axis([array, list(places)], {}):
+            return error
+        sizes.append([(array.shape or (1,))[place] for place in places])
+    fits = len(sizes[0]) == len(sizes[1]) and broadcasts(*map(tuple, sizes))
+    return None if fits else misfit(given[0], f"tensordot cannot pair sizes {sizes[0]} with {sizes[1]}")
+
+
+def check_order(given: list[Any], named: dict[str, Any]) -> Raised | None:
+    """Two loose axes are swapped; a sequence is a whole new order."""
+    axes = sizes_in(given)
+    if not axes:
+        return None
+    error, rank = check_axis([given[0], axes], {}), given[0].ndim
+    if error or len(given) == 3 or not rank or sorted(axis % rank for axis in axes) == list(range(rank)):
+        return error
+    return misfit(given[0], f"the axes {axes} are no order for an array of rank {rank}")
 
 
 def check_einsum(given: list[Any], named: dict[str, Any]) -> Raised | None:
@@ -133,12 +167,14 @@ BY_NAMES: dict[str, Check] = {
     ELEMENTWISE: lambda given, named: None if "axis" in named else check_broadcast(given),
     "matmul mm bmm mv": lambda given, named: None if named or len(given) != 2 else check_product(given),
     "dot": check_dot,
+    "tensordot": check_tensordot,
+    "permute swapaxes transpose": check_order,
     "einsum": check_einsum,
     "reshape view": check_reshape,
     "reshape_as view_as": like_another(check_reshape),
     "broadcast_to expand": check_expansion,
     "expand_as": like_another(check_expansion),
-    "cumsum mean prod size softmax sum": check_axis,
+    "cumsum mean prod size softmax squeeze sum": check_axis,
     "cat concatenate": check_joining(1),
     "stack": check_joining(0),
 }

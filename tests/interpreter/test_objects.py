@@ -105,6 +105,7 @@ def test_the_authors_message_is_kept():
         "x.expand(3, 3)", "x[2]", "x[0, 0, 0]", "x[0] = x", "torch.cat([x, x.T])",
         "torch.einsum('ij,ij->i', x, x.T)", "x.sum(2)",
         "np.dot(np.ones(2), np.ones(3))", "np.ones(2).reshape(3)", "x.shape[2]", "1 / (x.ndim - 2)",
+        "torch.tensordot(x, x, 1)", "x.transpose(0, 2)", "np.transpose(np.ones((2, 3)), (0,))",
         "try: x[2]\n    except IndexError as error: raise error",
     ],
 )  # fmt: skip
