@@ -119,7 +119,7 @@ def compare(case):
 
 
 def test_generated_operators():
-    endings = {}
+    endings, disagreements = {}, []
 
     @seed(SEED)
     @settings(
@@ -132,12 +132,18 @@ def test_generated_operators():
     @given(operators())
     def agrees(case):
         if repr(case) not in endings:
-            endings[repr(case)] = compare(case)
+            try:
+                endings[repr(case)] = compare(case)
+            except AssertionError as error:
+                # A long run goes on, so that it finds them all.
+                endings[repr(case)] = "disagrees"
+                disagreements.append(str(error))
 
     with jax.enable_x64(True), warnings.catch_warnings(action="ignore"):
         agrees()
     counts = Counter(endings.values())
     print(f"{len(endings)} distinct operators: {dict(counts)}")
+    assert not disagreements, "\n\n".join(disagreements[:10])
     assert counts["runs"] > len(endings) / 5
     assert counts["raises"] > len(endings) / 5
     assert counts["refused"] < len(endings) / 10

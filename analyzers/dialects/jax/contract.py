@@ -61,14 +61,23 @@ def _misshapen(what: str, found: Aval, wanted: Aval, span: Span | None) -> Wrong
     return breach
 
 
-def check_tangents(outputs: Any, tangents: Any, any_sequence: bool, span: Span | None) -> None:
+def _holds_sequence(tree: Any) -> bool:
+    return (
+        any(map(_holds_sequence, tree.values())) if isinstance(tree, dict) else isinstance(tree, tuple | list)
+    )
+
+
+def check_tangents(outputs: Any, tangents: Any, arguments: list[Any], span: Span | None) -> None:
     parts, given = children(outputs), children(tangents)
     if parts is not None or given is not None:
-        if parts is None or given is None or not _are_alike(outputs, tangents, any_sequence):
+        if parts is None or given is None or not _are_alike(outputs, tangents, any_sequence=False):
+            if _are_alike(outputs, tangents, any_sequence=True) and any(map(_holds_sequence, arguments)):
+                # One of the two may have its type from an argument, which is up to the caller.
+                raise Unsupported("whether an argument is a list or a tuple is not known", span)
             message = f"returns {type_name(tangents)} as the tangent of {type_name(outputs)}"
             raise Breach(f"{message}, but the two must be the same pytree", span, kind=Offence.COUNT)
         for part, tangent in zip(parts, given, strict=True):
-            check_tangents(part, tangent, any_sequence, span)
+            check_tangents(part, tangent, arguments, span)
         return
     output, tangent = _aval(outputs, "an output", span), _aval(tangents, "a tangent", span)
     if tangent.shape != output.shape:

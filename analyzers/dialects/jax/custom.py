@@ -137,7 +137,7 @@ class CustomFunction(Object):
     def filled(self, primal: Any, tangent: Any) -> Any:
         return self.zero(primal) if tangent is None else tangent
 
-    def summed(self, outputs: Any, terms: list[Any]) -> Any:
+    def summed(self, primals: list[Any], outputs: Any, terms: list[Any]) -> Any:
         return reduce(partial(map_tree, partial(binary, "+")), terms) if terms else None
 
     def pushed(self, arguments: list[Any], tangents: list[Any]) -> tuple[Any, Any]:
@@ -148,7 +148,7 @@ class CustomFunction(Object):
             return pair(result, self.jvp, "its tangent")
         outputs, rules = self.call(arguments, {}), zip(self.jvps, filled, strict=False)
         terms = [call(rule, tangent, outputs, *primals) for rule, tangent in rules if rule is not None]
-        return outputs, self.summed(outputs, terms)
+        return outputs, self.summed(primals, outputs, terms)
 
     def push(self, arguments: list[Any], tangents: list[Any]) -> tuple[Any, Any, Flaw | None]:
         """The outputs, their tangents, and what keeps the rule from being transposed.

@@ -74,20 +74,18 @@ class JaxFunction(CustomFunction):
         outputs, pushed = in_order(super().pushed(arguments, tangents))
         if self.jvps is not None and not any(self.jvps):
             raise Unsupported("`defjvps` without any rule is not modelled")
-        # Whether a sequence that comes from an argument is a list or a tuple is up to the caller.
-        any_sequence = any(isinstance(one, tuple | list | dict) for one in primals)
-        contract.check_tangents(outputs, pushed, any_sequence, span)
+        contract.check_tangents(outputs, pushed, primals, span)
         return outputs, pushed
 
-    def summed(self, outputs: Any, terms: list[Any]) -> Any:
+    def summed(self, primals: list[Any], outputs: Any, terms: list[Any]) -> Any:
         for term in terms if is_strict() else ():
             # Terms are added without broadcasting.
-            contract.check_tangents(outputs, term, True, self.declared_at)
+            contract.check_tangents(outputs, term, primals, self.declared_at)
         if len(terms) > 1 and is_strict() and not all(map(is_inexact, leaves(outputs))):
             raise Breach(
                 "has several rules in `defjvps`, whose float0 tangents cannot be added", self.declared_at
             )
-        return super().summed(outputs, terms)
+        return super().summed(primals, outputs, terms)
 
     def check_transpose(self, flaw: Flaw) -> None:
         if is_strict():
