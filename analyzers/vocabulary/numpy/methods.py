@@ -90,6 +90,7 @@ def equip(flavor: Flavor, functions: Table) -> None:
         "nbytes": lambda a: a.data.size * item_size(a),
         "strides": strides_of,
         "flags": _flags,
+        "base": lambda a: a.base,
         "flat": lambda a: a.view(ops.ravel),
         "T": functions["transpose"],
         "mT": functions["matrix_transpose"],
