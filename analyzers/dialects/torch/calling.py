@@ -71,6 +71,14 @@ def zeros_like(array: Array) -> Array:
     return array.like(Tensor(np.zeros_like(array.data)))
 
 
+def twin(output: Array) -> Array:
+    """A saved output comes back as another object, with the same memory and history."""
+    other = output.like(output.tensor)
+    other.become(output)
+    other.requires_grad, other.sparsity = output.requires_grad, output.sparsity
+    return other
+
+
 def gradient_like(array: Array, gradient: Tensor) -> Array:
     """The core does not know the strides that the engine's formulas give a gradient."""
     for seed in SEEDS.get():
@@ -142,13 +150,19 @@ class Invocation:
                 self.check_forward(is_tracked)
             dirty = self.context.noted("dirty_tensors")
             tracked = [is_tracked and self.is_differentiable(out) for out in self.results]
+            for array in filter(is_tensor, dirty):
+                array.family.version.count += 1
             self.results = [
-                out if is_among(out, dirty) or not is_among(out, tensors) else self.alias(out, is_linked)
+                self.alias(out, is_linked) if is_among(out, tensors) else out
                 for out, is_linked in zip(self.results, tracked, strict=True)
             ]
         self.link(sources, tracked)
         if is_tracked:
-            self.context.tensors, self.context.saved = self.context.noted("to_save"), Saved(saved)
+            kept = self.context.noted("to_save")
+            self.context.tensors = tuple(
+                twin(one) if is_among(one, saved) and is_among(one, self.results) else one for one in kept
+            )
+            self.context.saved = Saved(saved)
         return self.outputs()
 
     def check_forward(self, is_tracked: bool) -> None:
@@ -170,7 +184,9 @@ class Invocation:
                 raise Raised("RuntimeError", message, context.noted_at["to_save"])
 
     def alias(self, input: Array, is_linked: bool) -> Array:
-        """What stands for an input that is returned as it is."""
+        """What stands for an input that is returned."""
+        if is_among(input, self.context.noted("dirty_tensors")) and (is_linked or not requires_grad(input)):
+            return input
         alias = input.detached() if requires_grad(input) and not is_linked else input.view(ops.identity)
         alias.sparsity = input.sparsity
         if not self.is_differentiable(input):
@@ -214,11 +230,8 @@ class Invocation:
                 out.rebind(tensor)
                 out.leaf, out.sealed_at = None, None if out.base is None else out.version
         for out, is_tracked in zip(self.results, tracked, strict=True):
-            if is_tensor(out) and not is_tracked:
-                if is_among(out, dirty):
-                    out.family.version.count += 1
-                elif out.tensor.requires_grad and out.base is None:
-                    out.rebind(out.tensor.detach())
+            if is_tensor(out) and not is_tracked and out.tensor.requires_grad and out.base is None:
+                out.rebind(out.tensor.detach())
 
     def is_differentiable(self, out: Any) -> bool:
         return (

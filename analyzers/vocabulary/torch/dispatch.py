@@ -19,7 +19,7 @@ from analyzers.vocabulary.torch import (
     views,
 )
 from analyzers.vocabulary.torch.history import SAVES, SAVES_RESULT, Saved, check_usable
-from analyzers.vocabulary.torch.layouts import following
+from analyzers.vocabulary.torch.layouts import following, is_expanded
 from analyzers.vocabulary.torch.precision import (
     AUTOCAST,
     LOWERED,
@@ -219,8 +219,8 @@ def writing(name: str, function: HostFunction) -> HostFunction:
             # What it overwrites, it copies first.
             saved = Saved([operands[at] for at in saving(operands) if at])
             result.rebind(saved.after(result.tensor))
-        sources = operands[1:] if name in POINTWISE else ()
-        in_place.write(input, result, sources, may_repeat=name in ("masked_fill", "index_fill", "index_put"))
+        modelled(name in POINTWISE or not is_expanded(input), "this write to an expanded tensor")
+        in_place.write(input, result, operands[1:] if name in POINTWISE else ())
         if saved and name in SAVES_RESULT:
             saved.versions.append((input, input.version))
         return input

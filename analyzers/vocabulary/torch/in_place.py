@@ -11,10 +11,10 @@ import numpy as np
 from analyzers.interpreter.arrays import Array, tensor_of
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.state import run
-from analyzers.interpreter.storage import unwritten
+from analyzers.interpreter.storage import recorded, unwritten, with_values
 from analyzers.vocabulary.lifting import HostFunction, to_shape, variadic, with_signature
 from analyzers.vocabulary.torch.history import check_writable
-from analyzers.vocabulary.torch.layouts import is_dense
+from analyzers.vocabulary.torch.layouts import is_dense, is_expanded
 from analyzers.vocabulary.torch.table import Table, broadcast_shape, modelled, require
 from autograd_core import Tensor, is_recording, ops
 
@@ -57,10 +57,8 @@ def _check_overlap(target: Array, source: Array) -> None:
 def store(target: Array, values: Tensor, sources: Sequence[Array] = (), may_repeat: bool = False) -> Array:
     """Every write ends here. `sources` are read element by element while it goes on."""
     check_writable(target, values)
-    if not may_repeat and not target.is_contiguous and target.is_strided:
-        steps = zip(target.shape, target.strides, strict=True)
-        is_expanded = any(size > 1 and not step for size, step in steps)
-        require(not is_expanded, "several elements of the written-to tensor share one place in memory")
+    is_clear = may_repeat or not is_expanded(target)
+    require(is_clear, "several elements of the written-to tensor share one place in memory")
     for source in sources:
         _check_overlap(target, source)
     target.write(values)
@@ -76,12 +74,12 @@ def overwrite(
     return store(target, ops.identity(values), sources, may_repeat)
 
 
-def write(target: Array, result: Array, sources: Sequence[Array] = (), may_repeat: bool = False) -> Array:
+def write(target: Array, result: Array, sources: Sequence[Array] = ()) -> Array:
     kinds = "bifc".index(result.dtype.kind), "bifc".index(target.dtype.kind)
     require(kinds[0] <= kinds[1], f"a {result.dtype.name} result cannot be cast to {target.dtype.name}")
     problem = f"output with shape {target.shape} doesn't match the broadcast shape {result.shape}"
     require(result.shape == target.shape, problem)
-    return store(target, result.tensor, sources, may_repeat)
+    return store(target, result.tensor, sources)
 
 
 def write_out(out: Any, result: Any) -> Any:
@@ -97,7 +95,14 @@ def write_out(out: Any, result: Any) -> Any:
 
 def reshaping(function: HostFunction) -> HostFunction:
     def variant(input: Array, *arguments: Any, **keywords: Any) -> Array:
-        input.become(function(input, *arguments, **keywords))
+        old = input.tensor
+        check_writable(input, old)
+        with recorded():
+            new = function(input, *arguments, **keywords)
+        if old.requires_grad and not is_recording() and new.shape == old.shape:
+            new.rebind(with_values(old, new.data))  # The engine does not learn that the elements moved.
+        input.become(new)
+        input.family.version.count += 1
         return input
 
     return with_signature(variant, function)

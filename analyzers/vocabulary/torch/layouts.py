@@ -51,6 +51,12 @@ def is_dense(array: Array) -> bool:
     return all(size == 1 or one == other for size, one, other in zip(shape, strides, packed, strict=True))
 
 
+def is_expanded(array: Array) -> bool:
+    if array.is_contiguous or not array.is_strided:
+        return False
+    return any(size > 1 and not stride for size, stride in zip(array.shape, array.strides, strict=True))
+
+
 def _broadcast_strides(array: Array, shape: Shape) -> Shape:
     added = len(shape) - array.ndim
     own = zip(array.shape, array.strides, shape[added:], strict=True)

@@ -11,7 +11,7 @@ from analyzers.interpreter import containers
 from analyzers.interpreter.arrays import Array, leaves, tensor_of
 from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.state import check_size
-from analyzers.vocabulary.lifting import HostFunction
+from analyzers.vocabulary.lifting import HostFunction, wrap
 from analyzers.vocabulary.torch.elementwise import (
     bitwise,
     floor_divide,
@@ -21,10 +21,18 @@ from analyzers.vocabulary.torch.elementwise import (
     remainder,
     subtract,
 )
-from analyzers.vocabulary.torch.in_place import overwrite, store
+from analyzers.vocabulary.torch.in_place import overwrite
 from analyzers.vocabulary.torch.precision import require_one_dtype
 from analyzers.vocabulary.torch.products import matmul
-from analyzers.vocabulary.torch.table import Table, broadcast_shape, modelled, require, to_arrays
+from analyzers.vocabulary.torch.table import (
+    TORCH,
+    Table,
+    broadcast_shape,
+    finished,
+    modelled,
+    on_tensors,
+    require,
+)
 from autograd_core import Tensor, as_tensor, ops
 
 EVERYTHING = slice(None)
@@ -94,8 +102,7 @@ def _set_item(input: Array, key: Any, value: Any) -> None:
         return
     if values.size > 1:
         require_one_dtype([input, *sources])
-    values = ops.index_put(view.tensor, picking, ops.astype(values, input.data.dtype))
-    store(view, values, may_repeat=True)
+    overwrite(view.view(lambda tensor: tensor[picking]), values, may_repeat=True)
 
 
 def _arithmetic(function: HostFunction) -> HostFunction:
@@ -103,7 +110,9 @@ def _arithmetic(function: HostFunction) -> HostFunction:
         first, second = tensor_of(left), as_tensor(right) if type(right) in (int, float) else tensor_of(right)
         if first.size > 1 and second.size > 1 and first.shape != second.shape and function is not matmul:
             check_size(math.prod(broadcast_shape(first.shape, second.shape)))
-        return to_arrays(function(first, second), [left, right] if isinstance(right, Array) else [left])
+        return finished(
+            wrap(function(first, second), TORCH, (left, right) if isinstance(right, Array) else (left,))
+        )
 
     return operator
 
@@ -149,7 +158,7 @@ TABLE: Table = {
     **{f".__{name}__": _arithmetic(function) for name, function in (_ARITHMETIC | _COMPARISONS).items()},
     **{f".__r{name}__": _reflected(function) for name, function in _ARITHMETIC.items()},
     ".__matmul__": _arithmetic(matmul),
-    ".__rmatmul__": lambda input, other: to_arrays(matmul(tensor_of(other), input.tensor), [input]),
-    ".__neg__": lambda input: to_arrays(negative(input.tensor), [input]),
-    ".__invert__": lambda input: to_arrays(invert(input.tensor), [input]),
+    ".__rmatmul__": lambda input, other: on_tensors(matmul)(tensor_of(other), input),
+    ".__neg__": on_tensors(negative),
+    ".__invert__": on_tensors(invert),
 }

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
+from analyzers.interpreter.outcomes import Cause
 from analyzers.interpreter.state import check_size
 from analyzers.vocabulary.lifting import HostFunction, to_axis, to_int, to_ints
 from analyzers.vocabulary.torch.reductions import vector_norm
@@ -101,7 +102,7 @@ def _einsum(equation: Any, *operands: Any) -> Tensor:
 def _check_terms(terms: list[str], operands: Sequence[Tensor], output: str) -> None:
     shapes = [operand.shape for operand in operands]
     problem = f"the subscripts {','.join(terms)} do not fit the shapes {shapes}"
-    require(list(map(len, terms)) == list(map(len, shapes)), problem)
+    require(list(map(len, terms)) == list(map(len, shapes)), problem, Cause.MISFIT)
     sizes = [dict(zip(term, shape, strict=True)) for term, shape in zip(terms, shapes, strict=True)]
     for letter in set("".join(terms)):
         found = [one[letter] for one in sizes if one.get(letter, 1) != 1]

@@ -22,27 +22,20 @@ from analyzers.interpreter.arrays import (
     WIDEST,
     Array,
     DType,
-    Flavor,
     Record,
-    leaves,
-    wrapped_around,
 )
 from analyzers.interpreter.outcomes import Cause, Raised, Unsupported
 from analyzers.interpreter.values import Builtin
-from analyzers.vocabulary.lifting import HostFunction, to_axis, to_ints, unwrap, with_signature
+from analyzers.vocabulary.lifting import (
+    HostFunction,
+    Lifting,
+    Promoting,
+    to_axis,
+    to_ints,
+)
 from autograd_core import Tensor, as_tensor, is_recording, ops
 
 Table = dict[str, HostFunction]
-
-TORCH = Flavor(
-    "torch",
-    type_name="torch.Tensor",
-    shape_error="RuntimeError",
-    byte_masks=True,
-    lists_as_tuples=True,
-    mutable_scalars=True,
-    rank=1,
-)
 
 #: What a result is when no operand of its kind says otherwise.
 DEFAULT_DTYPES = {**WIDEST, "f": DTYPES["float32"], "c": DTYPES["complex64"]}
@@ -159,40 +152,44 @@ def nominal_dtype(kind: str, operands: Iterable[Array]) -> DType:
     return best or DEFAULT_DTYPES[kind]
 
 
-def to_arrays(result: Any, operands: list[Array], dtype: DType | None = None) -> Any:
-    """The interpreter value of a computed result."""
-    if isinstance(result, np.ndarray | np.generic):
-        result = Tensor(result)
-    if isinstance(result, Tensor):
-        if result.requires_grad and not is_recording():
-            result = result.detach()  # an operand that was handed back as it came
-        kind = kind_of(result)
-        dtype = dtype if dtype and dtype.kind == kind else nominal_dtype(kind, operands)
-        return Array(wrapped_around(result, dtype) if kind == "i" else result, TORCH, dtype)
+TORCH = Promoting(
+    "torch",
+    type_name="torch.Tensor",
+    shape_error="RuntimeError",
+    byte_masks=True,
+    lists_as_tuples=True,
+    mutable_scalars=True,
+    rank=1,
+    promote=nominal_dtype,
+)
+
+
+def finished(result: Any, dtype: Any = None) -> Any:
+    """Gives computed arrays the `dtype` that was asked for, and the range of their own."""
+    if isinstance(result, Array):
+        tensor = result.tensor
+        if tensor.requires_grad and not is_recording():
+            result = result.like(tensor.detach())  # an operand that was handed back as it came
+        if isinstance(dtype, DType) and dtype.kind == result.dtype.kind:
+            return result.cast(dtype)
+        return result.cast(result.dtype) if result.dtype.bits < 64 and result.dtype.kind == "i" else result
     if isinstance(result, list | tuple):
-        items = [to_arrays(item, operands, dtype) for item in result]
+        items = [finished(item, dtype) for item in result]
         return Record(items, result.names) if isinstance(result, Record) else tuple(items)
     return result
 
 
-def on_tensors(function: HostFunction, integers: DType | None = None) -> HostFunction:
-    """Lifts a function on core tensors. Its results are new arrays; `integers` is the integer ones' dtype."""
+def _check(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+    if arguments and arguments[0] is None:
+        raise Raised("TypeError", "None is used where a tensor is needed")
 
-    def lifted(*arguments: Any, **keywords: Any) -> Any:
-        if arguments and arguments[0] is None:
-            raise Raised("TypeError", "None is used where a tensor is needed")
-        given = [*arguments, *keywords.values()]
-        operands = leaves(given)
-        try:
-            result = function(*unwrap(arguments), **{name: unwrap(value) for name, value in keywords.items()})
-        except (ValueError, IndexError):
-            # NumPy refuses many empty arrays that PyTorch takes.
-            modelled(all(operand.data.size for operand in operands), "this use of an empty tensor")
-            raise
-        dtype = next((value for value in given if isinstance(value, DType)), integers)
-        return to_arrays(result, operands, dtype)
 
-    return with_signature(lifted, function)
+def _explain(error: Exception, operands: list[Array]) -> None:
+    """NumPy refuses many empty arrays that PyTorch takes."""
+    modelled(all(operand.data.size for operand in operands), "this use of an empty tensor")
+
+
+on_tensors = Lifting(TORCH, check=_check, explain=_explain, options=("dtype",), finish=finished).on_tensors
 
 
 def computed(table: Table, integers: DType | None = None) -> Table:
