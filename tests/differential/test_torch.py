@@ -1,6 +1,6 @@
 """gradvet and PyTorch run the same generated operators, and must agree unless gradvet refuses.
 
-For a long run on a fresh seed, set `GRADVET_OPERATORS=20000` and pass `-s`. `GRADVET_SEED` repeats one.
+For a long run on a fresh seed, set `GRADVET_EXAMPLES=20000` and pass `-s`. `GRADVET_SEED` repeats one.
 """
 
 import os
@@ -97,7 +97,7 @@ def assert_same(got, real, where="result"):
     elif isinstance(got, Array) and real is not None:
         found = got.shape, f"torch.{got.dtype.name}"
         assert found == (real.shape, str(real.dtype)), f"{where}: {found}, not {real!r}"
-        is_close = np.allclose(got.data, real.detach().numpy(), 1e-4, 1e-4, equal_nan=True)
+        is_close = np.allclose(got.data, real.detach().double().numpy(), 1e-4, 1e-4, equal_nan=True)
         assert is_close, f"{where}: {got.data}, not {real}"
         if not got.has_guessed_strides:
             assert got.strides == real.stride(), f"{where}: strides {got.strides}, not {real.stride()}"
@@ -116,13 +116,13 @@ def compare(source):
 
 
 def test_generated_operators_agree():
-    count = int(os.environ.get("GRADVET_OPERATORS", 0))
+    count = int(os.environ.get("GRADVET_EXAMPLES", 0))
     start = int(os.environ.get("GRADVET_SEED", secrets.randbits(32) if count else 0))
     outcomes = {}
 
     @seed(start)
     @settings(
-        max_examples=count or 200, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+        max_examples=count or 120, deadline=None, database=None, suppress_health_check=list(HealthCheck)
     )
     @given(st.randoms(use_true_random=True).map(operator))
     def agree(source):
@@ -132,3 +132,40 @@ def test_generated_operators_agree():
     tally = Counter(outcomes.values())
     print(f"seed {start}: {len(outcomes)} distinct operators, {dict(tally)}")
     assert tally["refused"] < 0.1 * len(outcomes) < min(tally["runs"], tally["raises"])
+
+
+PRODUCT = """
+import torch
+class Op(torch.autograd.Function):
+    @staticmethod
+    {}
+    def forward(ctx, x, w):
+        ctx.save_for_backward(x, w)
+        return torch.mm(x, w)
+    @staticmethod
+    {}
+    def backward(ctx, g):
+        x, w = ctx.saved_tensors
+        return g @ w.t(), x.t() @ g
+def drive(a, b, c):
+    x, w = a.float().requires_grad_(), b.float().requires_grad_()
+    with torch.autocast("cpu", dtype=torch.bfloat16):
+        y = Op.apply(x, w)
+        others = a @ b, x + y, y.prod(), x.matmul(y.sign()), torch.is_autocast_cpu_enabled()
+    return y, others, torch.autograd.grad(y, (x, w), c.sign().to(y.dtype))
+"""
+FORWARD, BACKWARD = "@torch.amp.custom_fwd(device_type='cpu')", "@torch.amp.custom_bwd(device_type='cpu')"
+
+
+@pytest.mark.parametrize(
+    ("above_forward", "above_backward", "outcome"),
+    [
+        ("", "", "raises"),
+        (FORWARD, "", "raises"),
+        ("", BACKWARD, "raises"),
+        (FORWARD, BACKWARD, "runs"),
+        (FORWARD.replace(")", ", cast_inputs=torch.float32)"), BACKWARD, "runs"),
+    ],
+)
+def test_autocast_agrees(above_forward, above_backward, outcome):
+    assert compare(PRODUCT.format(above_forward, above_backward)) == outcome

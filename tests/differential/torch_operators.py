@@ -246,6 +246,9 @@ class Writer:
         gradients = f"torch.autograd.grad({outputs}, {inputs}, {seeds}, allow_unused=True"
         if self.sometimes(12):
             statements.append(f"{gradients}, retain_graph={self.sometimes(70)})")
+        elif self.sometimes(15):
+            statements.append(f"first = {gradients}, create_graph=True)[0]")
+            gradients = f"torch.autograd.grad(first, {inputs}, c, allow_unused=True"
         return block(
             "def drive(a, b, c):", [*statements, f"return x, y, y.requires_grad, {gradients}), seen"]
         )

@@ -19,7 +19,7 @@ KEYS = """
 """
 
 SNIPPETS = [
-    "~mask.byte(), mask.byte() - 1, mask.byte() * 200 * 2, i.char() + j.byte(), x.half() + y.bfloat16()",
+    "~mask.byte(), mask.byte() - 1, mask.byte() * 200 * 2, i.char() + j.byte(), i.half() + j.bfloat16()",
     "r = mask.byte(); r -= 2; r, r.gather(1, j % 4), r.amax(0), r.sum(), 2 ** i",
     "x.t().clone().stride(), (x.t() * 2).stride(), torch.zeros_like(t.permute(2, 0, 1)).stride()",
     "(x.t() + y.t().contiguous()).stride(), x.t().float().stride(), x[1:, 2:].storage_offset()",

@@ -159,6 +159,8 @@ class Invocation:
         self.link(sources, tracked)
         if is_tracked:
             kept = self.context.noted("to_save")
+            for array in saved:
+                check_usable(array)
             self.context.tensors = tuple(
                 twin(one) if is_among(one, saved) and is_among(one, self.results) else one for one in kept
             )
@@ -226,6 +228,7 @@ class Invocation:
                 check_writable(out, tensor)
                 require(out.base is None or len(tracked) == 1, "a view that is dirty must be the only output")
                 out.write(tensor)
+                out.family.version.count -= 1  # Marking it has counted already.
             else:
                 out.rebind(tensor)
                 out.leaf, out.sealed_at = None, None if out.base is None else out.version

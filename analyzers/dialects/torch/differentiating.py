@@ -13,7 +13,7 @@ from analyzers.interpreter.arrays import Array, leaves, map_leaves
 from analyzers.interpreter.attributes import type_name
 from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.operations import truth
-from analyzers.interpreter.outcomes import Raised
+from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import Builtin
 from analyzers.runtime.engine import pull_back
@@ -23,6 +23,7 @@ from analyzers.vocabulary.torch.history import (
     SUSPENDED,
     Gathering,
     check_usable,
+    has_history,
     is_grad_enabled,
     requires_grad,
     set_requires_grad,
@@ -52,7 +53,7 @@ def seeds(outputs: Any, grad_outputs: Any) -> Seeds:
     pairs = []
     for result, gradient in zip(results, given, strict=True):
         require(
-            run.transparent or requires_grad(result), "an output to differentiate does not require a gradient"
+            run.transparent or has_history(result), "an output to differentiate does not require a gradient"
         )
         check_usable(result)
         if gradient is None:
@@ -71,7 +72,7 @@ def node_of(array: Array) -> Tensor:
     require(
         run.transparent or requires_grad(array), "an input to differentiate for does not require a gradient"
     )
-    return array.tensor if array.leaf is None else array.leaf
+    return array.leaf if array.leaf is not None else array.tensor if has_history(array) else Tensor(0.0)
 
 
 def pulled(
@@ -132,6 +133,23 @@ def gathering_nodes(outputs: Sequence[Tensor]) -> list[tuple[Tensor, Array | Non
     return found
 
 
+class Borrowed(Array):
+    """A `grad` that may be a view of the caller's gradient, which the engine keeps rather than copy."""
+
+    __slots__ = ()
+
+    def write(self, values: Tensor) -> None:
+        raise Unsupported("a write to a `grad` that may share memory with another gradient is not modelled")
+
+
+def first_gradient(leaf: Array, gradient: Tensor, pairs: Seeds) -> Array:
+    if any(g.data is not gradient.data and np.may_share_memory(g.data, gradient.data) for _, g in pairs):
+        borrowed = Borrowed(gradient, leaf.flavor, leaf.dtype)
+        borrowed.has_guessed_strides = True
+        return borrowed
+    return following(leaf.like(gradient), [leaf] if is_dense(leaf) else [])
+
+
 def accumulate(
     tensors: Any,
     grad_tensors: Any = None,
@@ -155,7 +173,7 @@ def accumulate(
             if array is None:
                 node.grad = gradient if node.grad is None else node.grad + gradient
             elif (earlier := grad_of(array)) is None:
-                array.grad = following(array.like(gradient), [array] if is_dense(array) else [])
+                array.grad = first_gradient(array, gradient, pairs)
             elif create_graph:
                 array.grad = gradient_like(array, earlier.tensor + gradient)
             else:

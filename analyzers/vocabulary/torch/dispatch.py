@@ -18,7 +18,7 @@ from analyzers.vocabulary.torch import (
     tensors,
     views,
 )
-from analyzers.vocabulary.torch.history import SAVES, SAVES_RESULT, Saved, check_usable
+from analyzers.vocabulary.torch.history import SAVES, SAVES_RESULT, check_usable, enter_graph, saved_by
 from analyzers.vocabulary.torch.layouts import following, is_expanded
 from analyzers.vocabulary.torch.precision import (
     AUTOCAST,
@@ -177,7 +177,7 @@ def _record(name: str, result: Array, operands: list[Array]) -> None:
         check_usable(operand)
     if name in SAVES:
         saved = [operands[at] for at in SAVES[name](operands)] + [result] * (name in SAVES_RESULT)
-        result.rebind(Saved(saved).after(result.tensor))
+        result.rebind(saved_by(name, saved).after(result.tensor))
 
 
 def adapted(name: str, function: HostFunction) -> HostFunction:
@@ -194,6 +194,8 @@ def adapted(name: str, function: HostFunction) -> HostFunction:
         if keywords or len(operands) != len(arguments):
             operands = leaves((arguments, keywords) if keywords else arguments)
         for operand in operands:
+            if operand.sealed_at is not None:
+                enter_graph(operand)
             if operand.sparsity:
                 result = sparse.apply_to_sparse(name, function, *arguments, **keywords)
                 break
@@ -217,7 +219,7 @@ def writing(name: str, function: HostFunction) -> HostFunction:
         result, saved = _computed(name, function, (input, *arguments), keywords, operands), None
         if saving and _is_recorded(result):
             # What it overwrites, it copies first.
-            saved = Saved([operands[at] for at in saving(operands) if at])
+            saved = saved_by(name, [operands[at] for at in saving(operands) if at])
             result.rebind(saved.after(result.tensor))
         modelled(name in POINTWISE or not is_expanded(input), "this write to an expanded tensor")
         in_place.write(input, result, operands[1:] if name in POINTWISE else ())

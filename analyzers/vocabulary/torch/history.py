@@ -10,7 +10,7 @@ from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.state import run
 from analyzers.vocabulary.lifting import known
 from analyzers.vocabulary.torch.table import require
-from autograd_core import Tensor, is_recording
+from autograd_core import Tensor, is_recording, ops
 
 #: The reference records on through `no_grad`. This says that the reviewed code believes otherwise.
 SUSPENDED: ContextVar[bool | None] = ContextVar("suspended", default=None)
@@ -50,10 +50,25 @@ class Gathering(Node):
         self.array = array
 
 
+class DeadEnd(Node):
+    """A view from `no_grad` requires a gradient if its base does, but nothing leads back from it."""
+
+
+def has_history(array: Array) -> bool:
+    origin = array.tensor.origin
+    return array.tensor.requires_grad and not (origin and isinstance(origin[0], DeadEnd))
+
+
+def enter_graph(array: Array) -> None:
+    """For a view that is about to be an operand."""
+    if is_recording() and not run.transparent and not array.tensor.requires_grad and requires_grad(array):
+        array.rebind(DeadEnd().after(array.tensor))
+
+
 def set_requires_grad(input: Array, requires_grad: Any = True) -> Array:
     wanted, tensor = bool(known(requires_grad)), input.tensor
     require(not wanted or input.dtype.kind in "fc", "only floating point tensors can require gradients")
-    if wanted and (not tensor.requires_grad or (run.transparent and input.leaf is None)):
+    if wanted and (not has_history(input) or (run.transparent and input.leaf is None)):
         input.leaf = Gathering(input).after(tensor)
         input.rebind(input.leaf)
     elif tensor.requires_grad and not wanted and not run.transparent:
@@ -82,6 +97,18 @@ class Saved(Node):
         self.check()
         self.release()
         return [gradient]
+
+
+class SavedByRectifier(Saved):
+    """Its slope is constant, but PyTorch's formula for it is still a function of the input."""
+
+    def pull_back(self, gradient: Tensor, *others: Any, **named: Any) -> list[Tensor]:
+        _, (result,), *_ = others
+        return super().pull_back(ops.where(True, gradient, result))
+
+
+def saved_by(name: str, arrays: Sequence[Array]) -> Saved:
+    return (SavedByRectifier if name in ("relu", "relu6", "leaky_relu", "hardtanh") else Saved)(arrays)
 
 
 def check_writable(target: Array, values: Tensor) -> None:
@@ -121,7 +148,7 @@ _SAVING: dict[Saving, str] = {
         softplus square __pow__""",
     lambda operands: (): """
         exp exp2 expm1 log_softmax reciprocal relu rsqrt sigmoid softmax sqrt tan tanh
-        __rtruediv__ __rpow__""",
+        relu6 leaky_relu hardtanh __rtruediv__ __rpow__""",
     lambda operands: [at for at, one in enumerate(operands) if one.dtype.kind == "b"][:1]: "where",
     _factors: "mul multiply __mul__ __rmul__",
     _matrices: "mm mv dot matmul __matmul__",
