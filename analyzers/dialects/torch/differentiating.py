@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.dialects.torch.calling import SEEDS, gradient_like, is_tensor, zeros_like
+from analyzers.dialects.torch.calling import SEEDS, gradient_like, is_among, is_tensor, zeros_like
 from analyzers.dialects.torch.modes import grad_mode
 from analyzers.interpreter.arrays import Array, leaves, map_leaves
 from analyzers.interpreter.attributes import type_name
@@ -233,10 +233,6 @@ def _pulled_or_zeros(outputs: Any, inputs: Any, cotangents: Any, create_graph: b
     return map_leaves(lambda array: next(found), inputs)
 
 
-def _outside(outputs: Any, is_tracked: bool) -> Any:
-    return outputs if is_tracked else map_leaves(Array.detached, outputs)
-
-
 def func_vjp(func: Any, *primals: Any, has_aux: Any = False) -> tuple[Any, ...]:
     """`torch.func.vjp`. Its results have a history if the code around it records one."""
     is_tracked = is_grad_enabled() and any(map(requires_grad, leaves(primals)))
@@ -248,9 +244,15 @@ def func_vjp(func: Any, *primals: Any, has_aux: Any = False) -> tuple[Any, ...]:
     def pull(cotangents: Any, retain_graph: Any = True, create_graph: Any = None) -> Any:
         creates = is_grad_enabled() if create_graph is None else truth(create_graph)
         is_linked = creates and (is_tracked or any(map(requires_grad, leaves(cotangents))))
-        return _pulled_or_zeros(outputs, inputs, known(cotangents), is_linked)
+        return map_leaves(released, _pulled_or_zeros(outputs, inputs, known(cotangents), is_linked))
 
-    return _outside(outputs, is_tracked), Builtin("vjp", pull), *_outside(aux, is_tracked)
+    def released(array: Array) -> Array:
+        """The leaves that were made for `func` count for nothing outside it."""
+        owners = [owner for _, owner in gathering_nodes([array.tensor])]
+        is_own = all(is_among(owner, leaves(inputs)) for owner in owners)
+        return array.detached() if is_own and array.tensor.requires_grad and not run.transparent else array
+
+    return map_leaves(released, outputs), Builtin("vjp", pull), *map_leaves(released, aux)
 
 
 def func_grad(func: Any, argnums: Any = 0) -> Builtin:
@@ -284,4 +286,6 @@ def functional_vjp(func: Any, inputs: Any, v: Any = None, create_graph: Any = Fa
         require(only.data.size == 1, "`v` can be left out only for a single scalar output")
         v = only.like(Tensor(np.ones_like(only.data)))
     found = _pulled_or_zeros(tensors_in(outputs), tuple(fresh), tensors_in(v), creates and is_grad_enabled())
-    return _outside(outputs, creates), found if isinstance(inputs, tuple) else found[0]
+    return outputs if creates else map_leaves(Array.detached, outputs), found if isinstance(
+        inputs, tuple
+    ) else found[0]
