@@ -159,8 +159,6 @@ class Invocation:
         self.link(sources, tracked)
         if is_tracked:
             kept = self.context.noted("to_save")
-            for array in saved:
-                check_usable(array)
             self.context.tensors = tuple(
                 twin(one) if is_among(one, saved) and is_among(one, self.results) else one for one in kept
             )

@@ -5,13 +5,14 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+from analyzers.interpreter.arrays import leaves
 from analyzers.interpreter.attributes import find_attribute, get_attribute
 from analyzers.interpreter.operations import truth
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING, Builtin, Class, Instance, Object, Opaque, Partial
 from analyzers.syntax.tree import Span
-from analyzers.vocabulary.torch.history import Saved
+from analyzers.vocabulary.torch.history import Saved, check_usable
 from analyzers.vocabulary.torch.table import require
 
 #: The methods that only note their arguments, each with the attribute that holds them.
@@ -62,6 +63,8 @@ class Context(Object):
             )
             if self.tensors and not run.transparent and self.instance is None:
                 self.saved.check()
+                for array in leaves(self.tensors):
+                    check_usable(array)
             return self.tensors or ()
         if name in NOTES:
             return Builtin(name, partial(self.note, NOTES[name]))

@@ -122,7 +122,7 @@ def copy_into(input: Array, other: Any, non_blocking: Any = False) -> Array:
     values = tensor_of(other)
     problem = f"a tensor of shape {values.shape} cannot be copied into shape {input.shape}"
     require(values.shape == input.shape or broadcast_shape(values.shape, input.shape) == input.shape, problem)
-    return overwrite(input, values, [other] if isinstance(other, Array) else [])
+    return overwrite(input, values, [other] if isinstance(other, Array) else [], may_repeat=other is input)
 
 
 def fill(input: Array, value: Any) -> Array:
