@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -211,8 +211,11 @@ class Invocation:
             }
             pairs = zip(self.inputs, self.backward(upstream), strict=True)
             gradients = [gradient for value, gradient in pairs if is_tensor(value)]
+            # The gradient of a dirty view is copied into its base's, which broadcasts.
+            is_copied = any(is_tensor(array) and array.base is not None for array in dirty)
+            conventions = replace(CONVENTIONS, broadcasts_results=is_copied)
             return [
-                fit(gradient.tensor, source, CONVENTIONS) if gradient and source.requires_grad else None
+                fit(gradient.tensor, source, conventions) if gradient and source.requires_grad else None
                 for source, gradient in zip(sources, gradients, strict=True)
             ]
 

@@ -207,7 +207,7 @@ def set_grad(array: Array, gradient: Any) -> None:
 
 def retain_grad(array: Array) -> None:
     node_of(array)
-    if array.leaf is None:
+    if array.leaf is None and has_history(array):
         array.rebind(Gathering(array).after(array.tensor))
 
 
