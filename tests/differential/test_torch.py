@@ -97,7 +97,7 @@ def assert_same(got, real, where="result"):
     elif isinstance(got, Array) and real is not None:
         found = got.shape, f"torch.{got.dtype.name}"
         assert found == (real.shape, str(real.dtype)), f"{where}: {found}, not {real!r}"
-        is_close = np.allclose(got.data, real.double().numpy(force=True), 1e-4, 1e-4, equal_nan=True)
+        is_close = np.allclose(got.data, real.detach().double().numpy(force=True), 1e-4, 1e-4, equal_nan=True)
         assert is_close, f"{where}: {got.data}, not {real}"
         if not got.has_guessed_strides:
             assert got.strides == real.stride(), f"{where}: strides {got.strides}, not {real.stride()}"
