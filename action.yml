@@ -20,8 +20,17 @@ inputs:
   pull-request:
     description: The number of the pull request, for an event that names none
     default: ""
+  status-name:
+    description: The name of the commit status; let it differ from the job's, or GitHub requires both
+    default: gradvet
+  python:
+    description: A Python 3.11 or later with pip, for a runner that actions/setup-python has no build for
+    default: ""
 
 outputs:
+  reviewed:
+    description: "`false` if the event or the labels called for no review, and the reports are empty"
+    value: ${{ steps.review.outputs.reviewed }}
   findings:
     description: The number of new findings
     value: ${{ steps.review.outputs.findings }}
@@ -60,6 +69,7 @@ runs:
   using: composite
   steps:
     - id: python
+      if: inputs.python == ''
       uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
       with:
         python-version: "3.11"
@@ -69,8 +79,12 @@ runs:
     - id: install
       shell: bash
       env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
+        PYTHON: ${{ inputs.python || steps.python.outputs.python-path }}
+        DOWNLOADED: ${{ steps.python.outputs.python-path }}
       run: |
+        # setup-python's builds look for libpython only where a hosted runner keeps it.
+        libraries="${DOWNLOADED:+${DOWNLOADED%/bin/*}/lib}"
+        [ ! -d "$libraries" ] || export LD_LIBRARY_PATH="$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         home="$(mktemp -d "$RUNNER_TEMP/gradvet-venv-XXXXXX")"
         "$PYTHON" -I -m venv --without-pip "$home"
         python="$home/bin/python"
@@ -80,18 +94,23 @@ runs:
         packages="$("$python" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"), end="")')"
         echo "$GITHUB_ACTION_PATH" > "$packages/gradvet.pth"
         echo "python=$python" >> "$GITHUB_OUTPUT"
+        echo "libraries=${LD_LIBRARY_PATH:-}" >> "$GITHUB_OUTPUT"
 
     - id: review
       shell: bash
       env:
         PYTHON: ${{ steps.install.outputs.python }}
+        LIBRARIES: ${{ steps.install.outputs.libraries }}
         GITHUB_TOKEN: ${{ inputs.token }}
         FAIL_ON: ${{ inputs.fail-on }}
         TRIGGER_LABEL: ${{ inputs.trigger-label }}
         DRY_RUN: ${{ inputs.dry-run }}
         PULL_REQUEST: ${{ inputs.pull-request }}
+        STATUS_NAME: ${{ inputs.status-name }}
       run: |
+        [ -z "$LIBRARIES" ] || export LD_LIBRARY_PATH="$LIBRARIES"
         options=("--trigger-label=$TRIGGER_LABEL" "--pull-request=$PULL_REQUEST")
+        [ -z "$STATUS_NAME" ] || options+=("--status-name=$STATUS_NAME")
         [ -z "$FAIL_ON" ] || options+=("--fail-on=$FAIL_ON")
         case "$DRY_RUN" in
           true | True | TRUE) options+=(--dry-run) ;;

@@ -87,6 +87,7 @@ def build_parser() -> argparse.ArgumentParser:
     action = command("action", "the GitHub Action's entry; reads the runner's GITHUB_* variables")
     action.add_argument("--trigger-label", metavar="NAME", help="the label that starts a review")
     action.add_argument("--pull-request", metavar="N", help="the pull request of a workflow_dispatch run")
+    action.add_argument("--status-name", metavar="NAME", default="gradvet", help="the commit status's name")
     action.add_argument("--dry-run", action="store_true", help="review, but write nothing to GitHub")
 
     rules = command("rules", "list the rules, or describe one")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 import threading
 import weakref
@@ -11,6 +12,8 @@ from typing import IO, cast
 
 from analyzers.errors import GradvetError
 
+#: The first to take settings from the environment, which is how a fetch gets its token.
+LEAST_VERSION = (2, 31)
 _SETTINGS = (
     "core.fsmonitor=false",
     # Small windows and few threads keep git inside the memory limit that it inherits from a worker.
@@ -45,6 +48,13 @@ def run_git(
         raise GradvetError("git is not installed, or is not on PATH") from None
     except subprocess.TimeoutExpired:
         raise GradvetError(f"git gave no answer in {timeout:.0f} seconds") from None
+
+
+def require_recent_git() -> None:
+    found = re.search(r"(\d+)\.(\d+)", run_git("--version").stdout.decode(errors="replace"))
+    if found and (int(found[1]), int(found[2])) < LEAST_VERSION:
+        least = ".".join(map(str, LEAST_VERSION))
+        raise GradvetError(f"git {found[0]} is too old; gradvet needs git {least} or later")
 
 
 def complaint(result: subprocess.CompletedProcess[bytes]) -> str:
@@ -114,6 +124,7 @@ class Repository:
     def output(self, *arguments: str, allow: int = 0) -> str:
         result = self.attempt(*arguments)
         if result.returncode not in (0, allow):
+            require_recent_git()  # Asked only now, so that a run that works pays nothing.
             raise GradvetError(f"git {arguments[0]} failed: {complaint(result)}")
         return os.fsdecode(result.stdout)
 

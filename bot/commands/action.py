@@ -9,17 +9,16 @@ from dataclasses import replace
 from typing import Any
 
 from analyzers.errors import GradvetError
-from analyzers.results import Report
-from analyzers.source.snapshot import Overlay
 from bot.comment_commands import may_hold_commands, parse_commands
 from bot.console import say
 from bot.github import runner, triggers
-from bot.github.client import Client, Comment, Place, is_bot
-from bot.github.connection import Invalid, Refused, Unavailable
+from bot.github.client import Client, Comment, Place, Pull, is_bot
+from bot.github.connection import Refused
 from bot.github.conversation import Conversation
 from bot.github.responder import Responder
 from bot.github.reviewing import Outcome, Reviewer
 from bot.github.site import Site, take_environment
+from bot.github.status import CommitStatus
 from bot.reports import print_report, wording
 
 Event = dict[str, Any]
@@ -42,10 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
         step = _Step(Client(site), arguments, environment, scratch)
         step.handle(environment["GITHUB_EVENT_NAME"], event)
         failed = [outcome for outcome in step.outcomes if outcome.failure]
-        worst = next(iter(failed or step.outcomes), None)
-        runner.write_outputs(
-            environment, *((worst.report, worst.change.head) if worst else (Report(), Overlay({})))
-        )
+        runner.write_outputs(environment, next(iter(failed or step.outcomes), None))
     return 1 if failed else 0
 
 
@@ -76,11 +72,12 @@ class _Step:
         self._arguments = arguments
         self._environment = environment
         self._scratch = scratch
-        self._sets_status = not arguments.dry_run
+        self._status = CommitStatus(client, arguments.status_name, runner.run_url(environment))
+        self._status.may_write = not arguments.dry_run
 
     def handle(self, name: str, event: Event) -> None:
         if name in ("pull_request", "pull_request_target"):
-            self._sets_status = False  # The job is already a check on the pull request.
+            self._status.may_create = False  # The job is already a check on the pull request.
             self._on_pull_request(event)
         elif name == "issue_comment":
             issue = _part(event, "issue")
@@ -93,40 +90,48 @@ class _Step:
             if not pulls:
                 say("Nothing to do: that run was not about the head of an open pull request.")
             for pull in pulls:
-                self._review(Reviewer(self._client, pull, self._arguments, self._scratch))
+                reviewer = self._reviewer_of(pull)
+                if self._status.exists(pull.head):  # So this run follows no push.
+                    triggers.recall_labels(reviewer)
+                self._review(reviewer)
         elif name == "workflow_dispatch":
             self._review(
                 self._reviewer(triggers.dispatched_number(event, self._arguments.pull_request)), True
             )
+        elif name == "merge_group":
+            reviewer = self._reviewer_of(triggers.queued_pull(self._client, _part(event, "merge_group")))
+            reviewer.trusts_file_list = False
+            self._review(reviewer, posts=False)
         elif self._arguments.pull_request:
             self._review(self._reviewer(triggers.dispatched_number({}, self._arguments.pull_request)), True)
-        elif name == "merge_group":
-            say("Nothing to do: each pull request in the queue has had its review.")
         else:
             raise GradvetError(
                 f"a `{name}` event names no pull request; use pull_request, pull_request_target,"
-                " workflow_run, issue_comment or workflow_dispatch"
+                " merge_group, workflow_run, issue_comment or workflow_dispatch"
             )
 
     def _reviewer(self, number: int) -> Reviewer:
-        return Reviewer(self._client, self._client.pull(number), self._arguments, self._scratch)
+        return self._reviewer_of(self._client.pull(number))
+
+    def _reviewer_of(self, pull: Pull) -> Reviewer:
+        return Reviewer(self._client, pull, self._arguments, self._scratch)
 
     def _on_pull_request(self, event: Event) -> None:
+        """Each run replaces the check's last result, so each must judge, whatever started it."""
         action, described = event.get("action", "opened"), _part(event, "pull_request")
-        if action not in triggers.REVIEWED_ACTIONS:
-            say(f"Nothing to do when a pull request is {action}.")
+        if action == "closed":
+            say("Nothing to do when a pull request is closed.")
             return
         reviewer = self._reviewer(described.get("number") or event["number"])
-        if action in ("labeled", "unlabeled") and not triggers.label_matters(event, reviewer.settings):
-            say("Nothing to do for this label.")
-            return
-        if action == "labeled" and not reviewer.pull.has_label(event["label"]["name"]):
-            reviewer.pull = replace(reviewer.pull, labels=(*reviewer.pull.labels, event["label"]["name"]))
+        if action == "labeled" and not reviewer.pull.has_label(label := triggers.label_of(event)):
+            reviewer.pull = replace(reviewer.pull, labels=(*reviewer.pull.labels, label))
+        if action not in ("opened", "synchronize"):
+            triggers.recall_labels(reviewer)
         # This job is a check on the event's commit, so it judges that one even if the head has moved.
         head = described.get("head", {}).get("sha", reviewer.pull.head)
         if head != reviewer.pull.head:
             reviewer.pull, reviewer.trusts_file_list = replace(reviewer.pull, head=head), False
-        self._review(reviewer)
+        self._review(reviewer, posts=triggers.has_news(event, reviewer.settings))
 
     def _on_comment(self, event: Event, place: Place, number: int) -> None:
         comment = Comment.from_json(_part(event, "comment"), place)
@@ -140,42 +145,68 @@ class _Step:
         if not commands:
             return
         responder = Responder(reviewer, comment, self._arguments.dry_run)
-        responder.respond(commands)
+        try:
+            responder.respond(commands)
+        except Refused as error:
+            if place == "pulls" and reviewer.pull.head_repository != self._client.site.repository:
+                raise GradvetError(
+                    "GitHub gives a read-only token to a review thread of a fork's pull request;"
+                    " write the command in the conversation"
+                ) from error
+            raise
         for block in responder.answer:
             say(block)
         if responder.wants_review:
             self._review(reviewer, asked=True, dismissed=frozenset(responder.dismissed))
 
     def _review(
-        self, reviewer: Reviewer, asked: bool = False, dismissed: frozenset[str] = frozenset()
+        self,
+        reviewer: Reviewer,
+        asked: bool = False,
+        dismissed: frozenset[str] = frozenset(),
+        posts: bool = True,
     ) -> None:
+        head = reviewer.pull.head
         try:
-            if reason := triggers.reason_to_rest(reviewer, asked):
-                say(reason)
-                self._set_status(reviewer, "success", reason)
+            if self._rests(reviewer, asked):
                 return
             outcome = reviewer.outcome()
             if outcome.findings:
                 outcome = reviewer.outcome(dismissed | Conversation(reviewer).dismissed())
         except Exception:
-            self._set_status(reviewer, "error", "gradvet could not run; the job's log says why.")
+            self._status.set(head, "error", "gradvet could not run; the job's log says why.")
             raise
         self.outcomes.append(outcome)
         print_report(self._arguments.format, outcome.report, outcome.change.head)
         runner.write_job_summary(self._environment, outcome.report, outcome.change.head)
-        if self._arguments.dry_run or not self._publish(reviewer, outcome):
+        if self._arguments.dry_run or not posts or not self._publish(reviewer, outcome):
             self._annotate(outcome)
-        self._set_status(reviewer, "failure" if outcome.failure else "success", wording.tally(outcome.report))
+        self._status.set(head, "failure" if outcome.failure else "success", wording.tally(outcome.report))
         if outcome.failure:
             say(f"gradvet fails this run: {outcome.failure}.")
+
+    def _rests(self, reviewer: Reviewer, asked: bool) -> bool:
+        """Whether the labels rule a review out. Having `asked` for one stands in for the required label."""
+        settings, head = reviewer.settings, reviewer.pull.head
+        if triggers.is_skipped(reviewer):
+            reason = f"Not reviewed: the label {settings.skip_label} is set."
+            self._status.set(head, "success", reason)
+        elif not asked and triggers.lacks_label(reviewer):
+            reason = f"Not reviewed: the label {settings.trigger_label} is required."
+            if not self._status.exists(head):  # The result of a review that was asked for stands.
+                self._status.set(head, "success", reason)
+        else:
+            return False
+        say(reason)
+        return True
 
     def _publish(self, reviewer: Reviewer, outcome: Outcome) -> bool:
         """False if the findings still need another way out."""
         try:
             if not Conversation(reviewer).publish(outcome):
                 say("The head has moved on, so nothing is posted.")
-                self._sets_status = False
-        except (Refused, Invalid, Unavailable) as error:
+                self._status.may_write = False
+        except GradvetError as error:
             say(f"gradvet: {error}. The findings are in the annotations and the job summary.")
             return False
         return True
@@ -183,12 +214,3 @@ class _Step:
     def _annotate(self, outcome: Outcome) -> None:
         if outcome.findings and self._arguments.format != "github":
             print_report("github", outcome.report, outcome.change.head)
-
-    def _set_status(self, reviewer: Reviewer, state: str, description: str) -> None:
-        if self._sets_status:
-            try:
-                self._client.set_status(
-                    reviewer.pull.head, state, description, runner.run_url(self._environment)
-                )
-            except GradvetError as error:
-                say(f"No commit status was set: {error}")

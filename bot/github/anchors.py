@@ -31,7 +31,10 @@ class Anchor:
 
 
 class Diff:
-    def __init__(self, files: Iterable[ChangedFile], change: Change) -> None:
+    def __init__(self, files: Iterable[ChangedFile] | None, change: Change) -> None:
+        """Without GitHub's list of `files`, every anchor comes from our own diff."""
+        if files is None:
+            files = [ChangedFile(file.path, file.path, None) for file in change.files if file.path]
         self._patches = {file.path: file.patch for file in files}
         self._change = change
 

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from analyzers.errors import GradvetError
 from analyzers.source.decoding import decode
-from bot.github.connection import Connection, Refused
+from bot.github.connection import Connection, Invalid, Refused, Unavailable
 from bot.github.site import Site
 
 #: GitHub keeps comments in the conversation under `issues`, and comments on lines under `pulls`.
@@ -41,6 +41,7 @@ class Pull:
     head_repository: str
     base: str
     labels: tuple[str, ...]
+    base_branch: str = ""
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Pull:
@@ -53,6 +54,7 @@ class Pull:
             head_repository=(data["head"].get("repo") or {}).get("full_name", ""),
             base=data["base"]["sha"],
             labels=tuple(label["name"] for label in data.get("labels") or ()),
+            base_branch=data["base"].get("ref") or "",
         )
 
     def has_label(self, name: str) -> bool:
@@ -124,17 +126,36 @@ class Client:
             return None
         return "merged" if data.get("merged") or data.get("merged_at") else str(data["state"])
 
-    def files(self, number: int) -> list[ChangedFile]:
+    def files(self, number: int) -> list[ChangedFile] | None:
+        """None if GitHub gives up on a heavy diff."""
+        try:
+            listed = list(self._api.pages(f"{self._repo}/pulls/{number}/files", _READ))
+        except (Invalid, Unavailable):
+            return None
         return [
             ChangedFile(
                 file["filename"], file.get("previous_filename") or file["filename"], file.get("patch")
             )
-            for file in self._api.pages(f"{self._repo}/pulls/{number}/files", _READ)
+            for file in listed
         ]
 
-    def merge_base(self, pull: Pull) -> str:
-        comparison = self._api.get(f"{self._repo}/compare/{pull.base}...{pull.head}", _CONTENTS, per_page=1)
-        return str(comparison["merge_base_commit"]["sha"])
+    def merge_base(self, pull: Pull) -> str | None:
+        """None if GitHub gives up on a heavy diff."""
+        path = f"{self._repo}/compare/{pull.base}...{pull.head}"
+        try:
+            return str(self._api.get(path, _CONTENTS, per_page=1)["merge_base_commit"]["sha"])
+        except (Invalid, Unavailable):
+            return None
+
+    def base_tip(self, pull: Pull) -> str:
+        """`pull.base` moves only when the author pushes. It stands in for a branch that is gone."""
+        try:
+            ref = self._api.get(f"{self._repo}/git/ref/heads/{quote(pull.base_branch)}", _CONTENTS)
+        except Refused as error:
+            if error.status == 404:
+                return pull.base
+            raise
+        return str(ref["object"]["sha"])
 
     def read(self, path: str, commit: str) -> str | None:
         try:
@@ -207,17 +228,24 @@ class Client:
         for name in remove:
             self._delete(f"{path}/{quote(name, safe='')}")
 
-    def labeller(self, number: int, label: str) -> dict[str, Any] | None:
-        """The user who last added the label."""
-        actors = [
+    def labellers(self, number: int, label: str) -> list[dict[str, Any] | None]:
+        """The users who have added the label, the latest last."""
+        return [
             event.get("actor")
             for event in self._api.pages(f"{self._repo}/issues/{number}/events", _READ)
             if event["event"] == "labeled" and event["label"]["name"].casefold() == label.casefold()
         ]
-        return actors[-1] if actors else None
 
-    def set_status(self, commit: str, state: str, description: str, url: str | None) -> None:
-        status = {"state": state, "context": "gradvet", "description": description[:140], "target_url": url}
+    def has_status(self, commit: str, name: str) -> bool:
+        """False too if the token may not ask, since it then cannot set one either."""
+        try:
+            statuses = self._api.pages(f"{self._repo}/commits/{commit}/statuses", "statuses: read")
+            return any(status["context"] == name for status in statuses)
+        except Refused:
+            return False
+
+    def set_status(self, commit: str, name: str, state: str, description: str, url: str | None) -> None:
+        status = {"state": state, "context": name, "description": description[:140], "target_url": url}
         self._api.write("POST", f"{self._repo}/statuses/{commit}", "statuses: write", status)
 
     def _delete(self, path: str) -> None:

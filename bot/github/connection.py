@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from itertools import count
 from typing import Any
+from urllib.parse import urljoin, urlsplit
 
 import requests
 from github import Auth, Github
@@ -19,6 +20,9 @@ from bot.github.site import Site
 TIMEOUT_SECONDS = 30
 ATTEMPTS = 4
 LONGEST_WAIT_SECONDS = 180
+#: GitHub asks for this, and counts faster writing towards its secondary rate limit.
+SECONDS_BETWEEN_WRITES = 1
+_MOST_REDIRECTS = 5
 _PAGE_SIZE = 100
 _DEFAULT_RATE_LIMIT_WAIT = 60
 
@@ -54,7 +58,7 @@ class Connection:
             timeout=TIMEOUT_SECONDS,
             retry=None,
             seconds_between_requests=None,
-            seconds_between_writes=None,
+            seconds_between_writes=SECONDS_BETWEEN_WRITES,
         ).requester
 
     def get(self, path: str, needs: str, **query: str | int) -> Any:
@@ -87,13 +91,13 @@ class Connection:
         trouble = ""
         for attempt in range(ATTEMPTS):
             try:
-                status, headers, text = self._requester.requestJson(verb, path, query or None, input=body)
+                status, headers, text = self._send(verb, path, query, body)
                 if status < 300:
                     return headers, json.loads(text) if text else None
                 trouble = f"{status} {self._message(text)}".strip()
             except (requests.RequestException, json.JSONDecodeError) as error:
                 status, headers, trouble = 0, {}, type(error).__name__
-            wait = _rate_limit_wait(status, headers, trouble)
+            wait = _rate_limit_wait(status, headers, trouble, attempt)
             if wait is None and 0 < status < 500:
                 raise self._error(status, f"{verb} {path}", trouble, needs)
             if wait is None:
@@ -107,6 +111,26 @@ class Connection:
                 say(f"GitHub's rate limit: waiting {wait:.0f} s.")
                 pause(wait)
         raise Unavailable(f"{self.site.api_url} failed {ATTEMPTS} times on {verb} {path} ({trouble})")
+
+    def _send(
+        self, verb: str, path: str, query: dict[str, str | int], body: object
+    ) -> tuple[int, Mapping[str, str], str]:
+        """Follows redirects within the API's own address, which is all that the token is for."""
+        url = path
+        for _ in range(_MOST_REDIRECTS):
+            try:
+                status, headers, text = self._requester.requestJson(verb, url, query or None, input=body)
+            except RuntimeError as error:  # PyGithub follows a 301 itself, or says why not.
+                raise GradvetError(f"cannot follow the redirect of {verb} {path}: {error}") from None
+            if status not in (302, 307, 308) or "location" not in headers:
+                return status, headers, text
+            url, query = urljoin(self.site.api_url + path, headers["location"]), {}
+            if urlsplit(url)[:2] != urlsplit(self.site.api_url)[:2]:
+                raise GradvetError(
+                    f"GitHub redirects {verb} {path} to {urlsplit(url).netloc}; if that is right,"
+                    " set GITHUB_API_URL to it"
+                )
+        raise GradvetError(f"GitHub redirects {verb} {path} more than {_MOST_REDIRECTS} times")
 
     def _message(self, text: str) -> str:
         try:
@@ -129,7 +153,7 @@ class Connection:
         return (Invalid if status == 422 else GradvetError)(f"GitHub refused {request} ({trouble})")
 
 
-def _rate_limit_wait(status: int, headers: Mapping[str, str], trouble: str) -> float | None:
+def _rate_limit_wait(status: int, headers: Mapping[str, str], trouble: str, attempt: int) -> float | None:
     """None if this is not a rate limit."""
     if status not in (403, 429):
         return None
@@ -137,4 +161,6 @@ def _rate_limit_wait(status: int, headers: Mapping[str, str], trouble: str) -> f
         return int(headers["retry-after"])
     if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdecimal():
         return max(int(headers["x-ratelimit-reset"]) - time.time(), 0) + 1
-    return _DEFAULT_RATE_LIMIT_WAIT if status == 429 or "rate limit" in trouble.lower() else None
+    if status == 429 or "rate limit" in trouble.lower():
+        return min(_DEFAULT_RATE_LIMIT_WAIT << attempt, LONGEST_WAIT_SECONDS)
+    return None

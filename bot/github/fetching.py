@@ -7,7 +7,7 @@ import os
 import re
 
 from analyzers.errors import GradvetError
-from analyzers.source.git import Repository, complaint, run_git
+from analyzers.source.git import Repository, complaint, require_recent_git, run_git
 from bot.github import connection
 from bot.github.site import Site
 
@@ -20,23 +20,25 @@ _REFUSALS = re.compile(
 
 
 def fetch(site: Site, commits: list[str], folder: str) -> Repository:
-    if not all(re.fullmatch(r"[0-9a-f]{40,64}", commit) for commit in commits):
+    return _fetch(site, commits, folder, "--depth=1")
+
+
+def find_merge_base(site: Site, base: str, head: str, folder: str) -> str:
+    """From the history alone, without its files, for when GitHub will not compare the two."""
+    return _fetch(site, [base, head], folder, "--filter=tree:0").merge_base(base, head)
+
+
+def _fetch(site: Site, commits: list[str], folder: str, extent: str) -> Repository:
+    if not all(re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit) for commit in commits):
         raise GradvetError(f"GitHub named a commit that is not a commit id: {commits}")
-    created = run_git("init", "--bare", "--template=", folder)
+    require_recent_git()  # An older one would drop the token in silence.
+    algorithm = "sha1" if len(commits[0]) == 40 else "sha256"
+    created = run_git("init", "--bare", "--template=", f"--object-format={algorithm}", folder)
     if created.returncode:
         raise GradvetError(f"cannot make a temporary repository: {complaint(created)}")
     repository = Repository(folder)
     url = f"{site.server_url}/{site.repository}"
-    command = (
-        "fetch",
-        "--quiet",
-        "--depth=1",
-        "--no-tags",
-        "--no-auto-gc",
-        "--",
-        url,
-        *dict.fromkeys(commits),
-    )
+    command = ("fetch", "--quiet", extent, "--no-tags", "--no-auto-gc", "--", url, *dict.fromkeys(commits))
     for attempt in range(_ATTEMPTS):
         result = repository.attempt(*command, env=_configuration(site), timeout=_TIMEOUT_SECONDS)
         if result.returncode == 0:

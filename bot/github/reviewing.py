@@ -18,7 +18,7 @@ from analyzers.source.stored import Revision
 from bot.baseline import Baseline, failure
 from bot.findings import by_fingerprint
 from bot.github.client import MOST_LISTED_FILES, ChangedFile, Client, Pull
-from bot.github.fetching import fetch
+from bot.github.fetching import fetch, find_merge_base
 from bot.settings import Settings, load_settings
 
 
@@ -47,32 +47,38 @@ class Reviewer:
 
     @property
     def settings(self) -> Settings:
-        """Always the base's. Until something is fetched, they come through the API."""
+        """From the tip of the base branch. Until something is fetched, they come through the API."""
         return self._fetched_settings if self._base else self._early_settings
 
     @cached_property
+    def _tip(self) -> str:
+        return self.client.base_tip(self.pull)
+
+    @cached_property
     def _early_settings(self) -> Settings:
-        return load_settings(lambda name: self.client.read(name, self.pull.base)).overridden(self._arguments)
+        return load_settings(lambda name: self.client.read(name, self._tip)).overridden(self._arguments)
 
     @cached_property
     def _fetched_settings(self) -> Settings:
         return load_settings((self._base or Overlay({})).read).overridden(self._arguments)
 
     @cached_property
-    def files(self) -> list[ChangedFile]:
+    def files(self) -> list[ChangedFile] | None:
         return self.client.files(self.pull.number)
 
     @cached_property
     def change(self) -> Change:
-        merge_base = self.client.merge_base(self.pull)
-        folder = os.path.join(self._scratch, f"{self.pull.number}.git")
-        repository = fetch(self.client.site, [self.pull.head, merge_base, self.pull.base], folder)
-        self._base = Revision(repository, self.pull.base)
+        site, folder = self.client.site, os.path.join(self._scratch, str(self.pull.number))
+        merge_base = self.client.merge_base(self.pull) or find_merge_base(
+            site, self.pull.base, self.pull.head, f"{folder}-history.git"
+        )
+        repository = fetch(site, [self.pull.head, merge_base, self._tip], f"{folder}.git")
+        self._base = Revision(repository, self._tip)
         return between(repository, merge_base, self.pull.head)
 
     @cached_property
     def _is_relevant(self) -> bool:
-        if not self.trusts_file_list or len(self.files) >= MOST_LISTED_FILES:
+        if not self.trusts_file_list or self.files is None or len(self.files) >= MOST_LISTED_FILES:
             return True
         return any(
             api.may_hold_gradient_code(path) for file in self.files for path in (file.path, file.old_path)

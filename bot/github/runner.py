@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Mapping
 
 from analyzers.results import SEVERITIES, VERDICTS, Report
-from analyzers.source.snapshot import Snapshot
+from analyzers.source.snapshot import Overlay, Snapshot
 from bot.findings import new_findings
-from bot.reports import markdown, render
+from bot.github.reviewing import Outcome
+from bot.reports import markdown, render, sarif
 
 _LONGEST_JOB_SUMMARY = 1_000_000  # One over 1 MiB is dropped whole.
 
@@ -20,18 +21,24 @@ def write_job_summary(environment: Mapping[str, str], report: Report, source: Sn
     _append(environment.get("GITHUB_STEP_SUMMARY"), text + "\n")
 
 
-def write_outputs(environment: Mapping[str, str], report: Report, source: Snapshot) -> None:
+def write_outputs(environment: Mapping[str, str], outcome: Outcome | None) -> None:
+    """There is no `outcome` if the event or the labels called for no review."""
     if not environment.get("GITHUB_OUTPUT"):
         return
+    report, source = (outcome.report, outcome.change.head) if outcome else (Report(), Overlay({}))
     severities = Counter(finding.severity for finding in new_findings(report))
     verdicts = Counter(operator.verdict for operator in report.operators)
     outputs: dict[str, object] = {"findings": severities.total(), "operators": verdicts.total()}
     outputs |= {f"{level}s": severities[level] for level in SEVERITIES}
     outputs |= {verdict: verdicts[verdict] for verdict in VERDICTS}
     folder = tempfile.mkdtemp(prefix="gradvet-report-", dir=environment.get("RUNNER_TEMP") or None)
-    for name, format_name in (("report", "json"), ("sarif", "sarif")):
-        outputs[name] = path = os.path.join(folder, f"gradvet.{format_name}")
-        _append(path, render(format_name, report, source))
+    outputs["reviewed"] = "true" if outcome else "false"
+    for name, file, text in (
+        ("report", "gradvet.json", render("json", report, source)),
+        ("sarif", "gradvet.sarif", sarif.render(report, source, reviewed=outcome is not None)),
+    ):
+        outputs[name] = path = os.path.join(folder, file)
+        _append(path, text)
     _append(environment["GITHUB_OUTPUT"], "".join(f"{name}={value}\n" for name, value in outputs.items()))
 
 

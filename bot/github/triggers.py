@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from dataclasses import replace
 from typing import Any
 
 from analyzers.errors import GradvetError
@@ -11,14 +13,32 @@ from bot.github.connection import Refused
 from bot.github.reviewing import Reviewer
 from bot.settings import Settings
 
-#: The kinds of `pull_request` event after which a review can come out differently.
-REVIEWED_ACTIONS = ("opened", "reopened", "synchronize", "ready_for_review", "edited", "labeled", "unlabeled")
+#: GitHub's name for the branch on which a merge queue tries one pull request.
+_QUEUE_BRANCH = re.compile(r"/pr-(\d+)-[0-9a-f]+$")
 
 
-def label_matters(event: dict[str, Any], settings: Settings) -> bool:
-    """For a `labeled` or `unlabeled` event."""
-    starters = [settings.trigger_label, settings.deep_label] if event["action"] == "labeled" else []
-    return str(event["label"]["name"]).casefold() in map(str.casefold, [*starters, settings.skip_label])
+def label_of(event: dict[str, Any]) -> str:
+    """An `unlabeled` event names none when the label itself was deleted."""
+    return str((event.get("label") or {}).get("name", ""))
+
+
+def has_news(event: dict[str, Any], settings: Settings) -> bool:
+    """Whether a review after this `pull_request` event can say something that the last one did not."""
+    action = event.get("action", "opened")
+    if action not in ("labeled", "unlabeled"):
+        return action in ("opened", "reopened", "synchronize", "ready_for_review", "edited")
+    starters = [settings.trigger_label, settings.deep_label] if action == "labeled" else []
+    return label_of(event).casefold() in map(str.casefold, [*starters, settings.skip_label])
+
+
+def recall_labels(reviewer: Reviewer) -> None:
+    """Taking off the label that asked for a review must not undo that review's result."""
+    settings, pull = reviewer.settings, reviewer.pull
+    starters = [settings.deep_label, *[settings.trigger_label] * settings.require_label]
+    gone = [
+        name for name in starters if not pull.has_label(name) and reviewer.client.labellers(pull.number, name)
+    ]
+    reviewer.pull = replace(pull, labels=(*pull.labels, *gone))
 
 
 def is_skipped(reviewer: Reviewer) -> bool:
@@ -27,7 +47,7 @@ def is_skipped(reviewer: Reviewer) -> bool:
     if not reviewer.pull.has_label(label):
         return False
     try:
-        user = reviewer.client.labeller(reviewer.pull.number, label)
+        user = next(reversed(reviewer.client.labellers(reviewer.pull.number, label)), None)
         if user is None or is_bot(user) or reviewer.client.role(login_of(user)) >= Role.WRITE:
             return True
     except Refused:
@@ -36,15 +56,10 @@ def is_skipped(reviewer: Reviewer) -> bool:
     return False
 
 
-def reason_to_rest(reviewer: Reviewer, asked: bool) -> str | None:
-    """Why the labels rule a review out. Having `asked` for one stands in for the required label."""
+def lacks_label(reviewer: Reviewer) -> bool:
     settings, pull = reviewer.settings, reviewer.pull
-    if is_skipped(reviewer):
-        return f"Not reviewed: the label {settings.skip_label} is set."
     labelled = pull.has_label(settings.trigger_label) or pull.has_label(settings.deep_label)
-    if settings.require_label and not (asked or labelled):
-        return f"Not reviewed: the label {settings.trigger_label} is required."
-    return None
+    return settings.require_label and not labelled
 
 
 def pulls_of_run(client: Client, run: dict[str, Any]) -> list[Pull]:
@@ -54,6 +69,14 @@ def pulls_of_run(client: Client, run: dict[str, Any]) -> list[Pull]:
     origin = str((run.get("head_repository") or {}).get("full_name", ""))
     candidates = client.open_pulls(origin.partition("/")[0], run["head_branch"]) if origin else []
     return [pull for pull in candidates if (pull.head, pull.head_repository) == (run["head_sha"], origin)]
+
+
+def queued_pull(client: Client, group: dict[str, Any]) -> Pull:
+    """The pull request as a merge queue holds it: on top of those that are ahead of it."""
+    found = _QUEUE_BRANCH.search(str(group.get("head_ref")))
+    if not found:
+        raise GradvetError(f"the merge queue's branch {group.get('head_ref')!r} names no pull request")
+    return replace(client.pull(int(found[1])), head=group["head_sha"], base=group["base_sha"])
 
 
 def dispatched_number(event: dict[str, Any], given: str | None) -> int:

@@ -14,8 +14,11 @@ from bot.findings import by_fingerprint, fix_of
 from bot.reports import wording
 from bot.reports.native import dump
 
+_ROOT = "%SRCROOT%"
+_LONGEST_DESCRIPTION = 1024  # Code scanning's limit.
 
-def render(report: Report, source: Snapshot) -> str:
+
+def render(report: Report, source: Snapshot, reviewed: bool = True) -> str:
     # Code scanning rejects a result with no location, which a remark on the pull request itself is.
     located = {name: finding for name, finding in by_fingerprint(report.findings).items() if finding.path}
     notifications = [
@@ -30,11 +33,15 @@ def render(report: Report, source: Snapshot) -> str:
         for finding in report.findings
         if not finding.path
     ]
+    if not reviewed:
+        notifications.append(_notification("warning", "This run reviewed nothing.", "", 0))
     rules = _rules({finding.rule for finding in located.values()})
     run = {
         "tool": {"driver": {"name": "gradvet", "version": __version__, "rules": rules}},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notifications}],
-        "results": [_result(name, finding) for name, finding in located.items()],
+        "originalUriBaseIds": {_ROOT: {"description": {"text": "The root of the repository."}}},
+        "columnKind": "unicodeCodePoints",
+        "results": [_result(name, finding, source) for name, finding in located.items()],
     }
     return dump(
         {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
@@ -50,6 +57,7 @@ def _rules(used: set[str]) -> list[dict[str, Any]]:
         {
             "id": page.name,
             "shortDescription": {"text": page.summary},
+            "fullDescription": {"text": page.text[:_LONGEST_DESCRIPTION]},
             "help": {"text": page.text, "markdown": page.text},
             "defaultConfiguration": {"level": page.severity},
         }
@@ -58,14 +66,22 @@ def _rules(used: set[str]) -> list[dict[str, Any]]:
     ]
 
 
-def _result(fingerprint: str, finding: Finding) -> dict[str, Any]:
+def _result(fingerprint: str, finding: Finding, source: Snapshot) -> dict[str, Any]:
+    is_new = finding.status == "new"
+    location = _location(finding.path, finding.line, finding.end_line)
+    region = location["physicalLocation"]["region"]
+    last = "".join(wording.source_lines(source, finding.path, region["endLine"], region["endLine"]))
+    region |= {"startColumn": 1, "endColumn": len(last) + 1}
     result = {
         "ruleId": finding.rule,
-        "level": finding.severity,
+        # Code scanning does not read `baselineState`, and would hold an old error against this change.
+        "level": finding.severity if is_new else "note",
         "message": _message(wording.full_message(finding)),
-        "locations": [_location(finding.path, finding.line, finding.end_line)],
-        "partialFingerprints": {"gradvet/v1": fingerprint},
-        "baselineState": "new" if finding.status == "new" else "unchanged",
+        "locations": [location],
+        # Code scanning reads only the second, and its uploader can work that out only from a checkout.
+        "partialFingerprints": {"gradvet/v1": fingerprint, "primaryLocationLineHash": f"{fingerprint}:1"},
+        "baselineState": "new" if is_new else "unchanged",
+        "properties": {"severity": finding.severity},
     }
     if edits := fix_of(finding):
         changes = [
@@ -90,7 +106,7 @@ def _message(text: str) -> dict[str, str]:
 
 
 def _artifact(path: str) -> dict[str, str]:
-    return {"uri": quote(os.fsencode(path)), "uriBaseId": "%SRCROOT%"}
+    return {"uri": quote(os.fsencode(path)), "uriBaseId": _ROOT}
 
 
 def _location(path: str, line: int, end_line: int) -> dict[str, Any]:

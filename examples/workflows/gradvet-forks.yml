@@ -11,15 +11,17 @@ permissions: {}
 
 jobs:
   gradvet:
-    name: gradvet
+    name: gradvet for forks
     if: github.event.workflow_run.event == 'pull_request' && github.event.workflow_run.conclusion != 'skipped'
     runs-on: ubuntu-latest
     timeout-minutes: 15
     concurrency:
-      group: gradvet-${{ github.event.workflow_run.head_sha }}
+      group: gradvet-forks-${{ github.event.workflow_run.head_sha }}
     permissions:
       contents: read # fetch the two commits
       pull-requests: write # comments and labels
       statuses: write # the result, on the pull request's head
     steps:
       - uses: your-org/gradvet@0000000000000000000000000000000000000000
+        with:
+          status-name: gradvet/review

@@ -2,37 +2,27 @@ name: gradvet
 
 on:
   pull_request:
-    types: [opened, reopened, synchronize, labeled, unlabeled]
-  issue_comment:
-    types: [created]
-  pull_request_review_comment:
-    types: [created]
-  workflow_dispatch:
-    inputs:
-      pull-request:
-        description: The number of the pull request to review
-        required: true
+    types: [opened, reopened, synchronize, edited, labeled, unlabeled]
+  merge_group:
 
 permissions: {}
 
 jobs:
   gradvet:
-    # A skipped job counts as passed, so only a review of the head may bear the name `gradvet`.
-    name: >-
-      ${{ !github.event.comment && (!github.event.label || github.event.label.name == 'gradvet:skip'
-      || github.event.action == 'labeled' && contains(fromJSON('["gradvet", "gradvet:deep"]'), github.event.label.name))
-      && 'gradvet' || 'gradvet commands' }}
-    if: >-
-      (!github.event.comment || contains(github.event.comment.body, '/gradvet'))
-      && (!github.event.label || github.event.label.name == 'gradvet:skip'
-      || github.event.action == 'labeled' && contains(fromJSON('["gradvet", "gradvet:deep"]'), github.event.label.name))
+    # The newest run decides a required check, and a skipped job counts as passed: add no `if` here.
+    name: gradvet
     runs-on: ubuntu-latest
     timeout-minutes: 15
+    # Runs that may comment on one commit take turns. No other run waits, so none can displace them.
     concurrency:
-      group: gradvet-${{ github.event.comment.id || github.event.number || inputs.pull-request }}
+      group: >-
+        gradvet-${{ (!github.event.label || contains(fromJSON('["gradvet", "gradvet:deep", "gradvet:skip"]'), github.event.label.name))
+        && github.event.pull_request.head.sha || github.run_id }}
     permissions:
       contents: read # fetch the two commits
-      pull-requests: write # comments, reactions and labels
-      statuses: write # the result of a run that a comment started
+      pull-requests: write # comments and labels
+      statuses: write # keep the commit status up to date
     steps:
       - uses: your-org/gradvet@0000000000000000000000000000000000000000
+        with:
+          status-name: gradvet/review

@@ -41,7 +41,8 @@ def hub(repo):
 
 
 @pytest.fixture
-def server(hub):
+def server(hub, monkeypatch):
+    monkeypatch.setattr(connection, "SECONDS_BETWEEN_WRITES", 0)
     server = Server(hub)
     yield server
     server.close()

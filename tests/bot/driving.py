@@ -104,6 +104,10 @@ class Workflow:
         self.hub.label(name, by)
         return self.pull_request("labeled", label={"name": name}, sender=user(by))
 
+    def unlabel(self, name):
+        self.hub.labels.remove(name)
+        return self.pull_request("unlabeled", label={"name": name})
+
     def comment(self, body, by="writer", action="created"):
         issue = {"number": NUMBER, "pull_request": {}}
         event = {"action": action, "issue": issue, "comment": self.hub.comment(body, by)}

@@ -22,7 +22,10 @@ class Hub:
     def __init__(self, repo):
         self.repo = repo
         self.base = self.head = repo.git("rev-parse", "HEAD")
+        #: The base branch's tip, once it has moved on from `base`.
+        self.tip = None
         self.body = ""
+        self.status_names = []
         self.roles = {"admin": "admin", "writer": "write", "triager": "triage", "author": "read"}
         self.known_labels = ["gradvet", "gradvet:deep", "gradvet:skip", "Operator", "needs work", "automerge"]
         self.labels, self.events, self.reviews, self.reactions, self.statuses = [], [], [], [], []
@@ -125,6 +128,11 @@ def compare(hub, base, head):
     return {"merge_base_commit": {"sha": hub.repo.git("merge-base", base, head)}}
 
 
+@route("GET", "/git/ref/heads/main")
+def get_tip(hub):
+    return {"object": {"sha": hub.tip or hub.base}}
+
+
 @route("GET", "/contents/(.+)")
 def get_contents(hub, path, ref):
     try:
@@ -208,9 +216,16 @@ def list_events(hub):
     return hub.events
 
 
+@route("GET", r"/commits/(\w+)/statuses")
+def list_statuses(hub, commit):
+    named = zip(hub.statuses, hub.status_names, strict=True)
+    return [{"context": name, "state": state} for (sha, state), name in named if sha == commit][::-1]
+
+
 @route("POST", r"/statuses/(\w+)")
-def add_status(hub, commit, state, description, **rest):
+def add_status(hub, commit, state, description, context, **rest):
     if len(description) > 140:
         raise Rejected(422, "Description is too long")
     hub.statuses.append((commit, state))
+    hub.status_names.append(context)
     return {"state": state}

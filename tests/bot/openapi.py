@@ -43,7 +43,8 @@ def violations(method, path, query, body):
 @cache
 def _routes():
     def pattern(template):
-        return re.sub(r"\{([\w-]+)\}", lambda match: ".+" if match[1] == "path" else "[^/]+", template)
+        spanning = ("path", "ref") if "/git/" in template else ("path",)
+        return re.sub(r"\{([\w-]+)\}", lambda match: ".+" if match[1] in spanning else "[^/]+", template)
 
     # As on GitHub, a literal segment wins over a parameter.
     templates = sorted(description()["paths"], key=lambda template: template.count("{"))

@@ -18,19 +18,26 @@ from bot.cli import build_parser
 from bot.workflows import PLACEHOLDER
 from tests.bot import operators
 from tests.bot.server import TOKEN
-from tests.source.repos import Repo
+from tests.source.repos import Repo, write_files
 
 ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXAMPLES = sorted((ROOT / "examples" / "workflows").glob("*.yml"))
 
-SETUP_PYTHON = f"""\
+SETUP_PYTHON = """\
 name: stand-in
-description: Gives the Python that runs the tests
-inputs: {{python-version: {{description: unused}}, update-environment: {{description: unused}}}}
-outputs: {{python-path: {{description: its path, value: {json.dumps(sys.executable)}}}}}
-runs: {{using: composite, steps: [{{run: "true", shell: bash}}]}}
+description: Gives a Python
+inputs: {python-version: {description: unused}, update-environment: {description: unused}}
+outputs: {python-path: {description: its path, value: <python>}}
+runs: {using: composite, steps: [{run: "true", shell: bash}]}
+"""
+#: Like setup-python's builds outside a hosted runner's tool cache, it starts only if told where `lib` is.
+MOVED_PYTHON = f"""\
+#!/bin/sh
+case ":$LD_LIBRARY_PATH:" in *":${{0%/bin/*}}/lib:"*) exec {sys.executable} "$@" ;; esac
+echo "libpython3.11.so.1.0: cannot open shared object file" >&2
+exit 127
 """
 PLANT_SHADOWS = """\
       - run: |
@@ -39,7 +46,7 @@ PLANT_SHADOWS = """\
 """
 READ_OUTPUTS = """\
         id: gradvet
-        with: {fail-on: never}
+        continue-on-error: true
       - run: |
           echo "errors=${{ steps.gradvet.outputs.errors }} python=$(command -v python3)"
           grep -q wrong-gradient "${{ steps.gradvet.outputs.report }}"
@@ -70,10 +77,26 @@ def test_init_follows_the_settings_and_keeps_what_exists(repo, gradvet):
     repo.write({path: "mine\n", "gradvet.toml": 'command-prefix = "@label-bot"\ntrigger-label = "it\'s: on"'})
     assert (gradvet("init").status, (repo.root / path).read_text()) == (2, "mine\n")
     gradvet("init", "--force", "--uses", "us/gradvet@v1")
-    job = yaml.safe_load((repo.root / path).read_text())["jobs"]["gradvet"]
-    assert job["steps"] == [{"uses": "us/gradvet@v1"}]
-    assert "'@label-bot'" in job["if"]
-    assert "it''s: on" in job["if"]
+    check, commands = (
+        yaml.safe_load((repo.root / name).read_text())["jobs"]["gradvet"]
+        for name in (path, ".github/workflows/gradvet-commands.yml")
+    )
+    assert [step["uses"] for step in check["steps"] + commands["steps"]] == ["us/gradvet@v1"] * 2
+    assert "'@label-bot'" in commands["if"]
+    assert "it''s: on" in check["concurrency"]["group"]
+
+
+def test_the_required_check_is_never_skipped_and_shares_its_name_with_nothing():
+    workflows = {path.name: yaml.safe_load(path.read_text()) for path in EXAMPLES}
+    jobs = [job for workflow in workflows.values() for job in workflow["jobs"].values()]
+    (status,) = {job["steps"][0]["with"]["status-name"] for job in jobs}
+    assert len({status, *(job["name"] for job in jobs)}) == len(jobs) + 1
+    check = workflows["gradvet.yml"]
+    assert check["jobs"]["gradvet"]["name"] == "gradvet"
+    assert "if" not in check["jobs"]["gradvet"]
+    events = check[True]  # YAML reads `on` as true.
+    assert events.keys() == {"pull_request", "merge_group"}
+    assert "edited" in events["pull_request"]["types"]
 
 
 def test_the_hook_reviews_what_is_staged():
@@ -92,16 +115,17 @@ def test_the_linters_pass(linter):
 
 @pytest.fixture
 def act(server, tmp_path):
-    """Runs the shipped workflow, and in it the real action.yml, in a workspace that tries to shadow it."""
+    """Runs a workflow, and in it the real action.yml, in a workspace that tries to shadow it."""
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "act may run only through .ci/act"
     action = tmp_path / "action"
     for name in (".github", "analyzers", "autograd_core", "bot"):
         shutil.copytree(ROOT / name, action / name, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(ROOT / "action.yml", action)
-    setup_python = Repo(tmp_path / "setup-python", {"action.yml": SETUP_PYTHON})
-    shipped = (ROOT / "examples" / "workflows" / "gradvet.yml").read_text()
-    workflow = shipped.replace("    steps:\n", "    steps:\n" + PLANT_SHADOWS) + READ_OUTPUTS
-    workspace = Repo(tmp_path / "workspace", {".github/workflows/gradvet.yml": workflow})
+    python = tmp_path / "cache" / "bin" / "python"
+    write_files(tmp_path / "cache", {"bin/python": MOVED_PYTHON, "lib/libpython": ""})
+    python.chmod(0o755)
+    setup_python = Repo(tmp_path / "setup", {"action.yml": SETUP_PYTHON.replace("<python>", str(python))})
+    workspace = Repo(tmp_path / "workspace", {})
     variables = {
         "GITHUB_REPOSITORY": "o/r",
         "GITHUB_SERVER_URL": server.url,
@@ -110,7 +134,9 @@ def act(server, tmp_path):
         "PIP_FIND_LINKS": os.environ["GRADVET_WHEELS"],
     }
 
-    def run(name, event):
+    def run(text, name, event):
+        text = text.replace("    steps:\n", "    steps:\n" + PLANT_SHADOWS) + READ_OUTPUTS
+        workspace.write({".github/workflows/gradvet.yml": text})
         (tmp_path / "event.json").write_text(json.dumps(event))
         command = [
             *(
@@ -135,16 +161,26 @@ def act(server, tmp_path):
     return run
 
 
-@pytest.mark.act
-def test_the_review_arrives_under_act(act, server, hub):
+@pytest.fixture
+def wrong_slope(hub):
     hub.base = hub.repo.commit(operators.PROJECT)
     hub.push({"slopes.py": operators.WRONG})
-    event = {"number": 7, "pull_request": hub.pull()}
 
-    act("pull_request", {**event, "action": "labeled", "label": {"name": "Operator"}})
-    assert server.requests == []
 
-    log = act("pull_request", {**event, "action": "labeled", "label": {"name": "gradvet"}})
+@pytest.mark.act
+@pytest.mark.parametrize("folder", ["examples", "tests/released/stored"])
+def test_the_review_arrives_under_act(act, hub, wrong_slope, folder):
+    event = {"number": 7, "pull_request": hub.pull(), "action": "labeled", "label": {"name": "gradvet"}}
+    log = act((ROOT / folder / "workflows" / "gradvet.yml").read_text(), "pull_request", event)
     (review,) = hub.reviews
     assert [(c["path"], c["line"]) for c in review["comments"]] == [("slopes.py", operators.SLOPE_LINE)]
     assert f"errors=1 python={shutil.which('python3')}\n" in log
+
+
+@pytest.mark.act
+def test_a_command_under_act_with_the_runners_own_python(act, hub, wrong_slope):
+    text = (ROOT / "examples" / "workflows" / "gradvet-commands.yml").read_text()
+    comment = hub.comment("/gradvet review", "writer")
+    event = {"action": "created", "issue": {"number": 7, "pull_request": {}}, "comment": comment}
+    act(f"{text}          python: {sys.executable}\n", "issue_comment", event)
+    assert (hub.statuses, hub.status_names) == ([(hub.head, "failure")], ["gradvet/review"])

@@ -103,6 +103,16 @@ def test_sarif():
     assert len(run["invocations"][0]["toolExecutionNotifications"]) == 2
 
 
+def test_sarif_has_what_code_scanning_requires():
+    (run,) = json.loads(render("sarif", REPORT, SOURCE))["runs"]
+    assert all(0 < len(rule["fullDescription"]["text"]) <= 1024 for rule in run["tool"]["driver"]["rules"])
+    assert len({result["partialFingerprints"]["primaryLocationLineHash"] for result in run["results"]}) == 3
+    place = run["results"][0]["locations"][0]["physicalLocation"]
+    assert place["region"] == {"startLine": 2, "startColumn": 1, "endLine": 2, "endColumn": 19}
+    assert place["artifactLocation"]["uriBaseId"] in run["originalUriBaseIds"]
+    assert [result["level"] for result in run["results"]] == ["error", "note", "note"]
+
+
 @pytest.mark.act
 @pytest.mark.parametrize("report", [REPORT, Report()])
 def test_sarif_follows_its_schema(report):

@@ -68,9 +68,8 @@ def test_a_dry_run_writes_nothing(workflow, server, faulty):
     assert "::error " in result.out
 
 
-def test_other_labels_and_actions_cause_no_work(workflow, server, engine, faulty):
-    assert workflow.label("Operator").status == workflow.pull_request("closed").status == 0
-    assert (engine.calls, server.requests) == ([], [])
+def test_closing_causes_no_work(workflow, server, engine, faulty):
+    assert (workflow.pull_request("closed").status, engine.calls, server.requests) == (0, [], [])
 
 
 def test_a_required_label(workflow, hub, engine):
