@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -14,6 +15,8 @@ from bot.settings import Settings
 
 VERSION = 1
 _FINDING_FIELDS = ("rule", "path", "operator", "key")
+#: How every baseline starts, also one that a merge conflict has spoilt further down.
+_START = re.compile(r'\s*\{\s*"baseline":\s*1,\s*"findings":\s*\[')
 
 
 @dataclass
@@ -76,6 +79,19 @@ class Baseline:
             for operator in report.operators
             if operator.verdict == "unchecked" and (operator.path, operator.name) not in self.unchecked
         ]
+
+
+def may_overwrite(text: str) -> bool:
+    """Whether a file with this text is empty or a baseline, and holds nothing else."""
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError):
+        return not text.strip() or _START.match(text) is not None
+    try:
+        Baseline.parse(text, "")
+    except GradvetError:
+        return False
+    return set(data) == {"baseline", "findings", "unchecked"}
 
 
 def failure(report: Report, settings: Settings, baseline: Baseline) -> str | None:

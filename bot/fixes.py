@@ -1,19 +1,20 @@
-"""Applies checked fixes to files on disk, keeping each file's encoding and line ends."""
+"""Applies checked fixes to files on disk. A line that a fix does not change keeps its bytes."""
 
 from __future__ import annotations
 
 import os
 import re
-import shutil
-import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
+from difflib import SequenceMatcher
+from pathlib import Path
 
 from analyzers.results import Edit, Finding
 from analyzers.source.decoding import decode_exactly
 from analyzers.source.on_disk import Folder
 from analyzers.source.snapshot import Snapshot
 from bot.console import say
+from bot.files import is_read_only, replace_files
 from bot.findings import fix_of
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -39,29 +40,9 @@ def apply_fixes(findings: Sequence[Finding], reviewed: Snapshot, disk: Folder) -
         fixed.append(finding)
         for edit in edits:
             chosen[edit.path].append(edit)
-    for path, edits in chosen.items():
-        if edits:
-            target = os.path.join(disk.root, path)
-            replace_file(target, _edited(target, edits))
+    edited = {path: _edited(os.path.join(disk.root, path), edits) for path, edits in chosen.items() if edits}
+    replace_files(disk.root, edited)
     return fixed
-
-
-def replace_file(path: str, data: bytes) -> None:
-    """Writes beside the file and renames, so that a full disk or an interrupt loses nothing."""
-    if not os.path.isfile(path):
-        with open(path, "wb") as file:
-            file.write(data)
-        return
-    path = os.path.realpath(path)
-    handle, temporary = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".gradvet-")
-    try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(data)
-        shutil.copymode(path, temporary)
-        os.replace(temporary, path)
-    except BaseException:
-        os.unlink(temporary)
-        raise
 
 
 def _same_operator(one: Finding, other: Finding) -> bool:
@@ -79,6 +60,8 @@ def _obstacle(edits: list[Edit], reviewed: Snapshot, disk: Folder) -> str | None
     for path in sorted({edit.path for edit in edits}):
         if not disk.exists(path) or disk.read(path) != reviewed.read(path):
             return f"{path} on disk is not what was reviewed"
+        if is_read_only(os.path.join(disk.root, path)):
+            return f"{path} is read-only"
         try:
             _edited(os.path.join(disk.root, path), [edit for edit in edits if edit.path == path])
         except UnicodeEncodeError as error:
@@ -87,13 +70,24 @@ def _obstacle(edits: list[Edit], reviewed: Snapshot, disk: Folder) -> str | None
 
 
 def _edited(path: str, edits: list[Edit]) -> bytes:
-    with open(path, "rb") as file:
-        text, mark, codec = decode_exactly(file.read())
+    data = Path(path).read_bytes()
+    text, mark, codec = decode_exactly(data)
     lines = _LINE.findall(text)
+    # Some encodings have two spellings of one character, so the lines are cut from the bytes themselves.
+    is_wide = codec.startswith("utf-16")
+    stored = [line.encode(codec) for line in lines] if is_wide else data[len(mark) :].splitlines(True)
     for edit in sorted(edits, key=lambda edit: -edit.line):
-        old = "".join(lines[edit.line - 1 : edit.end_line])
-        found = _LINE_END.search(old) or _LINE_END.search(text)
+        span = slice(edit.line - 1, edit.end_line)
+        old, new = lines[span], edit.text.split("\n") if edit.text else []
+        found = _LINE_END.search("".join(old)) or _LINE_END.search(text)
         ending = found[0] if found else "\n"
-        last = "" if old and not old.endswith(("\r", "\n")) else ending
-        lines[edit.line - 1 : edit.end_line] = [edit.text.replace("\n", ending) + last] if edit.text else []
-    return mark + "".join(lines).encode(codec)
+        written = [(line + ending).encode(codec) for line in new]
+        matcher = SequenceMatcher(None, [line.rstrip("\r\n") for line in old], new, autojunk=False)
+        for before, after, count in matcher.get_matching_blocks():
+            for offset in range(count):
+                if old[before + offset].endswith(("\r", "\n")):
+                    written[after + offset] = stored[span.start + before + offset]
+        if old and new and not old[-1].endswith(("\r", "\n")):
+            written[-1] = stored[-1] if new[-1] == old[-1] else new[-1].encode(codec)
+        stored[span] = written
+    return mark + b"".join(stored)

@@ -48,7 +48,7 @@ class NamingConsistency(Rule):
     - parameters with well-known synonyms, such as `is_train` among `train_mode`.
 
     A convention needs four names in five. The fix renames every use, and the rule is silent where the new
-    name is already taken.
+    name is already taken, or a use cannot be followed, as through `locals()`.
     """
 
     name = "naming-consistency"
@@ -104,6 +104,7 @@ class NamingConsistency(Rule):
             return (
                 bool(renames)
                 and len({*renames.values()}) == len(renames)
+                and all(map(function.is_renamable, renames))
                 and all(map(function.is_free, renames.values()))
             )
 

@@ -12,7 +12,7 @@ from analyzers.results import Report
 from analyzers.source.on_disk import Folder
 from analyzers.source.opening import open_paths
 from analyzers.source.snapshot import Snapshot
-from bot.baseline import Baseline
+from bot.baseline import Baseline, may_overwrite
 from bot.commands import local
 from bot.console import say
 from bot.reports.wording import counted
@@ -43,12 +43,12 @@ def _refuse_to_overwrite_other_files(path: str) -> None:
     """`--write-baseline ops.py` is an easy slip, since the option's FILE looks like the command's PATH."""
     if os.path.isdir(path):
         raise GradvetError(f"{path} is a folder; --write-baseline takes the name of the file to write")
-    if os.path.isfile(path) and (text := local.read_text(path)).strip() and '"baseline":' not in text[:100]:
+    if os.path.isfile(path) and not may_overwrite(local.read_text(path)):
         raise GradvetError(f"{path} is not a baseline, so it is left alone; name another file")
 
 
 def _write_baseline(report: Report, path: str) -> Baseline:
-    from bot.fixes import replace_file
+    from bot.files import replace_file
 
     baseline = Baseline.of(report)
     replace_file(path, baseline.dump().encode())

@@ -55,9 +55,11 @@ READ_OUTPUTS = """\
 
 def test_every_dependency_is_pinned():
     lines = (ROOT / ".github" / "action-requirements.txt").read_text().splitlines()
-    pins = dict(line.lower().split("==") for line in lines if not line.startswith("#"))
+    pins = [line.partition(";")[0].lower().split("==") for line in lines if not line.startswith("#")]
     for requirement in map(Requirement, PROJECT["dependencies"]):
-        assert pins[requirement.name.lower()] in requirement.specifier
+        versions = [version for name, version in pins if name == requirement.name.lower()]
+        assert versions
+        assert all(version in requirement.specifier for version in versions)
     assert PROJECT["version"] == __version__
 
 

@@ -15,6 +15,8 @@ from analyzers.syntax.outline import IDENTIFIER, STRING_OR_COMMENT, Unit, outlin
 CPP_LOCAL = re.compile(r"(?:\bauto|[\w>])[\s&*]+(?<!\breturn )(?<!\belse )(\w+)\s*(?:=(?!=)|;|\{)")
 CPP_PARAMETER = re.compile(r"[(,]\s*(?:const\s+)?[\w:<>]+[\s&*]+(\w+)\s*(?=[,)=])")
 CPP_STRING = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
+#: These read variables by a name that is only text.
+BY_NAME = ("locals", "vars", "eval", "exec")
 MEMBER = re.compile(r"(?:\.|->|::)\s*$")
 
 
@@ -99,6 +101,22 @@ class Function:
             if at in named or not is_other:
                 found.append(at)
         return found
+
+    def is_renamable(self, name: str) -> bool:
+        """Whether `uses` finds all that refers to the variable, and nothing else."""
+        if self.node is None:
+            return True
+        inner = [
+            one
+            for one in ast.walk(self.node)
+            if isinstance(one, ast.Lambda | ast.FunctionDef | ast.AsyncFunctionDef) and one is not self.node
+        ]
+        classes = [one for one in ast.walk(self.node) if isinstance(one, ast.ClassDef)]
+        # An inner function's parameter may be passed by keyword, and a class's variable is an attribute.
+        others = {one.arg for scope in inner for one in ast.walk(scope.args) if isinstance(one, ast.arg)}
+        others |= {one.id for scope in classes for one in ast.walk(scope) if isinstance(one, ast.Name)}
+        names = {one.id for one in ast.walk(self.node) if isinstance(one, ast.Name)}
+        return name not in others and names.isdisjoint(BY_NAME)
 
     def is_free(self, name: str) -> bool:
         """Whether a variable may take this name without hiding another."""
