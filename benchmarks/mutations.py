@@ -24,6 +24,7 @@ from subprocess import PIPE
 
 from analyzers.dialects.discovery import operators_in
 from analyzers.dialects.inputs import Fixed, Omitted, Several
+from analyzers.inputs.cases import Probe
 from analyzers.interpreter.outcomes import Stop
 from analyzers.interpreter.project import Project
 from analyzers.interpreter.state import isolated
@@ -34,7 +35,6 @@ from analyzers.results import OperatorResult
 from analyzers.rules.base import VerdictEvent
 from analyzers.source.opening import open_paths
 from analyzers.source.snapshot import Overlay
-from analyzers.verify.cases import Probe
 from analyzers.verify.compare import Status
 from analyzers.verify.verifier import verify
 from benchmarks.clones import clone_of, share, table

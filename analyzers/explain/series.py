@@ -10,15 +10,15 @@ from math import inf
 import numpy as np
 
 from analyzers.dialects.inputs import Floats
+from analyzers.inputs.cases import Probe
+from analyzers.inputs.sampling import Data, domain_of
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.repair.shrinking import examine_like, first_order_of, upstream_of
 from analyzers.runtime.contract import Breach
-from analyzers.verify.cases import Probe
 from analyzers.verify.compare import STEP, Outcome, Status, core_derivative
 from analyzers.verify.differences import ProblemDifferences
 from analyzers.verify.faults import Verification
 from analyzers.verify.problems import FirstOrder, Gradients
-from analyzers.verify.sampling import Data, domain_of
 from autograd_core import SGD, Estimator, EventHandler, Tensor, attach, ops, pause, record
 from autograd_core.checking.differences import width
 

@@ -8,11 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
+from analyzers.inputs.sampling import Data
 from analyzers.interpreter.arrays import Array
 from analyzers.repair.watching import Watch, own_nodes
 from analyzers.syntax import tree
 from analyzers.verify.compare import Status
-from analyzers.verify.sampling import Data
 
 #: Whether the change under review added any of these lines.
 IsAdded = Callable[[tree.Span], bool]

@@ -9,6 +9,7 @@ import numpy as np
 from analyzers.dialects.discovery import operators_in
 from analyzers.dialects.operator import Operator
 from analyzers.events import VerdictEvent
+from analyzers.inputs.sampling import Data
 from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.project import Project
 from analyzers.repair.shrinking import examine_like
@@ -20,7 +21,6 @@ from analyzers.syntax.tree import Span
 from analyzers.verify.compare import ABSOLUTE, Status
 from analyzers.verify.faults import Fault, Premise, Verification
 from analyzers.verify.problems import FirstOrder
-from analyzers.verify.sampling import Data
 from analyzers.verify.verifier import proven_cases, verify
 from autograd_core import Tensor, pause
 from autograd_core.checking.differences import flatten

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from analyzers.dialects.inputs import Fixed
+from analyzers.inputs.cases import describe
+from analyzers.inputs.sampling import Data
 from analyzers.repair.shrinking import EvenlyWeighted, upstream_of
-from analyzers.verify.cases import describe
 from analyzers.verify.compare import Outcome, Status
-from analyzers.verify.sampling import Data
 
 #: The elements of an array that fit in a cell, and that go into the data.
 SHOWN = 9

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from analyzers.inputs.sampling import Data
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.repair.algebra import Formula, Printed, Printer, applied, choice, within
@@ -18,7 +19,6 @@ from analyzers.repair.sites import Candidate, Site, is_number
 from analyzers.repair.source import ATOM, Piece, parse
 from analyzers.syntax.python import ParseError
 from analyzers.verify.compare import Outcome
-from analyzers.verify.sampling import Data
 from autograd_core import GraphError, NotDifferentiableError, Program, append_backward, trace
 
 UPSTREAM = "upstream"

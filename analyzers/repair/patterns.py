@@ -7,13 +7,13 @@ from fractions import Fraction
 
 import numpy as np
 
+from analyzers.inputs.cases import describe
+from analyzers.inputs.sampling import Data
 from analyzers.repair.counterexample import number_text, options_of
 from analyzers.repair.shrinking import examine_like, upstream_of
 from analyzers.runtime.contract import WrongShape
-from analyzers.verify.cases import describe
 from analyzers.verify.compare import ABSOLUTE, RELATIVE, Outcome, Status
 from analyzers.verify.faults import Fault, Verification
-from analyzers.verify.sampling import Data
 
 
 @dataclass(frozen=True)

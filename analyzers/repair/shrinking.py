@@ -9,14 +9,14 @@ from math import prod
 import numpy as np
 
 from analyzers.dialects.inputs import Floats
+from analyzers.inputs.cases import Probe, Slot
+from analyzers.inputs.sampling import Data, domain_of
+from analyzers.inputs.shapes import resolve
 from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.state import run
-from analyzers.verify.cases import Probe, Slot
 from analyzers.verify.compare import Outcome, Status, examine
 from analyzers.verify.faults import Fault, Verification
 from analyzers.verify.problems import FirstOrder, HigherOrder, Problem
-from analyzers.verify.sampling import Data, domain_of
-from analyzers.verify.shapes import resolve
 from autograd_core import Tensor
 
 #: Shrinking ends when it has taken both this many steps and this many attempts.

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from analyzers.dialects.operator import Arguments, Pullback
+from analyzers.inputs.sampling import Data
 from analyzers.interpreter.outcomes import OutOfTime, Raised, Unsupported
 from analyzers.interpreter.state import run, traced
 from analyzers.repair.shrinking import first_order_of
@@ -17,7 +18,6 @@ from analyzers.runtime.contract import Breach
 from analyzers.syntax.tree import Stmt
 from analyzers.verify.compare import ABSOLUTE, RELATIVE, TOTAL_LOSS, Outcome, Status, examine, wrong_primal
 from analyzers.verify.faults import Verification
-from analyzers.verify.sampling import Data
 
 #: Among a probe's wrong variables: the rule raises, overwrites something or gives a wrong output.
 BROKEN = -1

@@ -9,16 +9,16 @@ from textwrap import indent, wrap
 import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Omitted, Several
+from analyzers.inputs.cases import MEMORY_FEATURES
+from analyzers.inputs.sampling import Data, domain_of
 from analyzers.interpreter.arrays import Array, DType
 from analyzers.runtime.contract import Offence
 from analyzers.syntax import tree
 from analyzers.testgen.calls import CALLS, Argument, Inexpressible, as_tuple, literal
 from analyzers.testgen.frameworks import FRAMEWORKS
-from analyzers.verify.cases import MEMORY_FEATURES
 from analyzers.verify.compare import Outcome, Status
 from analyzers.verify.faults import Fault, Verification
 from analyzers.verify.problems import FirstOrder, HigherOrder, Problem
-from analyzers.verify.sampling import Data, domain_of
 
 WIDTH = 100
 MOST_ELEMENTS = 600

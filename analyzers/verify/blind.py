@@ -10,17 +10,17 @@ import numpy as np
 
 from analyzers.dialects.inputs import Floats
 from analyzers.dialects.operator import Operator
+from analyzers.inputs.cases import Case, Probe
+from analyzers.inputs.naming_clues import kind_by_name
+from analyzers.inputs.sampling import Data
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.runtime.contract import Breach, Offence, WrongShape
 from analyzers.syntax import tree
-from analyzers.verify.cases import Case, Probe
 from analyzers.verify.faults import Fault
 from analyzers.verify.intent import classify
 from analyzers.verify.judgement import UPSTREAM_BREACHES, upstream_breach
-from analyzers.verify.naming_clues import kind_by_name
 from analyzers.verify.problems import FirstOrder, draw_cotangents
-from analyzers.verify.sampling import Data
 from autograd_core import Tensor, pause
 
 

@@ -12,13 +12,13 @@ from enum import IntEnum
 
 import numpy as np
 
+from analyzers.inputs.sampling import Data, signed
 from analyzers.interpreter.outcomes import Raised, Stop, Unsupported
 from analyzers.interpreter.state import Trace, traced
 from analyzers.runtime.contract import Breach
 from analyzers.runtime.engine import pull_back
 from analyzers.verify.differences import ProblemDifferences
 from analyzers.verify.problems import FirstOrder, Gradients, Problem
-from analyzers.verify.sampling import Data, signed
 from autograd_core import NotDifferentiableError, Tensor, pause, record
 from autograd_core.checking.differences import Slopes, flatten, width
 from autograd_core.primitive import Trait

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from analyzers.inputs.sampling import Data
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.verify.problems import Problem
-from analyzers.verify.sampling import Data
 from autograd_core import Tensor, pause
 from autograd_core.checking.differences import Differences, flatten, unflatten
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from analyzers.dialects.operator import Operator
+from analyzers.inputs.cases import Case
 from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.state import Trace
 from analyzers.results import Severity, Status, Verdict
 from analyzers.runtime.contract import Breach, Offence
 from analyzers.syntax.tree import Lambda, Span, Stmt
-from analyzers.verify.cases import Case
 from analyzers.verify.compare import Outcome
 
 

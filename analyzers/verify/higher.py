@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from analyzers.dialects.operator import Operator
+from analyzers.inputs.cases import MEMORY_FEATURES, Probe
+from analyzers.inputs.evidence import Support
 from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.state import run
 from analyzers.runtime.contract import Breach
-from analyzers.verify.cases import MEMORY_FEATURES, Probe
 from analyzers.verify.compare import Outcome, Status, examine
-from analyzers.verify.evidence import Support
 from analyzers.verify.faults import Fault, Verification, breach_of
 from analyzers.verify.problems import FirstOrder, HigherOrder, Problem
 from analyzers.verify.trials import Trial, Trials

@@ -11,18 +11,18 @@ import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Integers, Mask
 from analyzers.dialects.operator import Operator
+from analyzers.inputs.cases import Probe, describe
+from analyzers.inputs.evidence import comments_in
+from analyzers.inputs.naming_clues import EPSILON
+from analyzers.inputs.sampling import Data
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import traced
 from analyzers.interpreter.values import Function
 from analyzers.runtime.contract import Breach
 from analyzers.source.kinds import is_test_file
 from analyzers.syntax import tree
-from analyzers.verify.cases import Probe, describe
 from analyzers.verify.compare import Outcome, Status, examine
-from analyzers.verify.evidence import comments_in
-from analyzers.verify.naming_clues import EPSILON
 from analyzers.verify.problems import FirstOrder
-from analyzers.verify.sampling import Data
 from autograd_core import Tensor, pause
 from autograd_core.checking.differences import flatten
 from autograd_core.primitive import Trait

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Integers, Omitted
+from analyzers.inputs import naming_clues as clues
+from analyzers.inputs.cases import MEMORY_FEATURES, Feature
+from analyzers.inputs.evidence import Support
 from analyzers.interpreter.outcomes import Cause, Raised, Unsupported
 from analyzers.interpreter.state import GUARD, Trace, run
 from analyzers.runtime.contract import Breach, Offence
 from analyzers.syntax import tree
-from analyzers.verify import naming_clues as clues
-from analyzers.verify.cases import MEMORY_FEATURES, Feature
 from analyzers.verify.compare import Outcome, Status, examine
-from analyzers.verify.evidence import Support
 from analyzers.verify.faults import Fault, Premise, Verification, breach_of
 from analyzers.verify.intent import Intent, Response, close, intent, response
 from analyzers.verify.problems import FirstOrder

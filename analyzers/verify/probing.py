@@ -11,13 +11,13 @@ import numpy as np
 
 from analyzers.dialects.inputs import Floats, Integers
 from analyzers.dialects.operator import Operator
+from analyzers.inputs.cases import Case, Feature, Kind, Probe
+from analyzers.inputs.sampling import Data, domain_of
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import Trace
 from analyzers.syntax import tree
-from analyzers.verify.cases import Case, Feature, Kind, Probe
 from analyzers.verify.compare import Outcome
 from analyzers.verify.problems import FirstOrder
-from analyzers.verify.sampling import Data, domain_of
 from autograd_core import Tensor, pause
 from autograd_core.primitive import Trait
 

@@ -14,6 +14,9 @@ import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Several
 from analyzers.dialects.operator import Arguments, Operator
+from analyzers.inputs.cases import Feature, Probe, laid_out
+from analyzers.inputs.naming_clues import PADDING_ROW
+from analyzers.inputs.sampling import Data, domain_of, signed
 from analyzers.interpreter.arrays import Array, leaves, map_leaves, tensor_of
 from analyzers.interpreter.attributes import type_name
 from analyzers.interpreter.outcomes import Unsupported
@@ -23,9 +26,6 @@ from analyzers.limits import STEPS
 from analyzers.runtime.contract import Breach, Offence, WrongShape
 from analyzers.runtime.engine import convert, fit, is_inexact, pull_back, with_gradient
 from analyzers.syntax.tree import Span
-from analyzers.verify.cases import Feature, Probe, laid_out
-from analyzers.verify.naming_clues import PADDING_ROW
-from analyzers.verify.sampling import Data, domain_of, signed
 from autograd_core import Tensor, is_recording, ops, pause, predict_mode, train_mode
 
 Gradients = list[Tensor | None]

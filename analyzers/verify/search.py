@@ -16,16 +16,16 @@ import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted, Several
 from analyzers.dialects.operator import Operator
+from analyzers.inputs.cases import Case, Probe
+from analyzers.inputs.evidence import Evidence, Support
+from analyzers.inputs.naming_clues import ROTATION_TABLE
+from analyzers.inputs.shapes import BROADCASTS, LAYOUTS, RELATIONS
 from analyzers.interpreter.outcomes import Cause, OutOfReach, Raised, Unsupported
 from analyzers.interpreter.state import GUARD, run
 from analyzers.runtime.contract import Breach, Offence, WrongShape
 from analyzers.syntax.tree import source_of
-from analyzers.verify.cases import Case, Probe
 from analyzers.verify.compare import Outcome, Status, examine
-from analyzers.verify.evidence import Evidence, Support
-from analyzers.verify.naming_clues import ROTATION_TABLE
 from analyzers.verify.problems import FirstOrder
-from analyzers.verify.shapes import BROADCASTS, LAYOUTS, RELATIONS
 from autograd_core.checking.differences import flatten
 
 MOST_ATTEMPTS = 900

@@ -8,12 +8,12 @@ from itertools import takewhile
 
 from analyzers.dialects.inputs import Fixed, Floats
 from analyzers.dialects.operator import Operator
+from analyzers.inputs.cases import Case, Probe
+from analyzers.inputs.evidence import Evidence, Support
 from analyzers.interpreter.outcomes import OutOfTime, OverBudget
 from analyzers.interpreter.state import run
 from analyzers.verify import variants
-from analyzers.verify.cases import Case, Probe
 from analyzers.verify.compare import Outcome, Status, examine
-from analyzers.verify.evidence import Evidence, Support
 from analyzers.verify.probing import Prober, is_elementwise
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.variants import Variant

@@ -10,11 +10,11 @@ import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted
 from analyzers.dialects.operator import Operator
+from analyzers.inputs.cases import Case, describe
+from analyzers.inputs.evidence import Evidence, Support
+from analyzers.inputs.shapes import BROADCASTS, PLAIN_SHAPES, SPECIAL_SHAPES, Sizes, resolve
 from analyzers.interpreter.state import Trace
 from analyzers.interpreter.values import MISSING
-from analyzers.verify.cases import Case, describe
-from analyzers.verify.evidence import Evidence, Support
-from analyzers.verify.shapes import BROADCASTS, PLAIN_SHAPES, SPECIAL_SHAPES, Sizes, resolve
 from autograd_core.primitive import Trait
 
 #: How many random combinations of options are tried besides changing one at a time.

@@ -10,18 +10,18 @@ import numpy as np
 from analyzers.dialects.hints import comments_on
 from analyzers.dialects.inputs import Omitted
 from analyzers.dialects.operator import Operator
+from analyzers.inputs.cases import Case
+from analyzers.inputs.evidence import Evidence
+from analyzers.inputs.gathering import gather
 from analyzers.interpreter.outcomes import OutOfReach, Raised, Stop, Unsupported
 from analyzers.interpreter.state import isolated
 from analyzers.interpreter.values import MISSING
 from analyzers.limits import STEPS
 from analyzers.runtime.contract import Breach, Offence
 from analyzers.verify.blind import blind_faults, unread_options
-from analyzers.verify.cases import Case
 from analyzers.verify.compare import Outcome, Status
 from analyzers.verify.coverage import described, missed_branches, unreached
-from analyzers.verify.evidence import Evidence
 from analyzers.verify.faults import Fault, Verification
-from analyzers.verify.gathering import gather
 from analyzers.verify.higher import check_order
 from analyzers.verify.intent import is_identity, stated_intent
 from analyzers.verify.judgement import Judgement

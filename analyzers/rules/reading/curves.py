@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from analyzers.inputs.sampling import Data
 from analyzers.runtime.engine import pull_back
-from analyzers.verify.sampling import Data
 from autograd_core import Tensor, ops, record
 
 Curve = Callable[[Tensor], Tensor]

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from analyzers.inputs.sampling import Data
 from analyzers.interpreter.project import Project
 from analyzers.rules.reading.curves import Curve, Mismatch, at_points, differ, mismatch, true_derivative
 from analyzers.rules.reading.replay import Comparison, Local, Lost, Replay
 from analyzers.rules.reading.replayed import Value, number
 from analyzers.rules.reading.sources import Sources, dotted
-from analyzers.verify.sampling import Data
 from autograd_core import NotDifferentiableError, Tensor, record
 
 #: Words that give the order of a derivative, in its name or in the name of the helper that checks it.

@@ -13,10 +13,10 @@ import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted, Several
 from analyzers.dialects.operator import Arguments, Operator
+from analyzers.inputs.sampling import Data, draw
+from analyzers.inputs.shapes import Sizes, resolve
 from analyzers.interpreter.arrays import DTYPES, Array, DType, Record, map_leaves
 from analyzers.interpreter.texts import to_literal
-from analyzers.verify.sampling import Data, draw
-from analyzers.verify.shapes import Sizes, resolve
 from autograd_core import Tensor
 
 #: `generic` points are smooth, so any disagreement counts. `special` ones hold zeros, ties or exact

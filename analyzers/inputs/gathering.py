@@ -9,15 +9,15 @@ from typing import Any
 from analyzers.dialects.hints import declared_inputs
 from analyzers.dialects.inputs import Fixed, Floats, Several
 from analyzers.dialects.operator import Operator
+from analyzers.inputs import naming_clues as clues
+from analyzers.inputs.evidence import Choice, Evidence, Support, comments_in
+from analyzers.inputs.guessing import Guess
+from analyzers.inputs.shapes import IMAGE_SHAPES, LAYOUT_SIZES, MAIN_SHAPES
+from analyzers.inputs.usage import Reader, Usage
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.values import Function
-from analyzers.verify import naming_clues as clues
 from analyzers.verify.call_sites import call_sites
-from analyzers.verify.evidence import Choice, Evidence, Support, comments_in
-from analyzers.verify.guessing import Guess
-from analyzers.verify.shapes import IMAGE_SHAPES, LAYOUT_SIZES, MAIN_SHAPES
-from analyzers.verify.usage import Reader, Usage
 
 
 def gather(operator: Operator) -> Evidence:

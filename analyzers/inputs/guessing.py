@@ -8,13 +8,13 @@ from typing import Any
 
 from analyzers.dialects.inputs import Fixed, Floats, Integers, Mask, Omitted, Several
 from analyzers.dialects.operator import VARIADIC, Operator, Parameter
+from analyzers.inputs import naming_clues as clues
+from analyzers.inputs.evidence import Choice, Evidence, Support
+from analyzers.inputs.sampling import SQUARE_DOMAINS
+from analyzers.inputs.usage import Usage
 from analyzers.interpreter.arrays import DTYPES, Array
 from analyzers.interpreter.attributes import class_member
 from analyzers.interpreter.values import MISSING, Class, Function, Opaque
-from analyzers.verify import naming_clues as clues
-from analyzers.verify.evidence import Choice, Evidence, Support
-from analyzers.verify.sampling import SQUARE_DOMAINS
-from analyzers.verify.usage import Usage
 
 
 @dataclass

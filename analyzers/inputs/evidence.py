@@ -7,8 +7,8 @@ from enum import IntEnum
 
 from analyzers.dialects.inputs import Input
 from analyzers.dialects.operator import Operator
-from analyzers.verify.cases import Case
-from analyzers.verify.shapes import Sizes
+from analyzers.inputs.cases import Case
+from analyzers.inputs.shapes import Sizes
 
 
 class Support(IntEnum):

@@ -1,0 +1,1 @@
+"""What an operator may be given: the evidence, the guesses, and the arrays that are drawn from them."""
