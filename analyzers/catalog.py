@@ -126,6 +126,7 @@ VOCABULARIES = {
     "paddle": "analyzers.vocabulary.paddle",
     "tinygrad": "analyzers.vocabulary.tinygrad",
     **dict.fromkeys(("distutils", "packaging", "pkg_resources"), "analyzers.vocabulary.versions"),
+    **dict.fromkeys(("absl", "parameterized", "pytest", "unittest"), "analyzers.vocabulary.testing"),
     "chex": "analyzers.vocabulary.chex",
     "einops": "analyzers.vocabulary.einops",
     "six": "analyzers.vocabulary.six",

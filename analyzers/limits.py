@@ -2,6 +2,9 @@
 
 #: Statements, calls and loop passes in one evaluation of a forward and its backward.
 STEPS = 200_000
+#: The same, and the elements in one array, for one run of a test or other caller.
+WITNESS_STEPS = 20_000
+WITNESS_ELEMENTS = 20_000
 #: Calls inside calls.
 CALL_DEPTH = 120
 #: Elements in one array, list or string.

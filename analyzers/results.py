@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 Severity = Literal["error", "warning", "note"]
 Verdict = Literal["verified", "wrong", "surrogate", "unchecked"]
+#: Why a disagreement is a finding. docs/verdicts.md says what each means.
+Grounds = Literal["witnessed", "regression", "slip", "total"]
 Status = Literal["new", "existing"]
 
 SCHEMA = 1
@@ -61,6 +63,8 @@ class Finding:
     key: str = ""
     #: The file that `explain` finds the operator in, which a faulty helper's file is not.
     operator_path: str | None = None
+    #: For a finding about a gradient.
+    grounds: Grounds | None = None
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Finding:

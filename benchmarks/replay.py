@@ -1,11 +1,12 @@
 """Replays the corpus: recall on real bugs, false alarms on clean commits, and coverage of the census.
 
-python -m benchmarks.replay --clones FOLDER [bugs] [clean] [census] [--only TEXT] [--verbose]
+python -m benchmarks.replay --clones FOLDER [bugs] [clean] [census] [alarms] [--only TEXT] [--verbose]
 """
 
 import argparse
 import re
 from collections import Counter, defaultdict
+from functools import cache
 
 from analyzers import api
 from analyzers.dialects.discovery import operators_in
@@ -119,6 +120,21 @@ def census(arguments):
         print(f"census {category:11}verified or wrong: {decided:14}{listed}")
 
 
+def alarms(arguments):
+    met, chosen = 0, rows(arguments, "alarms")
+    report_on = cache(lambda repo, commit, path: check(arguments, repo, commit, [path]))
+    for row in chosen:
+        report = report_on(row["repo"], row["commit"], row["path"])
+        results = [one for one in report.operators if one.name == row["op"]]
+        is_accused = any(one.verdict == "wrong" for one in results)
+        is_met = bool(results) and row["expect"] in ("either", "accused" if is_accused else "spared")
+        met += is_met
+        if not is_met or arguments.verbose:
+            said = "; ".join(f"{one.verdict}: {one.reason or ', '.join(one.assumes)}" for one in results)
+            print("met" if is_met else "UNMET", *map(row.get, ["expect", "repo", "path", "op"]), said)
+    print(f"alarms as expected: {share(met, len(chosen))}")
+
+
 def verdict_of(project, row, seed):
     line = int(row["line"])
     found = operators_in(project, row["path"], lambda first, last: first <= line <= last)
@@ -141,7 +157,7 @@ def seeds(arguments):
 
 
 def main():
-    parts = {"bugs": bugs, "clean": clean, "census": census, "seeds": seeds}
+    parts = {"bugs": bugs, "clean": clean, "census": census, "alarms": alarms, "seeds": seeds}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="|".join(parts), help="default: all but seeds")
     parser.add_argument(
@@ -153,7 +169,7 @@ def main():
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - parts.keys():
         parser.error(f"{unknown.pop()} is not one of {', '.join(parts)}")
-    for part in arguments.parts or ["bugs", "clean", "census"]:
+    for part in arguments.parts or ["bugs", "clean", "census", "alarms"]:
         parts[part](arguments)
 
 

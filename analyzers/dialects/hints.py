@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 FLOAT_DOMAINS = """
     real positive negative unit signed_unit above_one simplex binary signs unit_norm sorted symmetric
     positive_definite invertible positive_spectrum lower_triangular upper_triangular orthogonal
-    channel_simplex palindromic tiny
+    channel_simplex palindromic tiny diagonal one_hot equal_halves equal_pairs
 """
 ARRAYS: dict[str, Floats | Integers | Mask] = {
     **{name: Floats(domain=name.replace("_", " ")) for name in FLOAT_DOMAINS.split()},

@@ -65,6 +65,7 @@ class Several:
     keys: tuple[str, ...] | None = None
     #: The reviewed named tuple class whose fields the `keys` are.
     record: Any = None
+    is_list: bool = False
 
 
 Input = Floats | Integers | Mask | Fixed | Omitted | Several

@@ -98,6 +98,8 @@ class Operator:
         self.prose = ""
         #: How call sites spell it, such as `Swish.apply`, if they pass `parameters` in order.
         self.called_as: list[str] = []
+        #: For code that only calls an operator: that operator, whose use of its arguments is evidence too.
+        self.callee: Operator | None = None
 
     def prepare(self) -> None:
         """Fills in the attributes that need source to be interpreted. May raise `Unsupported`."""

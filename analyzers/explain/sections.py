@@ -14,6 +14,8 @@ from analyzers.results import OperatorResult
 from analyzers.syntax import tree
 from analyzers.verify.compare import Outcome, Status
 from analyzers.verify.faults import Verification
+from analyzers.verify.witnessed import exact_probe
+from analyzers.witness.runs import Showing
 from autograd_core import Tensor
 
 MOST_LINES = 12
@@ -34,6 +36,12 @@ STATUSES = {
     Status.FORWARD_FAILS: "the forward declines",
     Status.FORWARD_NOT_FINITE: "the forward is not finite",
 }
+SHOWINGS = {
+    Showing.NOTHING: "not compared",
+    Showing.AGREES: "the caller's gradients agree",
+    Showing.DIFFERS: "the caller's gradients differ",
+    Showing.FAILS: "the rule stops",
+}
 MODES = {"vjp": "reverse mode", "jvp": "forward mode"}
 
 
@@ -42,6 +50,7 @@ def sections_of(verification: Verification, result: OperatorResult) -> dict[str,
     sections = {
         "Operator": [summary + (f": {result.reason}" if result.reason else "")],
         "What was read": at_most(list(read(verification)), "functions"),
+        "Calls": at_most(list(dict.fromkeys(calls(verification))), "calls"),
         "Inputs tried": inputs_tried(verification.outcomes),
         "Assumptions": verification.assumes,
         "Not reached": verification.unreached,
@@ -55,6 +64,15 @@ def at_most(lines: list[str], what: str, limit: int = MOST_LINES) -> list[str]:
     return (
         lines if len(lines) <= limit else [*lines[: limit - 1], f"and {len(lines) - limit + 1} more {what}"]
     )
+
+
+def calls(verification: Verification) -> Iterator[str]:
+    for run in verification.runs:
+        for call in run.calls:
+            invented = " and ".join(f"`{name}`" for name in sorted(run.invented(call)))
+            note = f", with {invented} invented" if invented else ""
+            arguments = exact_probe(run, call).case.describe()
+            yield f"{run.place(call)}: {arguments}{note}; {SHOWINGS[run.showing]}"
 
 
 def read(verification: Verification) -> Iterator[str]:

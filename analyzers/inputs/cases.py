@@ -55,6 +55,7 @@ class Case:
     inputs: dict[str, Input]
     #: The float parameters that do not require a gradient.
     constant: frozenset[str] = frozenset()
+    device: str = "cpu"
 
     def changed(self, changes: Mapping[str, Input]) -> Case:
         return replace(self, inputs={**self.inputs, **changes})
@@ -66,7 +67,7 @@ class Case:
     @cached_property
     def key(self) -> str:
         """Equal for cases that give the same arguments."""
-        return f"{self.describe(identify=True)} {sorted(self.constant)}"
+        return f"{self.describe(identify=True)} {sorted(self.constant)} {self.device}"
 
     @property
     def is_plain(self) -> bool:
@@ -85,6 +86,9 @@ class Case:
         """In the syntax of a `gradvet: inputs` comment."""
         given = {name: spec for name, spec in self.inputs.items() if not isinstance(spec, Omitted)}
         return ", ".join(f"{name}={describe(spec, self.main, identify)}" for name, spec in given.items())
+
+    def hint(self) -> str:
+        return f"# gradvet: inputs {self.describe().replace('<value>', 'None')}"
 
 
 def is_plain(value: Any) -> bool:
@@ -105,6 +109,8 @@ def describe(spec: Input, main: Sizes, identify: bool = False) -> str:
     if isinstance(spec, Omitted):
         return "its default"
     if isinstance(spec, Fixed):
+        if isinstance(array := spec.value, Array) and array.ndim:
+            return f"{array.data.tolist() if array.data.size < 9 or identify else '<value>'}"
         text = to_literal(spec.value)
         return f"{text}#{id(spec.value)}" if identify and "<" in text else text
     if isinstance(spec, Several) and spec.keys and spec.record is None:
@@ -172,7 +178,13 @@ class Probe:
                 items = tuple(map(build, spec.items))
                 if spec.record is not None:
                     return Record(items, spec.keys or (), spec.record)
-                return dict(zip(spec.keys, items, strict=True)) if spec.keys else items
+                return (
+                    dict(zip(spec.keys, items, strict=True))
+                    if spec.keys
+                    else list(items)
+                    if spec.is_list
+                    else items
+                )
             at, tensor = next(supply)
             if not isinstance(spec, Floats):
                 return Array(tensor, operator.flavor)

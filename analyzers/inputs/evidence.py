@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from analyzers.dialects.inputs import Input
-from analyzers.dialects.operator import Operator
 from analyzers.inputs.cases import Case
 from analyzers.inputs.shapes import Sizes
 
@@ -46,13 +45,9 @@ class Evidence:
     fixed_layout: bool = False
     #: The ranks that the code tests for, and so promises to take.
     ranks_tested: set[int] = field(default_factory=set)
-    #: Its prose speaks of symmetry, so a square side input may be assumed symmetric.
-    hints_at_symmetry: bool = False
+    #: The parameters whose kind and shape in the main case are those that a caller passes.
+    witnessed: set[str] = field(default_factory=set)
+    #: A caller passes an integer that equals a size, so sizes and options may not vary apart.
+    is_tied: bool = False
     #: The cases on which it was right at the base, by key.
     proven: dict[str, Case] = field(default_factory=dict)
-
-
-def comments_in(operator: Operator) -> str:
-    span = operator.span
-    lines = operator.project.text(span.path).split("\n")[span.line - 1 : span.end_line]
-    return "\n".join(line.partition("#")[2] for line in lines if "#" in line and "gradvet:" not in line)

@@ -1,26 +1,25 @@
-"""Collects the evidence on an operator's arguments: hints, the signature, call sites, usage and names."""
+"""The evidence on an operator's arguments: hints, the signature, witnessed calls, usage and names."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 from typing import Any
 
 from analyzers.dialects.hints import declared_inputs
 from analyzers.dialects.inputs import Fixed, Floats, Several
-from analyzers.dialects.operator import Operator
+from analyzers.dialects.operator import Arguments, Operator
 from analyzers.inputs import naming_clues as clues
-from analyzers.inputs.evidence import Choice, Evidence, Support, comments_in
+from analyzers.inputs.evidence import Choice, Evidence, Support
 from analyzers.inputs.guessing import Guess
 from analyzers.inputs.shapes import IMAGE_SHAPES, LAYOUT_SIZES, MAIN_SHAPES
 from analyzers.inputs.usage import Reader, Usage
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.outcomes import Unsupported
-from analyzers.interpreter.values import Function
-from analyzers.verify.call_sites import call_sites
 
 
-def gather(operator: Operator) -> Evidence:
+def gather(operator: Operator, calls: Sequence[Arguments] = (), tied: Set[str] = frozenset()) -> Evidence:
+    """`calls` hold what witnessed calls pass, and `tied` the integers among that which equal a size."""
     hints = declared_inputs(operator.project, [operator.span, *operator.related])
     names = [parameter.name for parameter in operator.parameters]
     if unknown := [name for name in hints if name not in names]:
@@ -29,30 +28,26 @@ def gather(operator: Operator) -> Evidence:
         )
         raise Unsupported(message, operator.span)
     evidence = Evidence(hinted=set(hints), shapes=list(operator.shapes or MAIN_SHAPES))
-    evidence.hints_at_symmetry = bool(clues.SYMMETRY.search(operator.prose + comments_in(operator)))
+    evidence.is_tied = bool(tied)
     open_names = [one.name for one in operator.parameters if not one.choices and one.name not in hints]
     reader = Reader(operator) if open_names else None
-    sites = call_sites(operator) if open_names else None
     for parameter in operator.parameters:
         name = parameter.name
-        if reader is None or sites is None or name not in open_names:
+        values = [call[name] for call in calls if name in call]
+        if reader is None or name not in open_names:
             evidence.choices[name] = [
                 Choice(one, Support.STATED) for one in hints.get(name, parameter.choices)
             ]
             evidence.settled.add(name)
         else:
             evidence.called, evidence.fixed_layout = reader.called, bool(reader.sizes) and not operator.public
-            passed = [one for values in sites.values.values() for one in values if isinstance(one, Function)]
-            evidence.called = evidence.called | {function.node.name for function in passed}
-            prose = operator.prose + "\n" + sites.prose
-            guess = Guess(
-                operator, parameter, reader.usage[name], sites.values.get(name, []), prose, evidence
-            )
-            evidence.choices[name] = unique(guess.choices(sites.passed.get(name, 0), sites.count))
+            options = unique(Guess(operator, parameter, reader.usage[name], values, evidence).choices())
+            doubtful = [replace(one, support=min(one.support, Support.POSSIBLE)) for one in options]
+            evidence.choices[name] = doubtful if name in tied else options
         if evidence.primary is None and isinstance(evidence.choices[name][0].input, Floats | Several):
             evidence.primary = name
-            if reader is not None and sites is not None and name in open_names:
-                note_shapes(evidence, reader.usage[name], sites.values.get(name, []), name, operator.prose)
+            if reader is not None and name in open_names:
+                note_shapes(evidence, reader.usage[name], values, name, operator.prose)
     firsts = {name: some[0].input for name, some in evidence.choices.items()}
     if isinstance(tree := firsts.get(evidence.primary or ""), Several) and tree.keys:
         # The main shape is that of the data, not of a tree of parameters before it.

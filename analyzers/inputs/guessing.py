@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,9 +14,11 @@ from analyzers.inputs import naming_clues as clues
 from analyzers.inputs.evidence import Choice, Evidence, Support
 from analyzers.inputs.sampling import SQUARE_DOMAINS
 from analyzers.inputs.usage import Usage
-from analyzers.interpreter.arrays import DTYPES, Array
-from analyzers.interpreter.attributes import class_member
-from analyzers.interpreter.values import MISSING, Class, Function, Opaque
+from analyzers.interpreter.arrays import DTYPES, Array, leaves
+from analyzers.interpreter.attributes import find_attribute
+from analyzers.interpreter.calls import call
+from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.values import MISSING, Class, Opaque
 
 
 @dataclass
@@ -22,16 +26,17 @@ class Guess:
     operator: Operator
     parameter: Parameter
     usage: Usage
-    #: What call sites pass.
+    #: What witnessed calls pass.
     values: list[Any]
-    prose: str
     evidence: Evidence
 
     @property
     def known(self) -> list[Any]:
         """The plain values that the evidence names."""
         values = [*self.values, self.parameter.default, *self.usage.literals]
-        return [one for one in values if one is not MISSING and not isinstance(one, Array | Opaque)]
+        return [
+            one for one in values if one is not MISSING and not isinstance(one, Opaque) and not leaves(one)
+        ]
 
     @property
     def plain(self) -> list[Any]:
@@ -39,7 +44,7 @@ class Guess:
 
     @property
     def arrays(self) -> list[Array]:
-        """The arrays that call sites pass."""
+        """The arrays that callers pass."""
         return [one for one in self.values if isinstance(one, Array)]
 
     @property
@@ -53,26 +58,22 @@ class Guess:
         kind = clues.kind_by_name(self.parameter.name)
         return "floats" if kind == "index" and (self.is_first or "arithmetic" in self.usage.roles) else kind
 
-    def choices(self, passed: int, sites: int) -> Iterator[Choice]:
-        """`passed` of the `sites` that call the operator give this argument."""
+    def choices(self) -> Iterator[Choice]:
         if tree := self.tree():
             yield Choice(tree, Support.LIKELY)
             return
         kinds = self.kinds()
         optional = self.parameter.default is not MISSING
-        never_passed = optional and sites > 0 and not passed and not self.operator.public
-        omitted = Choice(Omitted(), Support.STATED if not sites or passed < sites else Support.LIKELY)
-        if never_passed or isinstance(self.parameter.default, Opaque):
+        omitted = Choice(Omitted(), Support.STATED)
+        if isinstance(self.parameter.default, Opaque):
             yield omitted
-        ceiling = Support.POSSIBLE if never_passed else Support.STATED
         arrays = kinds[0] in ("floats", "index", "mask", "sparse")
-        stated = [Choice(Fixed(value), min(ceiling, Support.STATED)) for value in self.known]
+        stated = [Choice(Fixed(value), Support.STATED) for value in self.known]
         if not arrays:
             yield from sorted(
                 stated, key=lambda choice: choice.input == Fixed(None) and bool(self.usage.literals)
             )
-        for choice in self.of_kind(kinds[0]):
-            yield replace(choice, support=min(ceiling, choice.support))
+        yield from self.of_kind(kinds[0])
         if arrays and self.evidence.primary is not None:
             yield from stated
         if optional:
@@ -95,7 +96,7 @@ class Guess:
         if parameter.annotation == VARIADIC:
             return ["arrays"]
         if ("callable" in roles or is_object) and not is_known:
-            return ["class", "unknown", "number"]
+            return ["object", "unknown", "number"]
         if "unpacked" in roles and self.is_first and not ("array" in roles or self.arrays):
             return ["unknown"]  # A tuple, whose items could be anything.
         if "sparse" in roles:
@@ -155,10 +156,10 @@ class Guess:
             yield from (Choice(Floats(domain=domain, layout=one), Support.POSSIBLE) for one in ("coo", "csr"))
         elif kind == "arrays":
             yield from (Choice(Several((Floats(),) * count)) for count in (2, 1, 3))
-        elif kind == "class":
-            yield from (Choice(Fixed(cls), Support.LIKELY) for cls in self.classes_that_fit())
+        elif kind == "object":
+            yield from (Choice(Fixed(one), Support.LIKELY) for one in self.objects_that_fit())
         elif kind == "unknown":
-            yield Choice(Fixed(Opaque(f"`{name}` is an object or function that no call site shows")))
+            yield Choice(Fixed(Opaque(f"`{name}` is an object or function that no caller shows")))
         elif kind == "scalar array":
             yield Choice(self.scalar_array())
         elif kind == "index":
@@ -204,20 +205,26 @@ class Guess:
         items = tuple(Floats(clues.shape_by_name(key), clues.domain_by_name(key)) for key in keys)
         return Several(items, tuple(keys), record) if keys else None
 
-    def classes_that_fit(self) -> Iterator[Class]:
-        """The classes of its file that have, as static or class methods, all that is used of it."""
+    def objects_that_fit(self) -> Iterator[object]:
+        """Default instances, of its annotation or of the file's classes, that have all that is used of it."""
         span, members = self.operator.span, self.usage.members
         if not members or not span.path.endswith(".py"):
             return
         module = self.operator.project.module(span.path)
-        if not all(f"def {member}(" in module.text for member in members):
-            return
-        for unit in module.units:
-            cls = module.find(next(iter(unit.defines))) if unit.code.startswith("class ") else None
-            if isinstance(cls, Class):
-                found = [class_member(cls, member) for member in members]
-                if all(isinstance(one, Function) and one.binds != "instance" for one in found):
-                    yield cls
+        own = [
+            one for one in module.units if re.search("^class ", one.code, re.M) and members <= one.mentions
+        ]
+        names = [
+            *re.findall(r"\w+", self.parameter.annotation),
+            *(name for one in own for name in one.defines),
+        ]
+        for cls in map(module.find, dict.fromkeys(names)):
+            if isinstance(cls, Class) and not cls.node.span.holds(span):
+                with suppress(Raised, Unsupported):
+                    instance = call(cls)
+                    self.operator.project.world.keep(instance)
+                    if all(find_attribute(instance, member) is not MISSING for member in members):
+                        yield instance
 
     def structure(self) -> str | None:
         """The kind of matrix that the functions which it calls need."""
@@ -228,13 +235,13 @@ class Guess:
     def floats(self) -> Iterator[Choice]:
         name, first = self.parameter.name, self.evidence.primary is None
         structure = self.structure()
-        documented = clues.documented_domain(name, self.prose, first)
+        documented = clues.documented_domain(name, self.operator.prose, first)
         if first and documented in SQUARE_DOMAINS and (structure != "positive definite"):
             structure, documented = documented, None
         domain = documented or clues.domain_by_name(name)
         if first and structure:
             yield Choice(Floats(domain=structure), Support.LIKELY)
-        if not first and clues.ORTHOGONAL.search(clues.about(name, self.prose)):
+        if not first and clues.ORTHOGONAL.search(clues.about(name, self.operator.prose)):
             yield Choice(Floats("square", "orthogonal"), Support.LIKELY)
         shape = "same" if first else clues.shape_by_name(name)
         if not first and clues.KERNEL.search(name) and self.evidence.called & {"conv1d", "conv2d", "conv3d"}:
@@ -255,7 +262,7 @@ class Guess:
     def numbers(self) -> Iterator[Choice]:
         name = self.parameter.name
         known = [one for one in self.known if type(one) in (int, float)]
-        low, high = clues.documented_bounds(name, self.prose)
+        low, high = clues.documented_bounds(name, self.operator.prose)
         if clues.EPSILON.search(name):
             # A larger epsilon shows a term that its usual size hides.
             guesses = [(1e-8, Support.LIKELY)] * (not known) + [(0.1, Support.POSSIBLE)]

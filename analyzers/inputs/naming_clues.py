@@ -18,7 +18,6 @@ LOWER = words("min|low|lower|lo|minimum")
 UPPER = words("max|high|upper|hi|maximum")
 ITERATIONS = words("n?iters?|iterations?|maxiter|steps|niter")
 PADDING_ROW = words("padding_idx|padding_index|pad_idx")
-ROTATION_TABLE = words("sin|cos|freqs?|angles?")
 PERMUTATION = words("perm|permutation|order")
 #: Options for which zero and negative values make sense.
 SIGNED = words(
@@ -79,7 +78,6 @@ DOMAINS_BY_NAME = [
 ]
 SHAPES_BY_NAME = [
     (words("bias"), "last"),
-    (re.compile(r"^[hg]\d|filt"), "odd filter"),
     (
         re.compile(f"{EPSILON.pattern}|{words('alpha|threshold|temperature|tau|lambd?a?').pattern}", re.I),
         "scalar",
@@ -87,7 +85,7 @@ SHAPES_BY_NAME = [
 ]
 #: Functions that need a structured matrix.
 STRUCTURES = [
-    ({"cholesky", "cholesky_ex", "potrf", "logdet", "minres", "cg", "linear_cg"}, "positive definite"),
+    ({"cholesky", "cholesky_ex", "potrf", "logdet"}, "positive definite"),
     ({"eigh", "eigvalsh", "symeig"}, "symmetric"),
     ({"sqrtm", "logm"}, "positive spectrum"),
 ]
@@ -98,6 +96,7 @@ DOMAIN_WORDS = {
     "simplex": "sums to 1 along its last axis",
     "channel simplex": "sums to 1 along axis 1",
     "binary": "holds only 0 and 1",
+    "one hot": "holds a single 1 in each row",
     "signs": "holds only -1 and 1",
     "unit norm": "has rows of length 1",
     "equal halves": "has two equal halves along its last axis",
@@ -119,7 +118,6 @@ DOCUMENTED_DOMAINS = [
     ]
 ]
 CONVOLVES = re.compile(r"conv(_transpose)?[12]d|pool[12]d")
-SYMMETRY = re.compile("symmetr|undirected", re.IGNORECASE)
 ORTHOGONAL = re.compile(r"(?<!non-)\b(orthogonal|orthonormal|rotation) matri", re.IGNORECASE)
 KERNEL = words("weights?|w|kernel")
 CONTAINER_MEMBERS = {"get", "items", "keys", "append", "lower", "index"}
@@ -140,6 +138,10 @@ def kind_by_annotation(annotation: str) -> str | None:
 
 def domain_by_name(name: str) -> str:
     return "real" if "log" in name else first_match(DOMAINS_BY_NAME, name) or "real"
+
+
+def domain_in_words(label: str, domain: str) -> str:
+    return f"`{label}` {DOMAIN_WORDS.get(domain, f'is {domain}')}"
 
 
 def interval_by_name(name: str) -> tuple[float, float] | None:

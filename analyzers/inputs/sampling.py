@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import inf, prod
 from typing import Any
@@ -48,6 +48,10 @@ def hermitian_part(gradient: Tensor) -> Tensor:
     return (gradient + ops.conj(ops.swapaxes(gradient, -1, -2))) * 0.5
 
 
+def diagonal_part(matrix: Tensor) -> Tensor:
+    return ops.where(np.eye(matrix.shape[-2], matrix.shape[-1], dtype=bool), matrix, 0.0)
+
+
 def between(low: float, high: float) -> Domain:
     def spread(values: Data) -> Data:
         share = 0.5 + np.sign(values.real) * (np.abs(values.real) - 0.15) / 4.3
@@ -73,6 +77,7 @@ DOMAINS: dict[str, Domain] = {
     "simplex": Domain(lambda x: np.abs(x) / np.abs(x).sum(axis=-1, keepdims=True)),
     "channel simplex": Domain(lambda x: np.abs(x) / np.abs(x).sum(axis=1, keepdims=True)),
     "binary": Domain(lambda x: (x.real > 0).astype(float)),
+    "one hot": Domain(lambda x: (x.real == x.real.max(axis=-1, keepdims=True)).astype(float)),
     "signs": Domain(lambda x: np.sign(x.real)),
     "unit norm": Domain(lambda x: x / np.linalg.norm(x, axis=-1, keepdims=True)),
     "sorted": Domain(lambda x: np.sort(x, axis=-1)),
@@ -85,6 +90,7 @@ DOMAINS: dict[str, Domain] = {
     "positive spectrum": Domain(with_strong_diagonal),
     "lower triangular": Domain(lambda x: np.tril(with_strong_diagonal(x)), project=ops.tril),
     "upper triangular": Domain(lambda x: np.triu(with_strong_diagonal(x)), project=ops.triu),
+    "diagonal": Domain(lambda x: diagonal_part(Tensor(with_strong_diagonal(x))).data, project=diagonal_part),
     "orthogonal": Domain(lambda x: np.linalg.qr(x)[0]),
 }
 SQUARE_DOMAINS = ("symmetric", "positive definite")
@@ -148,3 +154,23 @@ def draw_integers(spec: Integers, shape: Sizes, main: Sizes, random: Random) -> 
     if high - spec.low > 10_000:
         return np.asarray(random.integers(spec.low, high, shape))
     return np.asarray(np.resize(random.permutation(high - spec.low), count) + spec.low).reshape(shape)
+
+
+def draw_cotangents(outputs: Sequence[Tensor], style: str, seed: int) -> list[Data]:
+    random = np.random.default_rng([seed, 2])
+    drawn = []
+    for place, output in enumerate(outputs):
+        values = signed(output.shape, random, low=0.5)
+        # A lone upstream gradient near 1 would hide a missing factor.
+        values = (
+            np.where(np.abs(np.abs(values) - 1) < 0.2, values * 1.6, values) if values.size < 3 else values
+        )
+        if output.data.dtype.kind == "c":
+            values = values + 1j * signed(output.shape, random, low=0.5)
+        if style == "uniform" and values.size:
+            values = np.full_like(values, values.flat[0])
+        kept = np.arange(values.size).reshape(values.shape) % 2
+        scales = {"large": 300, "partly zero": kept}
+        scales |= {"first only": place == 0, "last only": place == len(outputs) - 1}
+        drawn.append(np.asarray(values * scales.get(style, 1)))
+    return drawn

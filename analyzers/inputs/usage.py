@@ -248,7 +248,16 @@ class Reader:
         for keyword in node.keywords:
             if role := KEYWORD_ROLES.get(keyword.name or ""):
                 self.note(converted(keyword.value), role, aliases)
-        if helper := self.helper(node, caller):
+        callee = self.operator.callee
+        if callee is not None and f".{tree.dotted(function)}".endswith(
+            tuple(f".{one}" for one in callee.called_as)
+        ):
+            given = zip(callee.parameters, node.arguments, strict=False)
+            inner = {one.name: self.name_of(converted(argument), aliases) for one, argument in given}
+            shared = {name: outer for name, outer in inner.items() if outer}
+            for own in [*callee.forwards, *callee.rules]:
+                self.read(own, shared)
+        elif helper := self.helper(node, caller):
             names = [parameter.name for parameter in helper.node.parameters]
             offset = int(bool(helper.owner) and helper.binds is not None)
             passed = [

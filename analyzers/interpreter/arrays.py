@@ -92,7 +92,16 @@ class Array:
 
     __slots__ = (
         *("_family", "_places", "_seen", "_tensor", "dtype", "extra", "flavor"),
-        *("base", "grad", "has_guessed_strides", "leaf", "requires_grad", "sealed_at", "sparsity"),
+        *(
+            "base",
+            "grad",
+            "has_guessed_strides",
+            "is_parameter",
+            "leaf",
+            "requires_grad",
+            "sealed_at",
+            "sparsity",
+        ),
     )
 
     def __init__(self, tensor: Tensor, flavor: Flavor, dtype: DType | None = None) -> None:
@@ -128,6 +137,8 @@ class Array:
         #: The framework may lay it out otherwise, so nothing may fail because of its strides.
         self.has_guessed_strides = False
         self.sparsity: Sparsity | None = None
+        #: The reviewed code declared it as something to learn.
+        self.is_parameter = False
 
     @property
     def tensor(self) -> Tensor:

@@ -5,10 +5,19 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from analyzers.interpreter import attributes, classes, containers, execution, failures, generators, objects
+from analyzers.interpreter import (
+    attributes,
+    classes,
+    containers,
+    execution,
+    failures,
+    generators,
+    objects,
+    plumbing,
+)
 from analyzers.interpreter.arrays import Array, DType, tensor_of
 from analyzers.interpreter.library import conventions, lookup
-from analyzers.interpreter.outcomes import Cause, OutOfReach, OverBudget, Raised
+from analyzers.interpreter.outcomes import Cause, OverBudget, Raised
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import (
     MISSING,
@@ -18,6 +27,7 @@ from analyzers.interpreter.values import (
     Instance,
     Module,
     Object,
+    Opaque,
     Partial,
     Scope,
     Value,
@@ -44,6 +54,8 @@ def invoke(function: Value, arguments: list[Any], keywords: dict[str, Any]) -> A
         return function.memo[key]
     if isinstance(function, Partial):
         return invoke(function.function, [*function.arguments, *arguments], {**function.keywords, **keywords})
+    if isinstance(function, Module | Opaque):
+        return plumbing.result_of(function, [*arguments, *keywords.values()])
     if isinstance(function, Object):
         return function.call(arguments, keywords)
     if isinstance(function, Class):
@@ -57,8 +69,6 @@ def invoke(function: Value, arguments: list[Any], keywords: dict[str, Any]) -> A
         if not isinstance(value, Array):
             value = call(lookup(conventions().scalar_maker), value)
         return Array(tensor_of(value), value.flavor).cast(function)
-    if isinstance(function, Module):
-        raise OutOfReach(function.name)
     raise Raised("TypeError", f"{attributes.type_name(function)} is not callable")
 
 
@@ -67,6 +77,8 @@ def run_function(function: Function, arguments: list[Any], keywords: dict[str, A
     scope = Scope(function.scope, bind(function, arguments, keywords))
     scope.function = function
     run.trace.entered.add(node)
+    if run.observer is not None:
+        run.observer.enter(function, scope.values)
     if node.is_generator:
         return generators.Generator(partial(run_body, function, scope))
     if run.depth >= CALL_DEPTH:

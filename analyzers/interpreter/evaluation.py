@@ -107,6 +107,12 @@ def compare(node: tree.Compare, scope: Scope) -> Any:
     return result
 
 
+def conditional(node: tree.Conditional, scope: Scope) -> Any:
+    side = node.then if operations.truth(evaluate(node.test, scope)) else node.otherwise
+    run.trace.taken.add(side)
+    return evaluate(side, scope)
+
+
 def collection(node: tree.Collection, scope: Scope) -> Any:
     items = spread(node.items, scope)
     return (
@@ -181,7 +187,7 @@ def unreadable(node: tree.Expr, scope: Scope) -> Any:
 
 
 EVALUATORS: dict[type, Callable[[Any, Scope], Any]] = {
-    tree.Constant: lambda node, scope: node.value,
+    tree.Constant: lambda node, scope: node.value if run.resize is None else run.resize(node),
     tree.Name: name,
     tree.Attribute: lambda node, scope: attributes.get_attribute(evaluate(node.owner, scope), node.name),
     tree.Subscript: lambda node, scope: containers.get_item(
@@ -197,9 +203,7 @@ EVALUATORS: dict[type, Callable[[Any, Scope], Any]] = {
     ),
     tree.Logical: logical,
     tree.Compare: compare,
-    tree.Conditional: lambda node, scope: evaluate(
-        node.then if operations.truth(evaluate(node.test, scope)) else node.otherwise, scope
-    ),
+    tree.Conditional: conditional,
     tree.Collection: collection,
     tree.Pair: lambda node, scope: (evaluate(node.key, scope), evaluate(node.value, scope)),
     tree.Dictionary: dictionary,

@@ -17,11 +17,12 @@ from analyzers.interpreter import (
     failures,
     generators,
     operations,
+    plumbing,
     texts,
 )
 from analyzers.interpreter.outcomes import Cause, Raised, Stop, Unsupported
 from analyzers.interpreter.state import run
-from analyzers.interpreter.values import MISSING, Instance, Object, Opaque, Scope
+from analyzers.interpreter.values import MISSING, Builtin, Function, Instance, Object, Opaque, Scope
 from analyzers.syntax import tree
 
 
@@ -42,7 +43,9 @@ def execute(statements: Sequence[tree.Stmt], scope: Scope) -> Signal | None:
             signal = EXECUTORS[type(statement)](statement, scope)
         except Stop as stop:
             stop.span = stop.span or statement.span
-            if not (run.lenient and isinstance(stop, Unsupported)) or tree.blocks(statement):
+            # Skipping a block may lose what a rule needs, which matters less in a caller.
+            is_kept = tree.blocks(statement) and run.observer is None
+            if not (run.lenient and isinstance(stop, Unsupported)) or is_kept:
                 raise
             signal = skip(statement, Opaque(str(stop)), scope)
         except (TypeError, AttributeError, ValueError, LookupError, ArithmeticError) as error:
@@ -131,21 +134,33 @@ def update(node: tree.Update, scope: Scope) -> None:
 
 
 def definition(node: tree.Define, scope: Scope) -> None:
-    decorators = [evaluation.evaluate(decorator, scope) for decorator in node.decorators]
+    decorators = [evaluation.evaluate_or_opaque(decorator, scope) for decorator in node.decorators]
     value = evaluation.evaluate(node.value, scope)
-    for decorator in reversed(decorators):
-        value = calls.call(decorator, value)
+    for written, decorator in zip(reversed(node.decorators), reversed(decorators), strict=True):
+        try:
+            decorated = calls.call(decorator, value)
+        except Unsupported as stop:
+            decorated = Opaque(stop.message)
+        if isinstance(decorated, Opaque) and isinstance(value, Function | Builtin):
+            decorated = plumbing.undecorated(value, written, decorated.why, calls.invoke)
+        value = value if isinstance(decorated, Opaque) and run.observer else decorated
     store(node.value.name, value, scope)
 
 
 def branch(node: tree.If, scope: Scope) -> Signal | None:
-    return execute(
-        node.body if operations.truth(evaluation.evaluate(node.test, scope)) else node.otherwise, scope
-    )
+    known = len(run.trace.guessed)
+    holds = operations.truth(evaluation.evaluate(node.test, scope))
+    if len(run.trace.guessed) > known and not any(map(tree.computes, [*node.body, *node.otherwise])):
+        # It only guards a message or an error, so the guess is of no consequence.
+        run.trace.guessed.popitem()
+        return None
+    return execute(node.body if holds else node.otherwise, scope)
 
 
 def loop(node: tree.For | tree.While, passes: Iterator[None], scope: Scope) -> Signal | None:
-    for _ in passes:
+    for count, _ in enumerate(passes, 1):
+        if count <= 2:
+            run.trace.loops[node] = max(run.trace.loops.get(node, 0), count)
         signal = execute(node.body, scope)
         if signal is not None and signal.kind != "continue":
             return None if signal.kind == "break" else signal
@@ -189,6 +204,8 @@ def context(node: tree.With, scope: Scope) -> Signal | None:
             assign(node.target, entered, scope)
         return execute(node.body, scope)
 
+    if plumbing.is_unknown(manager):
+        return body(plumbing.result_of(manager, []))
     if isinstance(manager, Object):
         signal = None
         with manager.manage() as entered:
@@ -256,7 +273,8 @@ def throw(node: tree.Raise, scope: Scope) -> None:
 
 def assertion(node: tree.Assert, scope: Scope) -> None:
     try:
-        holds = operations.truth(evaluation.evaluate(node.test, scope))
+        with run.mode(guesses=False):
+            holds = operations.truth(evaluation.evaluate(node.test, scope))
     except Unsupported:
         return  # It computes nothing, so one that cannot be read need not stop the check.
     if not holds:
@@ -289,7 +307,11 @@ def outer(node: tree.Outer, scope: Scope) -> None:
 
 
 def expression(node: tree.Evaluate, scope: Scope) -> None:
-    evaluation.evaluate(node.value, scope)
+    try:
+        evaluation.evaluate(node.value, scope)
+    except Unsupported as error:
+        if not plumbing.is_logging(node.value, error):
+            raise
 
 
 EXECUTORS: dict[type, Callable[[Any, Scope], Signal | None]] = {

@@ -12,6 +12,7 @@ from typing import Any
 from analyzers.catalog import library_modules
 from analyzers.interpreter.arrays import DType
 from analyzers.interpreter.outcomes import Raised
+from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING, Builtin, Module
 
 
@@ -33,6 +34,20 @@ class Library:
         for short, function in functions.items():
             name = f"{prefix}.{short}" if prefix else short
             self.names[name] = Builtin(name, function)
+
+
+@dataclass(frozen=True)
+class Prelude:
+    """In a table, a name whose meaning is source in `analyzers/preludes`. Each project interprets its own."""
+
+    module: str
+    name: str
+
+
+def resolved(value: Any) -> Any:
+    if not isinstance(value, Prelude):
+        return value
+    return run.project.prelude(value.module).own(value.name) if run.project else MISSING
 
 
 @dataclass
@@ -84,7 +99,7 @@ def is_read_from_source(module: str, code: str) -> bool:
 
 def external(name: str) -> Any:
     """The value of a dotted name whose source is not in the repository."""
-    value = lookup(name)
+    value = resolved(lookup(name))
     if value is not MISSING:
         return value
     tables = libraries(name.partition(".")[0])

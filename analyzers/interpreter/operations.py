@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.interpreter import attributes, calls, containers, failures, natives, objects, texts
+from analyzers.interpreter import attributes, calls, containers, failures, natives, objects, plumbing, texts
 from analyzers.interpreter.arrays import Array, DType, Record, result_dtype, tensor_of
 from analyzers.interpreter.outcomes import OutOfReach, OverBudget, Raised, Unsupported
 from analyzers.interpreter.state import check_size, run
@@ -82,6 +82,8 @@ def binary(symbol: str, left: Any, right: Any) -> Any:
             return array_binary(symbol, left, right)
         return native_binary(symbol, left, right)
     except Exception as error:
+        if run.guesses and (unknown := next(filter(plumbing.is_unknown, (left, right)), None)):
+            return plumbing.result_of(unknown, [left, right])
         stop = failures.translate(error, f"this use of `{symbol}`", [left, right], suits(symbol, left, right))
         if stop is not error and isinstance(stop, Raised):
             check = failures.check_product if symbol == "@" else failures.check_broadcast
@@ -223,6 +225,11 @@ def unary(symbol: str, operand: Any) -> Any:
 
 
 def compare(symbol: str, left: Any, right: Any) -> Any:
+    run.trace.reads_dtype |= isinstance(left, DType)
+    if symbol not in BINARY and run.guesses:
+        unknown = [one for one in (left, right) if isinstance(one, Opaque)]
+        if unknown or (plumbing.is_unknown(right) and symbol.endswith("in")):
+            return plumbing.result_of(unknown[0] if unknown else right, [left, right])
     if symbol in ("is", "is not"):
         return identical(left, right) == (symbol == "is")
     if symbol in ("in", "not in"):
@@ -290,10 +297,10 @@ def truth(value: Value) -> bool:
         if value.data.size != 1:
             raise Raised("RuntimeError", "the truth of an array with several elements is ambiguous")
         return bool(value.data.item())
+    if plumbing.is_unknown(value):
+        return plumbing.guessed_truth(value)
     if isinstance(value, Object):
         return value.truth()
-    if isinstance(value, Module) and value.path is None and "." in value.name:
-        raise OutOfReach(value.name)
     for name in ("__bool__", "__len__"):
         if (method := containers.special(value, name)) is not MISSING:
             return truth(calls.call(method))

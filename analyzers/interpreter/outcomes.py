@@ -86,3 +86,9 @@ class OverBudget(Stop):
 
 class OutOfTime(OverBudget):
     """The job's processor time is used up."""
+
+
+class TooLarge(OverBudget):
+    def __init__(self, count: int, limit: int, span: Span | None) -> None:
+        super().__init__(f"it builds a value of more than {limit:,} elements", span)
+        self.count = count

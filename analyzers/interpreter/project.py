@@ -7,11 +7,12 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
+from pathlib import Path
 from typing import Any
 
 from analyzers.catalog import library_modules
 from analyzers.interpreter.attributes import find_attribute
-from analyzers.interpreter.library import lookup
+from analyzers.interpreter.library import lookup, resolved
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.reach import Reach
 from analyzers.interpreter.scopes import BlockScope, LazyScope, ModuleScope
@@ -23,6 +24,7 @@ from analyzers.syntax import tree
 
 #: Folders that commonly hold a repository's packages.
 SOURCE_FOLDERS = ("", "src", "python", "lib")
+PRELUDES = Path(__file__).parent.parent / "preludes"
 
 
 class Project:
@@ -60,6 +62,12 @@ class Project:
             self._modules[path] = ModuleScope(self, path, self.module_name(path), self.text(path))
         return self._modules[path]
 
+    def prelude(self, name: str) -> ModuleScope:
+        """Its statements have no path, so no finding stands on them."""
+        if name not in self._modules:
+            self._modules[name] = ModuleScope(self, "", "", (PRELUDES / f"{name}.py").read_text("utf-8"))
+        return self._modules[name]
+
     def module_name(self, path: str) -> str:
         """The dotted name, from the outermost folder that is a package."""
         parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
@@ -85,6 +93,8 @@ class Project:
     def source_of(self, node: tree.Import) -> Module:
         """The module that an import statement names."""
         importer, parts = node.span.path, node.module.split(".") if node.module else []
+        if not importer:
+            return Module(node.module)
         own = self.module(importer).name.split(".")
         if node.level:
             folder = importer.split("/")[: -node.level]
@@ -124,7 +134,7 @@ class Project:
     def member(self, module: Module, name: str) -> Any:
         """An attribute of a module in this project; a path that ends in `/` is a package with no file."""
         qualified = f"{module.name}.{name}".lstrip(".")
-        value = lookup(qualified)
+        value = resolved(lookup(qualified))
         if value is not MISSING:
             return value
         inner = self.submodule(module, name)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from analyzers.catalog import library_modules
 from analyzers.interpreter import evaluation, execution, operations
 from analyzers.interpreter.attributes import find_attribute
-from analyzers.interpreter.library import is_read_from_source, lookup
+from analyzers.interpreter.library import Prelude, is_read_from_source, lookup
 from analyzers.interpreter.outcomes import OverBudget, Raised, Unsupported
 from analyzers.interpreter.state import Entered, Evaluation, run
 from analyzers.interpreter.storage import recorded
@@ -213,7 +213,9 @@ class LazyScope(Scope):
         with (
             self.project.world.defining(),
             recorded(),
-            Entered(Evaluation(self.project, depth=run.depth), False),
+            Entered(
+                Evaluation(self.project, depth=run.depth, elements=run.elements, resize=run.resize), False
+            ),
         ):
             yield
 
@@ -266,7 +268,7 @@ class ModuleScope(LazyScope):
         self.path = path
         self.name = name
         self.text = text
-        self.units = outline(path, text)
+        self.units = outline(path or ".py", text)
         self.defining: dict[str, list[Unit]] = {}
         self.amending: dict[str, list[Unit]] = {}
         self.searching: set[str] = set()
@@ -303,7 +305,7 @@ class ModuleScope(LazyScope):
     def replacement(self, name: str) -> Any:
         """What the vocabulary puts in place of this module's own name, or MISSING."""
         known = lookup(f"{self.name}.{name}")
-        if known is MISSING:
+        if known is MISSING or isinstance(known, Prelude):
             return MISSING
         units = self.defining.get(name, [])
         if units and all(one.code.startswith(("from functools ", "from operator ")) for one in units):

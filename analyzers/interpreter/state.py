@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from analyzers.interpreter.outcomes import OverBudget
+from analyzers.interpreter.outcomes import OverBudget, TooLarge
 from analyzers.limits import ELEMENTS, STEPS
-from analyzers.syntax.tree import Lambda, Span, Stmt
+from analyzers.syntax.tree import Constant, Expr, Lambda, Span, Stmt
 from autograd_core import Tensor
 from autograd_core.modes import OBSERVER, RECORDING, TRAINING
 from autograd_core.modes import Scope as CoreModes
@@ -21,6 +21,7 @@ from autograd_core.primitive import Primitive, Trait
 
 if TYPE_CHECKING:
     from analyzers.interpreter.project import Project
+    from analyzers.interpreter.values import Function
 
 BELOW, ABOVE = 1, 2
 #: A number below this is there to keep a denominator or a logarithm away from zero.
@@ -36,6 +37,10 @@ class Trace:
     #: In the order in which they first ran.
     executed: dict[Stmt, None] = field(default_factory=dict)
     entered: set[Lambda] = field(default_factory=set)
+    #: The sides of conditional expressions that were evaluated.
+    taken: set[Expr] = field(default_factory=set)
+    #: The most passes that each loop made, up to 2.
+    loops: dict[Stmt, int] = field(default_factory=dict)
     #: Those of the core's primitives that were applied to something being differentiated.
     traits: set[Trait] = field(default_factory=set)
     #: The numbers that arrays were compared with or clamped at.
@@ -48,12 +53,17 @@ class Trace:
     meets_guard: bool = False
     #: The code asked if it is training; the answer is the core's `is_training()`.
     reads_training: bool = False
+    #: It asked which device it is on, and what dtype an array has.
+    reads_device: bool = False
+    reads_dtype: bool = False
     #: It asked whether a value has some attribute.
     tests_attributes: bool = False
     #: It used a library whose scalars the interpreter may hold as plain numbers.
     has_scalars: bool = False
     #: It wrote to an array in place.
     writes: bool = False
+    #: The conditions and decorators that could not be read and were guessed, each with the reason.
+    guessed: dict[Span, str] = field(default_factory=dict)
     #: Where it first took memory without filling it.
     unwritten: Span | None = None
     draws: int = 0
@@ -62,6 +72,12 @@ class Trace:
         self.executed |= inner.executed
         self.entered |= inner.entered
         self.traits |= inner.traits
+        self.guessed |= inner.guessed
+        self.taken |= inner.taken
+        for loop, passes in inner.loops.items():
+            self.loops[loop] = max(self.loops.get(loop, 0), passes)
+        self.reads_device |= inner.reads_device
+        self.reads_dtype |= inner.reads_dtype
         if len(self.thresholds) < MOST_THRESHOLDS:
             self.thresholds |= inner.thresholds
         if len(self.sentinels) < MOST_SENTINELS:
@@ -75,6 +91,11 @@ class Trace:
         self.writes |= inner.writes
         self.unwritten = self.unwritten or inner.unwritten
         self.draws += inner.draws
+
+
+class Observer(Protocol):
+    def enter(self, function: Function, values: Mapping[str, object]) -> None:
+        """A function starts, with these values of its parameters."""
 
 
 @dataclass(eq=False)
@@ -93,6 +114,15 @@ class Evaluation:
     lenient: bool = False
     #: Memory that nothing wrote holds NaN rather than zero, to show what depends on it.
     dirty_memory: bool = False
+    #: The kind of device that every array says it is on.
+    device: str = "cpu"
+    #: In one array, list or string.
+    elements: int = ELEMENTS
+    #: Let what is unknown flow on, and guess the conditions that depend on it.
+    guesses: bool = False
+    observer: Observer | None = None
+    #: Gives the values of constants, to shrink the sizes in a caller.
+    resize: Callable[[Constant], object] | None = None
     steps: int = 0
     depth: int = 0
     #: The statement being executed.
@@ -134,14 +164,17 @@ class Evaluation:
             self.trace.traits |= primitive.traits
 
     @contextmanager
-    def mode(self, transparent: bool | None = None, lenient: bool | None = None) -> Iterator[None]:
-        before = self.transparent, self.lenient
+    def mode(
+        self, transparent: bool | None = None, lenient: bool | None = None, guesses: bool | None = None
+    ) -> Iterator[None]:
+        before = self.transparent, self.lenient, self.guesses
         self.transparent = self.transparent if transparent is None else transparent
         self.lenient = self.lenient if lenient is None else lenient
+        self.guesses = self.guesses if guesses is None else guesses
         try:
             yield
         finally:
-            self.transparent, self.lenient = before
+            self.transparent, self.lenient, self.guesses = before
 
 
 #: Always the innermost evaluation: entering one gives this object that one's fields. So the hot paths
@@ -172,16 +205,22 @@ class Entered:
 
 
 def evaluating(
-    project: Project, seed: int = 0, budget: float = STEPS, single: bool = False, dirty_memory: bool = False
+    project: Project,
+    seed: int = 0,
+    budget: float = STEPS,
+    single: bool = False,
+    dirty_memory: bool = False,
+    device: str = "cpu",
 ) -> Entered:
     """One run of reviewed code in the current mode, from the state in which its modules start."""
     project.world.restore()
-    return Entered(Evaluation(project, budget, seed, run.transparent, single, run.lenient, dirty_memory))
+    modes = run.transparent, single, run.lenient, dirty_memory
+    return Entered(Evaluation(project, budget, seed, *modes, device, guesses=True))
 
 
 def traced(budget: float = math.inf) -> Entered:
     """Carries on as things stand, with a trace and a budget of its own."""
-    return Entered(Evaluation(run.project, budget, run.seed, run.transparent, run.single, run.lenient))
+    return Entered(replace(run, budget=budget, steps=0, trace=Trace(), generator=None))
 
 
 @contextmanager
@@ -202,5 +241,5 @@ def isolated(project: Project | None, budget: float = STEPS) -> Iterator[Trace]:
 
 def check_size(count: float) -> None:
     """Call this before building anything whose size the reviewed code chose."""
-    if count > ELEMENTS:
-        raise OverBudget(f"it builds a value of more than {ELEMENTS:,} elements", run.span)
+    if count > run.elements:
+        raise TooLarge(int(min(count, 2**62)), run.elements, run.span)

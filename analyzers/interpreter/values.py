@@ -110,6 +110,9 @@ class Opaque(Object):
     def attribute(self, name: str) -> Any:
         return self
 
+    def item(self, key: Any) -> Any:
+        return self
+
     def truth(self) -> bool:
         raise Unsupported(self.reason)
 
@@ -158,6 +161,13 @@ class Builtin:
     accepts: Callable[[Any], bool] | None = None
     #: It is Python's own function, so its errors about values are the reviewed code's.
     is_pythons: bool = field(default=False, kw_only=True)
+
+
+@dataclass(eq=False)
+class Wrapped(Builtin):
+    """A decorated function that remembers what it wraps, so that its signature can still be read."""
+
+    inner: Any = None
 
 
 @dataclass(eq=False)

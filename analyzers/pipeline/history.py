@@ -65,8 +65,8 @@ def counterpart(operator: Operator, change: Change, base: Project) -> Operator |
 
 def compare_with_base(head: Verification, base: Verification) -> bool:
     """Marks the faults that are old. True if the change mends the operator."""
-    for fault in head.faults:
-        if any(is_alike(fault, old) for old in base.faults) and not differs_at_base(fault, base):
+    for fault in head.disagreements:
+        if any(is_alike(fault, old) for old in base.disagreements) and not differs_at_base(fault, base):
             fault.status = "existing"
     remaining = [fault for fault in head.faults if fault.severity != "note"]
     return base.is_wrong and head.verdict == "verified" and not remaining

@@ -102,14 +102,24 @@ class Session:
             self.restart_clock()
             before = verify(earlier, options.seed, options.deep)
         self.restart_clock()
-        verification = verify(operator, options.seed, options.deep, before)
+        verification = verify(operator, options.seed, options.deep, before, self.change)
         result = OperatorResult(operator.name, span.path, span.line, operator.dialect, verification.verdict)
-        result.orders, result.assumes = verification.orders, verification.assumes
+        about = OperatorEvent(options, self.change, operator.project, self.base, span.path, operator, before)
+        event = VerdictEvent(**vars(about), verification=verification, result=result)
+        if verification.questions:
+            from analyzers.repair.slips import look_for_slips
+
+            self.restart_clock()
+            with isolated(operator.project, math.inf):
+                look_for_slips(event)
+        result.verdict, result.orders, result.assumes = (
+            verification.verdict,
+            verification.orders,
+            verification.assumes,
+        )
         result.reason, result.unreached = verification.reason, verification.unreached
         result.mended = before is not None and compare_with_base(verification, before)
-        about = OperatorEvent(options, self.change, operator.project, self.base, span.path, operator, before)
         findings = self.dispatch("operator", about, reply)
-        event = VerdictEvent(**vars(about), verification=verification, result=result)
         findings += self.dispatch("verdict", event, reply)
         if any(one.rule in GRADIENT_RULES and one.severity != "note" for one in findings):
             result.verdict, result.reason = "wrong", None

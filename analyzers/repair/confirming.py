@@ -21,7 +21,8 @@ from analyzers.syntax.tree import Span
 from analyzers.verify.compare import ABSOLUTE, Status
 from analyzers.verify.faults import Fault, Premise, Verification
 from analyzers.verify.problems import FirstOrder
-from analyzers.verify.verifier import proven_cases, verify
+from analyzers.verify.starting import proven_cases
+from analyzers.verify.verifier import verify
 from autograd_core import Tensor, pause
 from autograd_core.checking.differences import flatten
 
@@ -123,17 +124,21 @@ def strays_from_domain(after: Verification, base: Verification | None) -> bool:
 
 def mends(before: Verification, after: Verification, fault: Fault) -> bool:
     """A fix must not pass by hiding the rule, or by being excused from some inputs."""
-    old = {(one.rule, one.key) for one in before.faults if one is not fault}
+    old = {(one.rule, one.key) for one in before.disagreements if one is not fault}
     # A note on a higher order was not made by the fix: a wrong first order only kept it from being seen.
-    left = [one for one in after.faults if one.severity != "note" or one.key == fault.key]
-    if after.verdict not in ("verified", "wrong") or any((one.rule, one.key) not in old for one in left):
+    left = [one for one in after.disagreements if one.severity != "note" or one.key == fault.key]
+    if (
+        after.surrogate
+        or not (after.is_compared or left)
+        or any((one.rule, one.key) not in old for one in left)
+    ):
         return False
     # Two faults in one rule often have one cause, and an edit that hides one of them mends nothing.
     if is_miscalculation(fault) and any(
         is_miscalculation(one) and place_of(after, one) == place_of(after, fault) for one in left
     ):
         return False
-    excused = set(after.assumed(Premise.EXCUSE)) - before.assumptions.keys()
+    excused = {*after.assumed(Premise.EXCUSE), *after.assumed(Premise.CALLERS)} - before.assumptions.keys()
     if excused and (fault.condition or not fault.breach):
         return False
     # The counterexample may be one that the verifier would not come upon again.

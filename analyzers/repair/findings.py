@@ -14,7 +14,7 @@ from analyzers.repair.search import Fix, Search
 from analyzers.repair.shrinking import shrink
 from analyzers.repair.source import line_edits
 from analyzers.repair.watching import Watch
-from analyzers.repair.wording import message_of
+from analyzers.repair.wording import message_of, question_of
 from analyzers.results import Finding, Suggestion
 from analyzers.runtime.contract import Offence
 from analyzers.syntax.tree import Span
@@ -26,13 +26,49 @@ from analyzers.verify.faults import Fault
 def first_draft(event: VerdictEvent, fault: Fault) -> Finding:
     """The finding as far as it takes no search."""
     verification, span = event.verification, fault.span
-    promised = fault.severity == "note" and tested_order(event) >= fault.order
+    promised = fault.severity == "note" and fault.order > 1 and tested_order(event) >= fault.order
     pattern = pattern_of(verification, fault)
     message = message_of(verification, fault, pattern, promised)
     severity = "error" if promised else fault.severity
     finding = Finding(fault.rule, severity, span.path, span.line, span.end_line, event.operator.name, message)
     finding.status, finding.key, finding.evidence = fault.status, fault.key, {"pattern": pattern.name}
+    finding.grounds = fault.grounds
     return finding
+
+
+def question(event: VerdictEvent, fault: Fault, rule: str) -> Finding:
+    """The note on a disagreement that has no grounds."""
+    finding = first_draft(event, fault)
+    finding.rule, finding.severity = rule, "note"
+    small = shrink(event.verification, fault)
+    finding.message = question_of(event.verification, fault, pattern_of(event.verification, fault))
+    finding.evidence |= evidence_of(small) if small else {}
+    return finding
+
+
+class Repair:
+    """The place of a fault that a probe shows, and its fix."""
+
+    def __init__(self, event: VerdictEvent, fault: Fault) -> None:
+        assert fault.outcome is not None
+        self.event, self.fault, self.outcome = event, fault, fault.outcome
+        self.is_added = partial(adds, event)
+        self.blame = Blame(Watch(self.outcome), self.is_added)
+        #: What raises or overwrites has its place already.
+        self.is_placed = self.outcome.stop is not None or fault.offence in (
+            Offence.OVERWRITES,
+            Offence.UNWRITTEN,
+        )
+
+    def is_borrowed(self, span: Span | None) -> bool:
+        is_elsewhere = not self.is_placed and span is not None and not self.is_added(span)
+        return is_elsewhere and span is not None and is_borrowed(self.event, self.fault, span)
+
+    def fix(self, small: bool = False) -> Fix | None:
+        search = Search(self.event, self.fault, self.is_added, small)
+        if self.is_borrowed(self.blame.span()):
+            return search.rewiring
+        return search.extend(self.blame, pattern_of(self.event.verification, self.fault))
 
 
 def refine(finding: Finding, event: VerdictEvent, fault: Fault) -> None:
@@ -46,19 +82,15 @@ def refine(finding: Finding, event: VerdictEvent, fault: Fault) -> None:
     if finding.severity != "note" and outcome.status is not Status.AGREES:
         test = test_for(verification, replace(fault, outcome=small), fault.order)
         finding.evidence |= {"test": test} if test else {}
-    is_added = partial(adds, event)
-    blame = Blame(Watch(outcome), is_added)
-    span = (Blame(Watch(small), is_added) if outcome.status is Status.NOT_FINITE else blame).span()
-    # What raises or overwrites has its place already.
-    placed = outcome.stop is not None or fault.offence in (Offence.OVERWRITES, Offence.UNWRITTEN)
-    borrowed = not placed and span is not None and not is_added(span) and is_borrowed(event, fault, span)
-    if span and span.path and not placed and not borrowed:
+    repair = Repair(event, fault)
+    span = (
+        Blame(Watch(small), repair.is_added) if outcome.status is Status.NOT_FINITE else repair.blame
+    ).span()
+    if span and span.path and not repair.is_placed and not repair.is_borrowed(span):
         finding.path, finding.line, finding.end_line = span.path, span.line, span.end_line
-    if finding.status == "new" and finding.severity != "note":
-        search = Search(event, fault, is_added)
-        fix = search.rewiring if borrowed else search.extend(blame, pattern_of(verification, fault))
-        if fix:
-            offer(finding, event, fix)
+    deserves_fix = finding.severity != "note" or fault.offence is Offence.OVERWRITES
+    if finding.status == "new" and deserves_fix and (fix := fault.fix or repair.fix()):
+        offer(finding, event, fix)
 
 
 def adds(event: VerdictEvent, span: Span) -> bool:

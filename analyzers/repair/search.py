@@ -74,7 +74,9 @@ class Fix:
 
 
 class Search:
-    def __init__(self, event: VerdictEvent, fault: Fault, is_added: IsAdded) -> None:
+    def __init__(self, event: VerdictEvent, fault: Fault, is_added: IsAdded, small: bool = False) -> None:
+        """With `small`, only for a slip: the gradient is not derived afresh."""
+        self.small = small
         assert fault.outcome is not None
         self.event, self.fault, self.is_added = event, fault, is_added
         self.verification = verification = event.verification
@@ -203,7 +205,13 @@ class Search:
     def derived(self, blame: Blame, pattern: Pattern) -> Iterator[Candidate]:
         """The formula is read off an ordinary probe, where no two values are equal by accident."""
         watch, result = blame.watch, blame.result
-        if result is None or self.overwrites or not result.span.path or not blame.is_shown(result):
+        if (
+            result is None
+            or self.overwrites
+            or self.small
+            or not result.span.path
+            or not blame.is_shown(result)
+        ):
             return
         inputs, variable = watch.outcome.problem.probe.case.inputs, watch.outcome.variable
         alike = (

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
+from analyzers.dialects.torch.context import Context
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.values import MISSING, Instance
 from analyzers.repair.source import HOLE, NOWHERE, SIGN, Piece, Source, Splice, fill, parse
@@ -56,7 +57,7 @@ def operands_at(watch: Watch, source: Source, statement: tree.Stmt) -> list[tupl
     found: dict[str, tuple[Piece, Any]] = {}
     for name, value in watch.variables.get(statement, {}).items():
         found[name] = name_piece(name), value
-        if isinstance(value, Instance) and source.is_python:
+        if isinstance(value, Instance | Context) and source.is_python:
             members = {f"{name}.{key}": one for key, one in value.attributes.items() if key.isidentifier()}
             found |= {text: (name_piece(text), one) for text, one in members.items()}
     function = watch.function_of(statement)

@@ -20,7 +20,7 @@ ONCE = (
 def message_of(verification: Verification, fault: Fault, pattern: Pattern, promised: bool = False) -> str:
     """`promised` says that a test differentiates the operator to the fault's order."""
     operator, outcome = verification.operator, fault.outcome
-    if fault.severity == "note" and not promised:
+    if fault.severity == "note" and fault.order > 1 and not promised:
         advice = ONCE if operator.dialect == "torch" else ONCE.partition(" To get")[0]
         times = "twice" if fault.order == 2 else f"{fault.order} times"
         what = f"differentiating it {fault.breach.message}" if fault.breach else "its own derivative is wrong"
@@ -28,6 +28,8 @@ def message_of(verification: Verification, fault: Fault, pattern: Pattern, promi
             f"{what.capitalize()[0]}{what[1:]}. {advice}"
         )
     lines = [headline(verification, fault, pattern)]
+    if fault.witness:
+        lines.append(f"That is {fault.witness}.")
     if fault.breach and pattern.predicate:
         lines.append(f"The gradient {pattern.predicate}.")
     if fault.condition and outcome and (right := right_options(verification, outcome)):
@@ -38,12 +40,22 @@ def message_of(verification: Verification, fault: Fault, pattern: Pattern, promi
         lines.append("Other code may still read that array. Work on a copy, or out of place.")
     if promised:
         lines.append(f"A test differentiates it to order {fault.order}.")
-    if fault.doubt:
-        marker = "#" if operator.span.path.endswith((".py", ".yaml")) else "//"
-        lines.append(
-            f"It may be meant: {fault.doubt}. If so, put the comment `{marker} gradvet: surrogate` "
-            "on the operator."
-        )
+    return "\n".join([*lines, *if_meant(verification, fault)])
+
+
+def if_meant(verification: Verification, fault: Fault) -> list[str]:
+    marker = "#" if verification.operator.span.path.endswith((".py", ".yaml")) else "//"
+    advice = f"If so, put the comment `{marker} gradvet: surrogate` on the operator."
+    return [f"It may be meant: {fault.doubt}. {advice}"] if fault.doubt else []
+
+
+def question_of(verification: Verification, fault: Fault, pattern: Pattern) -> str:
+    lines = [f"Unconfirmed: {headline(verification, fault, pattern)}", *if_meant(verification, fault)]
+    if fault.outcome is not None and not fault.doubt:
+        case = fault.outcome.problem.probe.case
+        lines.append(f"No caller shows such inputs, so gradvet invented them: `{case.describe()}`.")
+        lines += [f"It is right when {fault.rescue}."] * bool(fault.rescue)
+        lines.append(f"To settle it, correct this comment and put it on the operator: `{case.hint()}`")
     return "\n".join(lines)
 
 

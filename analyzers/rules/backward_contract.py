@@ -7,7 +7,8 @@ class BackwardContract(GradientRule):
 
     It raises on inputs that the forward takes, returns the wrong number or shape of gradients, ignores the
     upstream gradient or uses it twice, or drops a gradient when only some inputs need one. Overwriting
-    the upstream gradient, an input or the output is a warning, since other code may still read them.
+    the upstream gradient, an input or the output is an error where a caller still needs them, and
+    otherwise a note.
 
     Each engine's leniency is copied: PyTorch forgives extra trailing `None`s and sums a broadcast gradient
     itself, and HIPS autograd does neither. Most of these checks need no reference, so they also run on

@@ -15,6 +15,7 @@ BUILT_IN = [
     "wrong-higher-order",
     "nonfinite-gradient",
     "backward-contract",
+    "unconfirmed-gradient",
     "wrong-test-expectation",
     "missing-gradient-test",
     "missing-higher-order-test",

@@ -11,7 +11,8 @@ import numpy as np
 from analyzers.interpreter.arrays import Array, leaves, map_leaves, tensor_of
 from analyzers.interpreter.state import run
 from analyzers.runtime.contract import Conventions, Offence, WrongShape
-from autograd_core import Tensor, attach, grad, is_recording, is_training, ops, pause, record
+from analyzers.runtime.recording import linked, recorder, watched_call
+from autograd_core import Tensor, grad, is_recording, is_training, ops, pause, record
 
 #: From one cotangent per output array (None for an integer one) to one gradient or None per input array.
 FlatPullback = Callable[[list[Array | None]], Sequence[Any]]
@@ -75,6 +76,15 @@ def apply_custom(
     What the forward computes on the way stays constant, and its output objects become differentiable in
     place, so a saved output is too. In the reference, the forward itself is differentiated.
     """
+    return watched_call(inputs, lambda: applied(inputs, forward, pullback, conventions))
+
+
+def applied(
+    inputs: Sequence[Array],
+    forward: Callable[[], Any],
+    pullback: Callable[[Any], FlatPullback],
+    conventions: Conventions,
+) -> Any:
     if run.transparent or not is_recording():
         return forward()
     sources = [array.tensor for array in inputs]
@@ -104,7 +114,7 @@ def apply_custom(
             for source, gradient in zip(sources, gradients, strict=True)
         ]
 
-    for array, tensor in zip(inexact, attach(results, sources, vjp), strict=True):
+    for array, tensor in zip(inexact, linked(results, sources, vjp), strict=True):
         array.rebind(tensor)
     return outputs
 
@@ -140,6 +150,16 @@ def pull_back(
     pairs: Sequence[tuple[Tensor, Tensor]], inputs: Sequence[Tensor], create_graph: bool = False
 ) -> list[Tensor | None]:
     """The core's gradients of (output, cotangent) `pairs`, with None for an input that is not reached."""
+    if (watching := recorder()) is None:
+        return gradients_of(pairs, inputs, create_graph)
+    return watching.during_pass(
+        pairs, inputs, create_graph, lambda: gradients_of(pairs, inputs, create_graph)
+    )
+
+
+def gradients_of(
+    pairs: Sequence[tuple[Tensor, Tensor]], inputs: Sequence[Tensor], create_graph: bool
+) -> list[Tensor | None]:
     live = [(output, cotangent) for output, cotangent in pairs if output.requires_grad]
     wanted = [tensor for tensor in inputs if tensor.requires_grad]
     if not live or not wanted:

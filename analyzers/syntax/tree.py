@@ -383,6 +383,16 @@ def blocks(statement: Stmt) -> list[list[Stmt]]:
     return [statement.body] if isinstance(statement, With) else []
 
 
+def computes(statement: Stmt) -> bool:
+    """False for a statement that only raises, reports or declares."""
+    if blocks(statement):
+        return any(computes(one) for block in blocks(statement) for one in block)
+    if isinstance(statement, Evaluate) and isinstance(call := statement.value, Call):
+        # A call with nothing but text for arguments is a message.
+        return not call.arguments or not isinstance(call.arguments[0], Template | Constant)
+    return isinstance(statement, Assign | Update | Declare | Return | Jump)
+
+
 def target_names(target: Expr | None) -> list[str]:
     if isinstance(target, Collection):
         return [name for item in target.items for name in target_names(item)]

@@ -12,15 +12,19 @@ from analyzers.dialects.inputs import Floats
 from analyzers.dialects.operator import Operator
 from analyzers.inputs.cases import Case, Probe
 from analyzers.inputs.naming_clues import kind_by_name
-from analyzers.inputs.sampling import Data
+from analyzers.inputs.sampling import Data, draw_cotangents
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
+from analyzers.policy import Facts
+from analyzers.results import Severity
 from analyzers.runtime.contract import Breach, Offence, WrongShape
+from analyzers.runtime.engine import is_inexact
 from analyzers.syntax import tree
+from analyzers.verify.contracts import upstream_breach
 from analyzers.verify.faults import Fault
 from analyzers.verify.intent import classify
-from analyzers.verify.judgement import UPSTREAM_BREACHES, upstream_breach
-from analyzers.verify.problems import FirstOrder, draw_cotangents
+from analyzers.verify.problems import FirstOrder
+from analyzers.witness.runs import Run
 from autograd_core import Tensor, pause
 
 
@@ -30,7 +34,32 @@ def blind_faults(operator: Operator, case: Case | None) -> Iterator[Fault]:
         breaches = list(observed(operator, case))[:1]
     for breach in breaches:
         span = breach.span or operator.rule_span("vjp", None, 1)
-        yield Fault("backward-contract", "error" if breach.certain else "warning", span, breach=breach)
+        severity: Severity = "error" if breach.certain else "warning"
+        yield Fault("backward-contract", severity, span, breach=breach, facts=Facts(total=True))
+
+
+def cut_off(runs: Sequence[Run]) -> Iterator[Fault]:
+    """A caller wants a gradient, and one is written, but the outputs are integers and carry none."""
+    for witness, call in ((one, call) for one in runs for call in one.calls if one.caller.is_product):
+        written = {one.name for one in witness.target.parameters if one.has_gradient}
+        wanted = {
+            name for name, source in zip(call.holders, call.sources, strict=False) if source.requires_grad
+        }
+        if (
+            call.outputs
+            and not any(map(is_inexact, call.outputs))
+            and written & wanted
+            and witness.gives_floats
+        ):
+            breach = Breach(
+                "never runs, since the outputs are integers and carry no gradient",
+                kind=Offence.LOSES_GRADIENT,
+            )
+            fault = Fault(
+                "backward-contract", "warning", witness.target.rule_span("vjp", None, 1), breach=breach
+            )
+            fault.facts, fault.witness = Facts(witnessed=True), witness.place(call)
+            yield fault
 
 
 def gradients(operator: Operator, case: Case, scale: float = 1) -> dict[str, Data | None]:
@@ -70,9 +99,9 @@ def observed(operator: Operator, case: Case) -> Iterator[Breach]:
         others = thrice[label], negated[label]
         if gradient is None or others[0] is None or others[1] is None or not np.isfinite(gradient).all():
             continue
-        reaction = classify(gradient, others[0], others[1])
-        if reaction in UPSTREAM_BREACHES and np.ptp(gradient.real):
-            yield upstream_breach(reaction)
+        misuse = upstream_breach(classify(gradient, others[0], others[1]))
+        if misuse is not None and np.ptp(gradient.real):
+            yield misuse
     floats = {slot.parameter for slot in case.slots if isinstance(slot.spec, Floats)}
     for name in sorted(floats) if len(floats) > 1 else []:
         try:
@@ -105,4 +134,10 @@ def unread_options(operator: Operator) -> Iterator[Fault]:
                 breach = Breach(
                     f"never reads `{name}`, which the forward keeps for it, so `{name}` has no effect"
                 )
-                yield Fault("backward-contract", "warning", operator.rule_span("vjp", None, 1), breach=breach)
+                yield Fault(
+                    "backward-contract",
+                    "warning",
+                    operator.rule_span("vjp", None, 1),
+                    breach=breach,
+                    facts=Facts(total=True),
+                )

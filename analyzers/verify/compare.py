@@ -82,11 +82,18 @@ def examine(problem: Problem, differentiated: set[str] | None = None, confirm: b
 
     With `confirm`, agreement with the core is checked by differences too. May raise `OverBudget`.
     """
+    outcome = evaluated(problem, set() if differentiated is None else differentiated)
+    if outcome.status is Status.UNCLEAR:
+        outcome.status = Status.WRONG if wrong_primal(outcome) else Comparison(outcome).decide(confirm)
+    return outcome
+
+
+def evaluated(problem: Problem, differentiated: set[str]) -> Outcome:
+    """With both sides worked out if they run, but not compared."""
     outcome = Outcome(problem, Status.FORWARD_FAILS)
     with traced() as outcome.trace:
-        is_comparable = evaluate_both(outcome, set() if differentiated is None else differentiated)
-    if is_comparable:
-        outcome.status = Status.WRONG if wrong_primal(outcome) else Comparison(outcome).decide(confirm)
+        if evaluate_both(outcome, differentiated):
+            outcome.status = Status.UNCLEAR
     return outcome
 
 

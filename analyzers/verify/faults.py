@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import Any
 
 from analyzers.dialects.operator import Operator
 from analyzers.inputs.cases import Case
-from analyzers.interpreter.outcomes import Raised
+from analyzers.interpreter.outcomes import Raised, Stop
 from analyzers.interpreter.state import Trace
-from analyzers.results import Severity, Status, Verdict
+from analyzers.policy import Facts, Standing, grounds_of, verdict_of
+from analyzers.results import SEVERITIES, Grounds, Severity, Status, Verdict
 from analyzers.runtime.contract import Breach, Offence
 from analyzers.syntax.tree import Lambda, Span, Stmt
 from analyzers.verify.compare import Outcome
+from analyzers.witness.runs import Run
+from analyzers.witness.witnesses import Witnesses
 
 
 @dataclass(eq=False)
@@ -34,6 +38,24 @@ class Fault:
     #: Why it may be deliberate, if it may.
     doubt: str = ""
     status: Status = "new"
+    facts: Facts = field(default_factory=Facts)
+    #: Who makes the call that shows it, as in "as `Block.forward` calls it, model.py:88".
+    witness: str = ""
+    #: When the rule is right after all, worded to follow "when".
+    rescue: str = ""
+    #: The small edit that mends it, if one was needed for its grounds.
+    fix: Any = None
+
+    @property
+    def grounds(self) -> Grounds | None:
+        return grounds_of(self.facts)
+
+    @property
+    def weight(self) -> tuple[bool, int]:
+        return self.grounds is not None, -SEVERITIES.index(self.severity)
+
+    def is_at(self, other: Fault) -> bool:
+        return (self.rule, self.span, self.order) == (other.rule, other.span, other.order)
 
     @property
     def key(self) -> str:
@@ -64,6 +86,9 @@ class Premise(Enum):
     EXCUSE = auto()
     NO_GRADIENT = auto()
     DOMAIN = auto()
+    #: It is right only as its callers use it.
+    CALLERS = auto()
+    BUDGET = auto()
 
 
 @dataclass(eq=False)
@@ -77,7 +102,16 @@ class Verification:
     #: Why it is unchecked or a surrogate.
     reason: str | None = None
     unreached: list[str] = field(default_factory=list)
-    faults: list[Fault] = field(default_factory=list)
+    #: With grounds or without.
+    disagreements: list[Fault] = field(default_factory=list)
+    #: How a hint or its behaviour shows that the rule is not meant to be the derivative.
+    surrogate: str | None = None
+    #: The sentence in which its author says so.
+    statement: str | None = None
+    #: Probes or callers agreed. That is not enough for `verified` if there is a `gap`, which says why.
+    is_compared: bool = False
+    gap: str | None = None
+    witnesses: Witnesses | None = None
     #: The inputs that the search settled on.
     base: Case | None = None
     #: Every probe, in order.
@@ -86,6 +120,20 @@ class Verification:
     differentiated: dict[str, set[str]] = field(default_factory=dict)
     #: What all probes did together.
     trace: Trace = field(default_factory=Trace)
+    #: What those did that agreed.
+    agreeing: Trace = field(default_factory=Trace)
+
+    @property
+    def faults(self) -> list[Fault]:
+        return [one for one in self.disagreements if one.grounds]
+
+    @property
+    def questions(self) -> list[Fault]:
+        return [one for one in self.disagreements if not one.grounds]
+
+    @property
+    def runs(self) -> list[Run]:
+        return self.witnesses.runs if self.witnesses else []
 
     @property
     def assumes(self) -> list[str]:
@@ -104,12 +152,40 @@ class Verification:
 
     def add(self, fault: Fault) -> None:
         """Keeps one fault for each rule and place: the first of the worst."""
-        for index, known in enumerate(self.faults):
-            if (known.rule, known.span, known.order) == (fault.rule, fault.span, fault.order):
-                if known.severity != "error" and fault.severity == "error":
-                    self.faults[index] = fault
+        for index, known in enumerate(self.disagreements):
+            if known.is_at(fault):
+                self.disagreements[index] = max(known, fault, key=lambda one: one.weight)
                 return
-        self.faults.append(fault)
+        self.disagreements.append(fault)
+
+    def is_settled(self, fault: Fault) -> bool:
+        """Whether nothing that this fault turns out to be could take the place of a known one."""
+        worst = "warning" if fault.rule == "nonfinite-gradient" else "error"
+        return any(one.is_at(fault) and one.severity == worst for one in self.faults)
+
+    def located(self, stop: Stop) -> str:
+        span, own = stop.span if stop.span and stop.span.path else self.operator.span, self.operator.span.path
+        return f"{stop.message} (line {span.line}{'' if span.path == own else ' of ' + span.path})"
+
+    def conclude(self) -> None:
+        """Applies the policy to what is known so far."""
+        questions = self.questions
+        is_stated = self.statement is not None and (bool(questions) or not self.is_compared)
+        earned = self.is_compared and self.gap is None
+        standing = Standing(self.is_wrong, bool(self.surrogate) or is_stated, bool(questions), earned)
+        self.verdict = verdict_of(standing)
+        asked = (
+            questions and f"its rule disagrees, but only on invented inputs (line {questions[0].span.line})"
+        )
+        if questions and questions[0].doubt:
+            asked = f"its rule is not the derivative, which may be meant: {questions[0].doubt}"
+        reasons = {
+            "surrogate": self.surrogate or f'it says "{self.statement}"',
+            "unchecked": asked or self.gap,
+        }
+        self.reason = reasons.get(self.verdict)
+        if self.verdict == "surrogate" or (self.verdict == "unchecked" and not self.is_compared):
+            self.assumptions.clear()
 
     def assume(self, assumption: str, premise: Premise = Premise.EXCUSE) -> None:
         self.assumptions.setdefault(assumption, premise)

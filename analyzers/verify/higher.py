@@ -10,6 +10,7 @@ from analyzers.inputs.cases import MEMORY_FEATURES, Probe
 from analyzers.inputs.evidence import Support
 from analyzers.interpreter.outcomes import Raised
 from analyzers.interpreter.state import run
+from analyzers.policy import Facts
 from analyzers.runtime.contract import Breach
 from analyzers.verify.compare import Outcome, Status, examine
 from analyzers.verify.faults import Fault, Verification, breach_of
@@ -61,11 +62,11 @@ def chosen(operator: Operator, agreed: list[Trial]) -> Iterator[tuple[Trial, Pro
             yield trial, trial.outcome.problem.probe
 
 
-def check_order(result: Verification, trials: Trials, agreed: list[Trial], order: int) -> bool:
+def check_order(result: Verification, trials: Trials, order: int) -> bool:
     """Whether this order was compared and agreed."""
     operator, start = result.operator, run.steps
     statuses: list[Status] = []
-    for trial, probe in chosen(operator, agreed):
+    for trial, probe in chosen(operator, trials.agreed):
         if statuses and run.steps - start > STEPS * trials.effort:
             break
         constant = probe.case.constant | (probe.case.inputs.keys() - trials.differentiated)
@@ -82,6 +83,10 @@ def check_order(result: Verification, trials: Trials, agreed: list[Trial], order
         if fault := fault_of(outcome, trials.mode, order):
             fault.condition = " and ".join(filter(None, [trial.variant.condition, probe.condition]))
             fault.condition = fault.condition if statuses else ""
+            twice = next((one for one in result.runs if one.needed_order >= order), None)
+            if twice is not None and fault.severity == "note":
+                fault.severity, fault.witness = "error", twice.place(twice.calls[0])
+            fault.facts = Facts(witnessed=bool(twice) or operator.public, total=True)
             result.add(fault)
             if fault.severity == "note":
                 return False

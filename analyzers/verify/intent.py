@@ -1,8 +1,7 @@
-"""Tells a rule that is deliberately not the derivative from one that is wrong, mostly by behaviour."""
+"""Tells a rule that is deliberately not the derivative from one that is wrong, by its behaviour."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -10,50 +9,36 @@ from typing import Literal
 import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Integers, Mask
-from analyzers.dialects.operator import Operator
 from analyzers.inputs.cases import Probe, describe
-from analyzers.inputs.evidence import comments_in
 from analyzers.inputs.naming_clues import EPSILON
 from analyzers.inputs.sampling import Data
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import traced
-from analyzers.interpreter.values import Function
 from analyzers.runtime.contract import Breach
 from analyzers.source.kinds import is_test_file
 from analyzers.syntax import tree
 from analyzers.verify.compare import Outcome, Status, examine
 from analyzers.verify.problems import FirstOrder
+from analyzers.verify.statements import suggestive_name
 from autograd_core import Tensor, pause
 from autograd_core.checking.differences import flatten
 from autograd_core.primitive import Trait
 
-DECLARES_SURROGATE = re.compile(
-    r"straight.?through|\bste\b|surrogate (grad|deriv|func)|pseudo.?(grad|deriv)|fake.?grad|quanti[sz]"
-    r"|grad\w* (revers|clip|scal|penalt)|(revers|clip|scal)\w* (the )?grad|guided.?(backprop|relu)"
-    r"|\blrp\b|\brelevance\b|deep.?(taylor|lift)"
-    r"|(approx\w*|biased|unbiased|synthetic|phantom) grad|gradient estimator|\bspik(es?|ing)\b",
-    re.IGNORECASE,
-)
-OTHER_GEOMETRY = re.compile(
-    r"natural (grad|param|variational|to )|riemann\w* grad|tangent.space|\blie.?(group|algebra)|manifold"
-    r"|\b(so|se|sim|rxso) ?\(?[23]\b",
-    re.IGNORECASE,
-)
-GAUGE = re.compile(r"subspace|\bgauge|invariant (under|to)", re.IGNORECASE)
+#: How often an interval is halved in the search for a jump.
+HALVINGS = 16
 
 Response = Literal["linear", "ignored", "squared", "bent", "random", "unknown"]
 
 
 @dataclass(frozen=True)
 class Intent:
-    #: `either` is a disagreement that may well be meant. `unknown` is one that may come from inputs or
-    #: upstream gradients which the rule is never given.
-    verdict: Literal["surrogate", "either", "unknown"]
     why: str
-    #: The author says so, as against it showing in behaviour alone.
-    stated: bool = False
+    #: It shows plainly. Otherwise the disagreement may well be meant, or come from inputs that do not fit.
+    is_plain: bool = True
     #: The forward is the identity, so the rule is there to make a gradient up.
     attaches: bool = False
+    #: Many exact rules look like this too, so a slip outweighs it.
+    is_faint: bool = False
 
 
 def written_at(problem: FirstOrder, cotangents: Sequence[Data]) -> list[Data]:
@@ -94,41 +79,18 @@ def classify(once: Data, thrice: Data, negated: Data) -> Response:
     return "squared" if close(thrice, 9 * once) and close(negated, once) else "bent"
 
 
-def prose_of(operator: Operator) -> str:
-    """Its name in words, its docstrings, and the comments in its declaration."""
-    name = re.sub(
-        r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=[a-z]{3})(?=[A-Z])|_", " ", operator.name
-    )
-    return "\n".join([name, operator.name.replace("_", " "), operator.prose, comments_in(operator)])
-
-
-def stated_intent(operator: Operator) -> Intent | None:
-    prose = prose_of(operator)
-    if found := DECLARES_SURROGATE.search(prose):
-        return Intent("surrogate", f'its name or comments say "{found[0]}"', stated=True)
-    if found := OTHER_GEOMETRY.search(prose):
-        return Intent("surrogate", f'it speaks of another geometry ("{found[0]}")', stated=True)
-    return None
-
-
 def intent(wrong: Outcome, every: Sequence[Outcome], reaction: Response) -> Intent | None:
     """Why this disagreement may be deliberate. `every` holds all first-order outcomes that were compared."""
     problem = wrong.problem
     operator = problem.operator
     if is_test_file(operator.span.path) and operator.span.column:
-        return Intent("surrogate", "a test declares it, and may want a rule that stands out", stated=True)
-    if wrong.form == "primal" or not isinstance(problem, FirstOrder):
+        return Intent("a test declares it, and may want a rule that stands out")
+    if wrong.form == "primal" or not isinstance(problem, FirstOrder) or operator.public:
         return None
-    if operator.public:
-        return (
-            stated_intent(operator)
-            if re.search(r"straight.?through|\bste\b", prose_of(operator), re.I)
-            else None
-        )
     if reaction == "random":
-        return Intent("surrogate", "its backward draws random numbers")
+        return Intent("its backward draws random numbers")
     if all(map(is_identity, every)):
-        return Intent("surrogate", "its forward is the identity", attaches=True)
+        return Intent("its forward is the identity", attaches=True)
     label = problem.variables[wrong.variable].label
     slopes = [
         outcome.reference[place]
@@ -143,24 +105,73 @@ def intent(wrong: Outcome, every: Sequence[Outcome], reaction: Response) -> Inte
         and np.mean([not slope.any() for slope in slopes]) > 0.7
         and not wrong.expected
     ):
-        return Intent("surrogate", f"its forward is constant in `{label}` almost everywhere")
+        return Intent(f"its forward is constant in `{label}` almost everywhere")
     if reaction == "bent" and tests_upstream(problem, wrong):
         if is_right_when_gentle(problem, wrong):
-            return Intent("surrogate", "its backward clips the upstream gradient or tests its sign")
-        return stated_intent(operator) or Intent(
-            "either", "the backward is not linear in the upstream gradient"
-        )
-    if stated := stated_intent(operator):
-        return stated
+            return Intent("its backward clips the upstream gradient or tests its sign")
+        return Intent("the backward is not linear in the upstream gradient", is_plain=False)
+    # A rule that is the derivative on ordinary values stands in for nothing.
+    is_ever_off = every[0].status is not Status.AGREES
+    if (found := passed_through(wrong)) and (found.is_plain or is_ever_off):
+        return found
+    if found := softened(wrong, every):
+        return found
     if name := read_only_by_rule(problem, wrong):
-        if isinstance(problem.probe.case.inputs[name], Integers | Mask):
-            return Intent("unknown", f"only its backward reads `{name}`, which must fit the other arguments")
-        return Intent("surrogate", f"only its backward reads `{name}`")
-    if GAUGE.search(prose_of(operator)) and Trait.CHOOSES_BASIS in wrong.forward_trace.traits:
+        return Intent(f"only its backward reads `{name}`", is_plain=False)
+    if Trait.CHOOSES_BASIS in wrong.forward_trace.traits and is_right_for_values(wrong):
         return Intent(
-            "unknown", "its rule is meant only for losses that do not depend on the choice of basis"
+            "its rule may be meant only for losses that do not depend on the choice of basis",
+            is_plain=False,
+            is_faint=True,
         )
-    return passed_through(wrong) or softened(wrong, every)
+    if is_ever_off and not is_partly_exact(wrong) and jumps(problem):
+        return Intent("its forward jumps, and the rule may stand in for that", is_plain=False, is_faint=True)
+    name = suggestive_name(operator)
+    return Intent(f'its name says "{name}"', is_plain=False) if name else None
+
+
+def is_partly_exact(wrong: Outcome) -> bool:
+    written, true = wrong.written[wrong.variable], wrong.reference[wrong.variable]
+    return written is not None and bool(np.any(np.isclose(written, true, rtol=1e-9, atol=0) & (true != 0)))
+
+
+def is_right_for_values(wrong: Outcome) -> bool:
+    """Whether a decomposition's rule is right when only its spectrum is used."""
+    upstream = [one * (one.ndim < max(map(np.ndim, wrong.cotangents))) for one in wrong.cotangents]
+    problem = FirstOrder(
+        wrong.problem.operator, replace(wrong.problem.probe, upstream=upstream), wrong.problem.mode
+    )
+    return any(map(np.any, upstream)) and examine(problem, confirm=False).status is Status.AGREES
+
+
+def jumps(problem: FirstOrder) -> bool:
+    """Whether the outputs still change by much over a short part of a line through the probe."""
+    if any(map(np.iscomplexobj, problem.point)):
+        return False  # A branch cut is no step that a rule would stand in for.
+    direction = [np.roll(data, 1) * 0.9 - data for data in problem.point]
+
+    def at(distance: float) -> Data:
+        with pause():
+            moved = [
+                Tensor(data + distance * step) for data, step in zip(problem.point, direction, strict=True)
+            ]
+            return flatten([one.data for one in problem.truth(moved)])
+
+    def gap(left: tuple[float, Data], right: tuple[float, Data]) -> float:
+        return float(np.abs(left[1] - right[1]).max(initial=0))
+
+    try:
+        ends = [(0.0, at(0.0)), (0.7, at(0.7))]
+        gaps = [gap(*ends)]
+        for _ in range(HALVINGS):
+            half = (ends[0][0] + ends[1][0]) / 2
+            middle = half, at(half)
+            ends = max([ends[0], middle], [middle, ends[1]], key=lambda pair: gap(*pair))
+            gaps.append(gap(*ends))
+    except (Raised, Unsupported, Breach, ValueError):
+        return False
+    # Over a slope the change shrinks with the interval, and at a pole it grows.
+    return gaps[-1] > 0 and bool(np.allclose(gaps[-5:], gaps[-1], rtol=0.2, atol=0))
 
 
 def is_identity(outcome: Outcome) -> bool:
@@ -200,42 +211,39 @@ def passed_through(wrong: Outcome) -> Intent | None:
     mostly_flat = np.mean((true == 0) & (written != 0)) > 0.5
     if upstream is not None and close(written, upstream):
         if close(true, upstream * (true != 0)) or mostly_flat or rounds:
-            return Intent("surrogate", "its backward passes the gradient straight through")
-        return Intent("either", "the backward passes the gradient straight through")
+            return Intent("its backward passes the gradient straight through")
+        # To scale only the forward is a known trick, and always one edit from the derivative.
+        is_scaled = close(true * upstream.flat[0], upstream * true.flat[0])
+        return Intent(
+            "the backward passes the gradient straight through", is_plain=False, is_faint=not is_scaled
+        )
     if rounds and (mostly_flat or (upstream is not None and close(written, upstream * (written != 0)))):
-        return Intent("surrogate", "its forward rounds, and its backward does not")
+        return Intent("its forward rounds, and its backward does not")
     return None
 
 
 def softened(wrong: Outcome, every: Sequence[Outcome]) -> Intent | None:
     """A slope that is capped far out, or that leaks where the forward is clamped."""
     written, true = wrong.written[wrong.variable], wrong.reference[wrong.variable]
-    operator, first = wrong.problem.operator, every[0]
+    first = every[0]
     if written is None or options(wrong) != options(first):
         return None
-    caps = clamps(operator.rules) and not clamps(operator.forwards)
+    clamps = bool(wrong.forward_trace.thresholds) and not wrong.forward_trace.sides
+    caps = bool(wrong.trace.thresholds - {0.0}) and not wrong.forward_trace.thresholds - {0.0}
     if caps and first.status is Status.AGREES and wrong.got * wrong.expected > 0:
-        return Intent("either", "only the backward clamps, and it is right on ordinary values")
+        return Intent("only the backward clamps, and it is right on ordinary values", is_plain=False)
     upstream = next((one for one in wrong.cotangents if one.shape == true.shape), None)
     flat = true == 0
-    if upstream is not None and clamps(operator.forwards) and close(written[~flat], true[~flat]):
+    if upstream is not None and clamps and close(written[~flat], true[~flat]):
         leak, full = np.abs(written[flat]), np.abs(upstream[flat])
         if flat.any() and np.all((leak > 0) & (leak < 0.3 * full)):
-            return Intent("either", "the backward lets a little through where the forward is clamped")
+            return Intent("the backward lets a little through where the forward is clamped", is_plain=False)
     return None
 
 
 def options(outcome: Outcome) -> list[str]:
     inputs = outcome.problem.probe.case.inputs
     return [describe(spec, ()) for spec in inputs.values() if isinstance(spec, Fixed)]
-
-
-def clamps(functions: Sequence[Function]) -> bool:
-    return any(
-        isinstance(node, tree.Attribute) and node.name.startswith(("clamp", "clip"))
-        for function in functions
-        for node in tree.walk(function.node)
-    )
 
 
 def read_only_by_rule(problem: FirstOrder, wrong: Outcome) -> str | None:

@@ -12,11 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.dialects.inputs import Fixed, Floats, Input, Several
+from analyzers.dialects.inputs import Floats, Input, Several
 from analyzers.dialects.operator import Arguments, Operator
 from analyzers.inputs.cases import Feature, Probe, laid_out
-from analyzers.inputs.naming_clues import PADDING_ROW
-from analyzers.inputs.sampling import Data, domain_of, signed
+from analyzers.inputs.sampling import Data, domain_of, draw_cotangents
 from analyzers.interpreter.arrays import Array, leaves, map_leaves, tensor_of
 from analyzers.interpreter.attributes import type_name
 from analyzers.interpreter.outcomes import Unsupported
@@ -67,26 +66,6 @@ class Problem:
         ]
 
 
-def draw_cotangents(outputs: Sequence[Tensor], style: str, seed: int) -> list[Data]:
-    random = np.random.default_rng([seed, 2])
-    drawn = []
-    for place, output in enumerate(outputs):
-        values = signed(output.shape, random, low=0.5)
-        # A lone upstream gradient near 1 would hide a missing factor.
-        values = (
-            np.where(np.abs(np.abs(values) - 1) < 0.2, values * 1.6, values) if values.size < 3 else values
-        )
-        if output.data.dtype.kind == "c":
-            values = values + 1j * signed(output.shape, random, low=0.5)
-        if style == "uniform" and values.size:
-            values = np.full_like(values, values.flat[0])
-        kept = np.arange(values.size).reshape(values.shape) % 2
-        scales = {"large": 300, "partly zero": kept}
-        scales |= {"first only": place == 0, "last only": place == len(outputs) - 1}
-        drawn.append(np.asarray(values * scales.get(style, 1)))
-    return drawn
-
-
 class FirstOrder(Problem):
     order = 1
 
@@ -110,20 +89,8 @@ class FirstOrder(Problem):
         self.primal: list[Data] = []
         self.overwritten: tuple[str, Span | None] | None = None
 
-    def unpadded(self, at: int) -> Data | None:
-        """The rows of an embedding table other than `padding_idx`, which by convention is not learned."""
-        table = self.probe.values[at]
-        if self.operator.public or table.ndim != 2 or len(self.places) > 1:
-            return None
-        for parameter in self.operator.parameters:
-            spec = self.probe.case.inputs.get(parameter.name)
-            row = spec.value if isinstance(spec, Fixed) else parameter.default
-            if type(row) is int and PADDING_ROW.search(parameter.name):
-                return np.asarray(np.arange(len(table))[:, None] != row + len(table) * (row < 0))
-        return None
-
     def projection(self, at: int) -> Callable[[Tensor], Tensor] | None:
-        spec, pattern = self.probe.case.slots[at].spec, self.probe.patterns.get(at, self.unpadded(at))
+        spec, pattern = self.probe.case.slots[at].spec, self.probe.patterns.get(at)
         if pattern is not None and not pattern.all():
             return lambda gradient: ops.where(pattern, gradient, 0.0)
         return domain_of(spec).project if isinstance(spec, Floats) else None
@@ -146,7 +113,12 @@ class FirstOrder(Problem):
         probe = self.probe
         with (
             evaluating(
-                self.operator.project, probe.seed, STEPS, probe.kind == "single", dirty_memory
+                self.operator.project,
+                probe.seed,
+                STEPS,
+                probe.kind == "single",
+                dirty_memory,
+                probe.case.device,
             ) as trace,
             train_mode() if probe.training else predict_mode(),
         ):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from analyzers.dialects.inputs import Fixed, Floats
+from analyzers.dialects.inputs import Fixed, Floats, Omitted
 from analyzers.dialects.operator import Operator
 from analyzers.inputs.cases import Case, Probe
 from analyzers.inputs.evidence import Evidence, Support
@@ -14,20 +14,24 @@ from analyzers.interpreter.outcomes import OutOfTime, OverBudget
 from analyzers.interpreter.state import run
 from analyzers.verify import variants
 from analyzers.verify.compare import Outcome, Status, examine
+from analyzers.verify.faults import Fault
 from analyzers.verify.probing import Prober, is_elementwise
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.variants import Variant
+from analyzers.verify.witnessed import exact_probe
+from analyzers.witness.runs import Run, Showing
 
 #: Steps after which each further variant gets one random probe and no targeted ones. Counting steps,
 #: not seconds, keeps the result the same on every machine.
-TARGETED_STEPS = 50_000
+TARGETED_STEPS = 30_000
 #: Steps after which no further variant is tried.
-VARIANT_STEPS = 150_000
+VARIANT_STEPS = 70_000
 #: Steps after which even the main case gets no more probes, so that a long iteration still gets a verdict.
-MOST_STEPS = 300_000
+MOST_STEPS = 110_000
 TARGETED_VARIANTS = 8
 DEEP_FACTOR = 3
 MOST_RUNAWAYS = 5
+MOST_REPLAYS = 4
 
 Flags = frozenset[tuple[str, bool]]
 
@@ -43,8 +47,10 @@ class Trial:
 
 
 class Trials:
-    def __init__(self, operator: Operator, evidence: Evidence, mode: str, seed: int, deep: bool) -> None:
-        self.operator, self.evidence, self.mode = operator, evidence, mode
+    def __init__(
+        self, operator: Operator, evidence: Evidence, base: Case, mode: str, seed: int, deep: bool
+    ) -> None:
+        self.operator, self.evidence, self.base, self.mode = operator, evidence, base, mode
         self.seed = seed * 100_000
         self.effort = DEEP_FACTOR if deep else 1
         self.done: list[Trial] = []
@@ -58,16 +64,61 @@ class Trials:
         self.seeds: dict[Variant | None, int] = {}
         self.start = run.steps
         self.runaways = 0
+        #: For each integer option: whether it counts a solver's passes, and more of them made the rule agree.
+        self.converges: dict[str, bool] = {}
+        self.was_cut_short = False
+
+    @property
+    def compared(self) -> list[Trial]:
+        return [trial for trial in self.done if trial.outcome.status > Status.RULE_FAILS]
+
+    @property
+    def agreed(self) -> list[Trial]:
+        return [one for one in self.done if one.outcome.status is Status.AGREES and one.outcome.compared]
+
+    @property
+    def base_agrees(self) -> bool:
+        """Whether the rule is right on ordinary values of the main case, or an excuse has shown it to be."""
+        return any(not one.condition and one.variant.witness is None for one in self.agreed)
+
+    def ran(self, variant: Variant) -> bool:
+        return any(trial.variant is variant for trial in self.compared)
+
+    def options(self, case: Case) -> dict[str, object]:
+        """The value of each parameter that is no array."""
+        return {
+            one.name: spec.value if isinstance(spec, Fixed) else one.default
+            for one in self.operator.parameters
+            if isinstance(spec := case.inputs.get(one.name), Fixed | Omitted)
+        }
+
+    def named(self, variant: Variant) -> set[str]:
+        """The options whose value the evidence names, or whose default shows what kind of value they take."""
+        found = set()
+        for parameter in self.operator.parameters:
+            spec, choices = (
+                variant.case.inputs.get(parameter.name),
+                self.evidence.choices.get(parameter.name, ()),
+            )
+            is_stated = any(one.support is Support.STATED and one.input == spec for one in choices)
+            if is_stated or (isinstance(spec, Fixed) and type(spec.value) is type(parameter.default)):
+                found.add(parameter.name)
+        return found
+
+    def fault(self, rule: str, trial: Trial) -> Fault:
+        outcome = trial.outcome
+        parameter = outcome.parameter if outcome.status > Status.RULE_FAILS else None
+        fault = Fault(rule, "error", self.operator.rule_span(self.mode, parameter, 1), 1, self.mode, outcome)
+        if self.agreed:
+            fault.condition, fault.needs_shape = trial.condition, trial.variant.case.main != self.base.main
+        return fault
 
     @property
     def differentiated(self) -> set[str]:
         return self.owed.union(*self.by_flags.values())
 
     def flags(self, case: Case) -> Flags:
-        values = {
-            one.name: spec.value if isinstance(spec := case.inputs.get(one.name), Fixed) else one.default
-            for one in ([] if self.operator.public else self.operator.parameters)
-        }
+        values = {} if self.operator.public else self.options(case)
         return frozenset((name, value) for name, value in values.items() if type(value) is bool)
 
     def switched_off(self) -> dict[str, str]:
@@ -82,7 +133,9 @@ class Trials:
         return found
 
     def spent(self, budget: int) -> bool:
-        return run.steps - self.start > budget * self.effort
+        is_spent = run.steps - self.start > budget * self.effort
+        self.was_cut_short |= is_spent
+        return is_spent
 
     def probe(self, variant: Variant, probe: Probe, confirm: bool = False) -> Outcome:
         problem = FirstOrder(self.operator, probe, self.mode)
@@ -125,8 +178,18 @@ class Trials:
                     ran.append(variant)
         return ran
 
-    def run(self, case: Case) -> None:
-        operator, evidence = self.operator, self.evidence
+    def replay(self, runs: Iterable[Run]) -> None:
+        """The very calls with which a caller's gradient came out wrong, or the rule failed."""
+        troubled = [one for one in runs if one.showing in (Showing.DIFFERS, Showing.FAILS)]
+        for witness in troubled[:MOST_REPLAYS]:
+            for call in [one for one in witness.calls if not one.is_nested][:2]:
+                probe = exact_probe(witness, call)
+                self.probe(
+                    Variant(probe.case, Support.STATED, sort="example", witness=(witness, call)), probe, True
+                )
+
+    def run(self, likenesses: Iterable[Variant]) -> None:
+        operator, evidence, case = self.operator, self.evidence, self.base
         base = Variant(case, Support.STATED)
         ran = self.each([base])
         for _ in range(2 * self.effort):
@@ -135,6 +198,7 @@ class Trials:
             operator.elementwise = is_elementwise(self.done[0].outcome)
         known = set(self.by_flags.get(self.flags(case), ()))
         options = self.each(variants.option_variants(case, evidence))
+        options += self.each(variants.machine_variants(operator, case, run.trace))
         if ran and known != self.by_flags[self.flags(case)]:
             self.random(base)  # Another option gives an input the gradient that these leave out.
         shapes = self.each(
@@ -145,15 +209,19 @@ class Trials:
         ranks = {len(variant.case.main) for variant in [*ran, *shapes]} | {2}
         special = variants.shape_variants(operator, case, evidence, special=True)
         self.each(self.fitted(case, (one for one in special if len(one.case.main) in ranks)))
-        self.each(variants.vector_variants(case, evidence, self.done[0].outcome.forward_trace))
         self.each(variants.empty_variants(case, evidence) if ran and operator.conventions.has_strides else ())
-        examples = self.each(variants.signature_variants(operator, case))
+        if 1 in run.trace.loops.values():
+            self.each(variants.longer_runs(case, self.options(case)))
+        examples = self.each([*variants.signature_variants(operator, case), *likenesses])
         fine = [one for one in options if self.agrees(one)]
         plain = [one for one in shapes if self.agrees(one) and one.case.main and not operator.elementwise]
-        self.each(variants.stated_pairs(operator, case, fine))
-        self.each(variants.combinations(case, fine, plain, variants.COMBINATIONS * self.effort))
+        named = [one for one in fine if one.changed]
+        self.each(variants.stated_pairs(operator, case, named))
+        self.each(variants.combinations(case, named, plain, variants.COMBINATIONS * self.effort))
         # An input that is an array only in some variant gets its turn there.
-        arrays = [one for one in options if isinstance(one.case.inputs[one.changed[0]], Floats)]
+        arrays = [
+            one for one in options if any(isinstance(one.case.inputs[name], Floats) for name in one.changed)
+        ]
         for variant in [*ran, *arrays]:
             self.each(variants.subset_variants(variant, self.differentiated))
         for variant in ran:
@@ -178,7 +246,9 @@ class Trials:
         return not self.spent(VARIANT_STEPS) and examine(problem, confirm=False).status is Status.AGREES
 
     def agrees(self, variant: Variant) -> bool:
-        return any(trial.variant is variant and trial.outcome.status is Status.AGREES for trial in self.done)
+        """On ordinary values."""
+        own = (trial.outcome for trial in self.done if trial.variant is variant)
+        return any(one.status is Status.AGREES and not one.problem.probe.condition for one in own)
 
     def targeted(self, variant: Variant, thorough: bool) -> None:
         self.seed += 1000

@@ -15,10 +15,12 @@ from analyzers.inputs.evidence import Evidence, Support
 from analyzers.inputs.shapes import BROADCASTS, PLAIN_SHAPES, SPECIAL_SHAPES, Sizes, resolve
 from analyzers.interpreter.state import Trace
 from analyzers.interpreter.values import MISSING
-from autograd_core.primitive import Trait
+from analyzers.runtime.recording import Call
+from analyzers.witness.runs import Run
 
 #: How many random combinations of options are tried besides changing one at a time.
 COMBINATIONS = 10
+OTHER_DTYPES = ("float64", "float32", "float16", "bfloat16")
 #: Calls that make sense only on more than one axis, and so suggest a matrix.
 MATRIX_CALLS = {"t", "mm", "matmul", "transpose", "dot", "softmax", "log_softmax", "unsqueeze", "linear"}
 
@@ -35,6 +37,8 @@ class Variant:
     changed: tuple[str, ...] = ()
     #: For a subset, the variant in which every input requires a gradient.
     subset_of: Variant | None = None
+    #: For the replay of a witnessed call: the run and the call.
+    witness: tuple[Run, Call] | None = None
 
 
 def option_variants(base: Case, evidence: Evidence) -> Iterator[Variant]:
@@ -131,16 +135,24 @@ def other_readings(base: Case, case: Case) -> Iterator[Case]:
                 yield case.changed(sides)
 
 
-def vector_variants(base: Case, evidence: Evidence, forward: Trace) -> Iterator[Variant]:
-    """A solver's right-hand side is as often a vector as a matrix."""
-    if len(base.main) == 2 and Trait.DECOMPOSES in forward.traits:
-        for name, spec in base.inputs.items():
-            if isinstance(spec, Floats) and name not in (evidence.primary, *evidence.settled):
-                for shape, kind in (
-                    (("last", "vector"), ("right matrix", "matrix")) if spec.shape != "scalar" else ()
-                ):
-                    case = base.changed({name: replace(spec, shape=shape)})
-                    yield Variant(case, Support.POSSIBLE, f"`{name}` is a {kind}", "shape")
+def machine_variants(operator: Operator, base: Case, seen: Trace) -> Iterator[Variant]:
+    """A branch on the device or the dtype is an option that the code names."""
+    if seen.reads_device and base.device == "cpu":
+        yield Variant(replace(base, device="cuda"), Support.LIKELY, "it runs on a GPU")
+    arrays = {
+        name: spec for name, spec in base.inputs.items() if isinstance(spec, Floats) and not spec.complex
+    }
+    for dtype in OTHER_DTYPES if seen.reads_dtype and not operator.public else ():
+        case = base.changed({name: replace(spec, dtype=dtype) for name, spec in arrays.items()})
+        yield Variant(case, Support.LIKELY, f"the inputs are {dtype}")
+
+
+def longer_runs(base: Case, options: dict[str, object]) -> Iterator[Variant]:
+    """For a loop that ran once: more steps, or smaller chunks."""
+    for name, value in options.items():
+        for other in (value + 2, 2) if type(value) is int and value > 0 else ():
+            case = base.changed({name: Fixed(other)})
+            yield Variant(case, Support.POSSIBLE, f"`{name}` is {other}", changed=(name,))
 
 
 def empty_variants(base: Case, evidence: Evidence) -> Iterator[Variant]:
@@ -154,6 +166,8 @@ def shape_support(operator: Operator, base: Case, evidence: Evidence, shape: Siz
     rank = len(shape)
     if operator.shapes or (operator.public and (shape or operator.elementwise)):
         return Support.STATED
+    if evidence.is_tied:
+        return Support.POSSIBLE
     suggests_matrix = bool(evidence.axes or evidence.called & MATRIX_CALLS) and not evidence.fixed_layout
     if suggests_matrix and rank == 2 and len(base.main) < 2 and not special:
         return Support.STATED

@@ -9,6 +9,7 @@ from typing import Any
 
 from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.values import Builtin, Class, Function, Object, Partial
+from analyzers.interpreter.values import Wrapped as Wrapped
 from analyzers.syntax.tree import docstring
 
 
@@ -42,13 +43,6 @@ class Setting(Object):
                 return invoke(function, list(inner), named)
 
         return Wrapped("wrapped", wrapped, "instance", inner=function)
-
-
-@dataclass(eq=False)
-class Wrapped(Builtin):
-    """A decorated function that remembers what it wraps, so that its signature can still be read."""
-
-    inner: Any = None
 
 
 def wraps(inner: Any, wrapper: Any) -> Any:

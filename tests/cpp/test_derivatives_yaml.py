@@ -76,7 +76,7 @@ def test_right_formulas_are_verified_and_an_unknown_forward_is_not():
 def test_a_fault_is_found_in_just_the_entry_that_a_change_reaches(old, new, operator, path):
     report = review_sources(FILES, swapped(FILES, old, new))
     assert verdicts(report) == {operator: "wrong"}
-    assert (operator, "wrong-gradient") in rules(report)
+    assert (operator, "backward-contract" if "auto_linear" in new else "wrong-gradient") in rules(report)
     assert path is None or {each.path for each in faults(report)} == {path}
 
 

@@ -88,7 +88,8 @@ def test_the_guard_for_a_remainder_by_zero_is_no_fault():
     files = swapped(files, "b * math::sin(a)", "::fmod(a, b)")
     files = swapped(files, "a > DType(0) ? DType(1) : b * math::cos(a)", "1")
     files = swapped(files, "a > DType(0) ? DType(0) : math::sin(a)", "-::trunc(a / b)")
-    assert set(verdicts(review_sources(TREE, files)).values()) == {"verified"}
+    assert set(verdicts(check_source(files)).values()) == {"verified"}
+    assert rules(review_sources(TREE, files)) == set()
 
 
 def test_a_shared_backward_has_its_second_derivative_reported_once():

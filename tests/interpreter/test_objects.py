@@ -5,6 +5,7 @@ from textwrap import dedent
 import pytest
 
 from analyzers.interpreter import failures
+from analyzers.interpreter.arrays import tensor_of
 from analyzers.interpreter.calls import call
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.project import Project
@@ -55,7 +56,7 @@ def test_agrees_with_the_host(name):
 )
 def test_refuses_what_it_does_not_model(program):
     with pytest.raises(Unsupported):
-        interpret(program)
+        tensor_of(interpret(program))  # What is unknown may flow on, until an array is needed.
 
 
 def test_each_evaluation_starts_with_the_same_objects():

@@ -101,7 +101,8 @@ def test_reviewed_code_reaches_no_file_socket_or_process(tmp_path):
     assert not target.exists()
     assert "271828" not in json.dumps(report.to_json())
     unread = {one.path for one in report.operators if one.verdict == "unchecked"}
-    assert unread == files.keys() - {"top.py", "op5.py"}  # An assertion that cannot be read is skipped.
+    # An assertion that cannot be read is skipped, and so is an unknown call that is given no array.
+    assert unread == files.keys() - {"top.py", "op5.py", "op6.py", "op7.py", "op14.py"}
 
 
 def test_reviewed_code_sees_no_environment(tmp_path, monkeypatch):
@@ -121,7 +122,7 @@ def test_the_worker_has_no_token(monkeypatch):
 
 def test_a_format_string_looks_up_no_attribute(tmp_path):
     source = unary("x * len('{0.__class__.__mro__}'.format(1))", "g")
-    assert check(tmp_path, {"ops.py": source}).operators[0].verdict == "verified"
+    assert check(tmp_path, {"ops.py": source}).operators[0].verdict == "unchecked"
 
 
 def test_a_symlink_is_not_followed(tmp_path):

@@ -126,12 +126,13 @@ def test_a_rule_that_now_refuses_what_the_base_handled_is_a_warning():
     assert "handled before this change" in finding.message
 
 
-def test_a_derivative_that_turns_into_a_surrogate_is_a_warning_unless_it_says_so():
+def test_a_derivative_that_turns_into_a_surrogate_is_a_warning_unless_a_hint_says_so():
     base, head = unary("x.clamp(-1, 1)", "g * (x.abs() < 1)"), unary("x.clamp(-1, 1)", "g")
     assert [(one.rule, one.severity) for one in review(base, head).findings] == [
         ("wrong-gradient", "warning")
     ]
-    assert review(base, head.replace("return g", "return g  # straight-through")).findings == []
+    assert review(base, head.replace("return g", "return g  # straight-through")).findings
+    assert review(base, head.replace("return g", "return g  # gradvet: surrogate")).findings == []
 
 
 def test_a_gradient_that_the_base_gave_may_not_vanish():

@@ -70,7 +70,6 @@ SLIPS = {
     "none missing": (LEAKY, "), None", ")"),
     "return missing": (QUOTIENT, "return grad / b", "grad / b"),
     "input saved for the output": (EXP, "backward(y)", "backward(x)"),
-    "in place": (EXP.replace("grad * y", "grad.mul(y)"), "mul(", "mul_("),
     "two slips": (QUOTIENT, "grad / b, -grad", "-grad / b, grad"),
 }
 

@@ -194,6 +194,12 @@ class Eigh(torch.autograd.Function):
 """
 
 
+def test_the_note_on_an_overwritten_upstream_has_a_fix():
+    source = unary("2 * x", "return grad.mul_(2)")
+    (finding,) = check_source(source, select=["backward-contract"]).findings
+    assert applied(source, finding) == texts_of(source.replace("mul_", "mul"))
+
+
 def test_a_fix_may_not_hide_a_fault_in_the_part_that_is_not_compared():
     # `f` is antisymmetric, so `f * (2 + ...)` has the right symmetric part.
     source = EIGH.replace("f * (u.t() @ dvectors)", "f * (2 * (u.t() @ dvectors))")

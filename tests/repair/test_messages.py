@@ -84,11 +84,6 @@ def test_a_nan_is_blamed_on_the_operation_that_makes_it_and_is_valid_json():
     assert json.loads(json.dumps(finding.evidence, allow_nan=False))["written"] == "nan"
 
 
-def test_a_doubt_shows_the_surrogate_comment():
-    finding = finding_on(unary("torch.tanh(x)", "return grad"))
-    assert finding.severity == "warning" and "`# gradvet: surrogate`" in finding.message
-
-
 ONCE = unary("x * x", "return 2 * grad * x.detach()", name="Square")
 TWICE_TESTED = """
 import torch

@@ -5,7 +5,7 @@ from analyzers.dialects.inputs import Fixed, Floats, Integers, Mask, Several
 from tests.support import check_source
 from tests.torch_dialect.sources import function, judged, unary
 
-PICKY = ("x, size", "assert x.shape == (7, 11) and size == 77; ctx.size = size; return x * size")
+PICKY = ("x, size", "assert x.numel() == 70 + x.size(0) == size; ctx.size = size; return x * size")
 
 
 def test_syntax():

@@ -50,13 +50,18 @@ def test_the_padding_row_is_not_learned_but_the_others_are_compared(lookup, defa
     assert verdict(source.replace("return table", "return 2 * table")) == "wrong"
 
 
-@pytest.mark.parametrize(("turn", "assumption"), [(HALVES, "equal halves"), (PAIRS, "twice in a row")])
-def test_a_rotary_table_repeats_its_angles(turn, assumption):
+@pytest.mark.parametrize(
+    ("turn", "angles"), [(HALVES, "torch.cat([half, half], -1)"), (PAIRS, "half.repeat_interleave(2, -1)")]
+)
+def test_a_rotary_table_repeats_its_angles(turn, angles):
     forward = "ctx.save_for_backward(cos, sin); return x * cos + turn(x) * sin"
     backward = "cos, sin = ctx.saved_tensors; return g * cos - turn(g) * sin, None, None"
-    operator, findings = judged(function("x, cos, sin", forward, backward, above=turn))
-    assert (operator.verdict, findings) == ("verified", [])
-    assert assumption in " ".join(operator.assumes)
+    source = function("x, cos, sin", forward, backward, above=turn)
+    assert verdict(source) == "unchecked"
+    source += f"def rotate(x):\n    half = torch.arange(x.size(-1) // 2) + 0.5\n    angles = {angles}\n"
+    source += "    return Op.apply(x, angles.cos(), angles.sin())\n"
+    assert verdict(source) == "verified"
+    assert verdict(source.replace("cos - turn", "cos + turn")) == "wrong"
 
 
 def test_a_kernel_is_smaller_than_the_image_so_a_forgotten_stride_shows():
@@ -84,19 +89,6 @@ def test_two_named_options_that_raise_only_together():
     assert (finding.rule, finding.severity) == ("backward-contract", "error")
     assert "and `keepdims` is True" in finding.message
     assert "only right when" not in finding.message
-
-
-@pytest.mark.parametrize(
-    ("value", "gradient"),
-    [
-        ("x.exp()", "g * x.clamp(-15, 15).exp()"),
-        ("x.clamp(0, 1)", "torch.where((x < 0) | (x > 1), 0.01 * g, g)"),
-    ],
-)
-def test_a_capped_or_leaky_slope_could_be_meant(value, gradient):
-    _, (finding,) = judged(unary(value, gradient))
-    assert finding.severity == "warning"
-    assert "gradvet: surrogate" in finding.message
 
 
 def test_a_clamp_that_ignores_its_option_is_an_error():
@@ -127,15 +119,12 @@ def test_no_row_is_masked_throughout_by_accident():
     assert {judged(source, seed=seed)[0].verdict for seed in range(4)} == {"verified"}
 
 
-@pytest.mark.parametrize(
-    ("prose", "transposed"),
-    [("matrix: an orthogonal matrix.", "matrix.inverse()"), ("The graph is undirected.", "matrix")],
-)
-def test_prose_can_give_a_side_matrix_its_structure(prose, transposed):
+def test_prose_can_give_a_side_matrix_its_structure():
     forward = "ctx.save_for_backward(matrix); return x @ matrix"
-    backward = f"(matrix,) = ctx.saved_tensors; return g @ {transposed}, None"
-    assert verdict(function("x, matrix", f'"""{prose}"""; {forward}', backward)) == "verified"
-    assert verdict(function("x, matrix", forward, backward)) == "wrong"
+    backward = "(matrix,) = ctx.saved_tensors; return g @ matrix.inverse(), None"
+    prose = '"""matrix: an orthogonal matrix."""; '
+    assert verdict(function("x, matrix", prose + forward, backward)) == "verified"
+    assert verdict(function("x, matrix", forward, backward)) != "verified"
 
 
 def test_an_axis_may_come_before_the_arrays():

@@ -5,6 +5,8 @@ from textwrap import indent
 
 import pytest
 
+from analyzers.results import GRADIENT_RULES
+from tests.support import check_source
 from tests.torch_dialect.sources import function, judged, unary
 
 SOFTMAX = "y = torch.softmax(x, dim); ctx.save_for_backward(y); ctx.dim = dim; return y"
@@ -156,21 +158,12 @@ WRONG = {
                  "return torch.where(ctx.saved_tensors[0] > 0, g, ctx.slope * g), None"),
         "wrong-gradient",
     ),
-    "only a small epsilon": (
-        function("x, eps=1e-6", "n = x.norm() + eps; ctx.save_for_backward(x, n); return x / n",
-                 "x, n = ctx.saved_tensors; return g / n - x * (g * x).sum() / n**3, None"),
-        "wrong-gradient",
-    ),
     "one option string": (
         function('x, reduction="sum"', REDUCE, "return 2 * ctx.saved_tensors[0] * g, None"),
         "wrong-gradient",
     ),
     "an ignored label": (
         function("logits, target, ignore_index=-100", CROSS_ENTROPY, CROSS_ENTROPY_RULE + "return d * g[:, None], None, None"),
-        "wrong-gradient",
-    ),
-    "repeated indices": (
-        function("x, index", SELECT, "out = g.new_zeros(ctx.shape); out[ctx.saved_tensors[0]] = g; return out, None"),
         "wrong-gradient",
     ),
     "ties counted twice": (
@@ -208,8 +201,37 @@ WRONG = {
     "a name from the forward": (function("x", "return x * x", "return 2 * x * g"), "backward-contract"),
     "arithmetic on a tuple": (unary("x * x", "(g * x,) / 0.5"), "backward-contract"),
     "a misspelt name": (unary("x * x", "2 * x * grad"), "backward-contract"),
-    "an overwritten upstream": (unary("x * x", "g.mul_(2 * x)"), "backward-contract"),
 }  # fmt: skip
+
+#: Each is wrong on some inputs, but nothing shows that they occur or that it is a mistake.
+QUESTIONS = {
+    "a large epsilon": function(
+        "x, eps=1e-6",
+        "n = x.norm() + eps; ctx.save_for_backward(x, n); return x / n",
+        "x, n = ctx.saved_tensors; return g / n - x * (g * x).sum() / n**3, None",
+    ),
+    "repeated indices": function(
+        "x, index", SELECT, "out = g.new_zeros(ctx.shape); out[ctx.saved_tensors[0]] = g; return out, None"
+    ),
+    "an argument only for the rule": function(
+        "x, beta=4.0",
+        "ctx.save_for_backward(x); ctx.beta = beta; return x.relu()",
+        "return g * (ctx.beta * ctx.saved_tensors[0]).sigmoid(), None",
+    ),
+    "a smooth forward passed through": unary("x.tanh()", "g"),
+    "a capped slope": unary("x.exp()", "g * x.clamp(-15, 15).exp()"),
+    "a leaky slope": unary("x.clamp(0, 1)", "torch.where((x < 0) | (x > 1), 0.01 * g, g)"),
+    "labels that sum to 1": function(
+        "x, targets",
+        "ctx.save_for_backward(x, targets); return -(targets * x.log_softmax(-1)).sum(-1)",
+        "x, t = ctx.saved_tensors; return g.unsqueeze(-1) * (x.softmax(-1) - t), None",
+    ),
+    "a symmetric matrix": function(
+        "x, matrix",
+        "ctx.save_for_backward(x, matrix); return (x @ matrix * x).sum()",
+        "x, m = ctx.saved_tensors; return 2 * g * x @ m, g * x.t() @ x",
+    ),
+}
 
 SURROGATES = {
     "rounding": unary("x.round()", "g"),
@@ -222,11 +244,6 @@ SURROGATES = {
     "a test of the upstream's sign": unary("x.relu()", "g * (x > 0) * (g > 0)"),
     "noise": unary("x * x", "2 * x * g + 0.1 * torch.randn_like(g)"),
     "sampling": unary("torch.bernoulli(x.sigmoid())", "g * x.sigmoid() * (1 - x.sigmoid())"),
-    "an argument only for the rule": function(
-        "x, beta=4.0",
-        "ctx.save_for_backward(x); ctx.beta = beta; return x.relu()",
-        "return g * (ctx.beta * ctx.saved_tensors[0]).sigmoid(), None",
-    ),
     "scaled rounding": unary("(x / x.abs().max() * 7).round() * x.abs().max() / 7", "g"),
     "another geometry": function("x", '"""Gives the natural gradient."""; return x.exp()', "return g * 2"),
     "an extra loss attached to an identity": function(
@@ -259,25 +276,38 @@ def test_surrogate_is_spared(name):
     assert (operator.verdict, findings) == ("surrogate", [])
 
 
-def test_what_could_be_either_is_a_warning_that_shows_the_comment():
-    _, (finding,) = judged(unary("x.tanh()", "g"))
-    assert finding.severity == "warning"
-    assert "gradvet: surrogate" in finding.message
+@pytest.mark.parametrize("name", QUESTIONS)
+def test_without_grounds_it_is_a_question_that_shows_a_hint(name):
+    report = check_source(QUESTIONS[name], select=[*GRADIENT_RULES, "unconfirmed-gradient"])
+    assert [one.verdict for one in report.operators] == ["unchecked"]
+    assert {(one.rule, one.severity, one.grounds) for one in report.findings} == {
+        ("unconfirmed-gradient", "note", None)
+    }
+    assert "# gradvet: " in report.findings[0].message
 
 
 @pytest.mark.parametrize(
-    ("forward", "backward", "assumption"),
+    ("name", "call", "verdict"),
     [
-        ("ctx.save_for_backward(x, targets); return -(targets * x.log_softmax(-1)).sum(-1)",
-         "x, t = ctx.saved_tensors; return g.unsqueeze(-1) * (x.softmax(-1) - t), None", "sums to 1"),
-        ("ctx.save_for_backward(x, targets); return (x * targets) ** 2",
-         "x, t = ctx.saved_tensors; return 2 * g * x * t, None", "only 0 and 1"),
+        ("labels that sum to 1", "Op.apply(x, other.softmax(-1).detach())", "verified"),
+        ("labels that sum to 1", "Op.apply(x, other.sigmoid().detach())", "wrong"),
+        ("a symmetric matrix", "Op.apply(x, other.t() @ other)", "verified"),
+        ("a symmetric matrix", "Op.apply(x, other.t() @ other.sin())", "wrong"),
+        ("repeated indices", "Op.apply(x, torch.tensor([2, 0, 1]))", "verified"),
+        ("repeated indices", "Op.apply(x, torch.tensor([2, 0, 2]))", "wrong"),
     ],
-)  # fmt: skip
-def test_a_special_side_input_is_an_assumption(forward, backward, assumption):
-    operator, findings = judged(function("x, targets", forward, backward))
-    assert (operator.verdict, findings) == ("verified", [])
-    assert assumption in " ".join(operator.assumes)
+)
+def test_a_caller_settles_a_question(name, call, verdict):
+    operator, findings = judged(f"{QUESTIONS[name]}\ndef block(x, other):\n    return {call}\n")
+    assert operator.verdict == verdict
+    assert {one.grounds for one in findings} == ({"witnessed"} if verdict == "wrong" else set())
+
+
+def test_an_overwritten_upstream_is_a_note_until_a_caller_shows_the_damage():
+    source = unary("x * x", "g.mul_(2 * x)")
+    assert [one.severity for one in check_source(source, select=["backward-contract"]).findings] == ["note"]
+    _, (finding,) = judged(source + "\ndef block(x):\n    return x.sin() + Op.apply(x)\n")
+    assert (finding.rule, finding.grounds) == ("backward-contract", "witnessed")
 
 
 @pytest.mark.parametrize("forward", ["y = kernels.run(x)", "y = (x > 0).float()"])
@@ -318,7 +348,7 @@ def test_a_shortcut_does_not_vouch_for_the_rest():
 def test_a_branch_that_no_probe_reaches_is_named():
     operator, _ = judged(
         unary("x * x", "2 * g * x").replace(
-            "        y =", "        if x.is_cuda:\n            x = x + 0\n        y ="
+            "        y =", "        if x.is_meta:\n            x = x + 0\n        y ="
         )
     )
     assert operator.verdict == "verified"
@@ -336,19 +366,6 @@ def test_an_index_that_only_the_backward_reads_must_fit_so_nothing_is_said():
         function("x, index, inverse_index", forward, "return g.index_select(0, ctx.inverse), None, None")
     )
     assert (operator.verdict, findings) == ("unchecked", [])
-
-
-def test_symmetry_is_assumed_only_if_the_prose_speaks_of_it():
-    source = function(
-        "x, matrix",
-        "ctx.save_for_backward(x, matrix); return (x @ matrix * x).sum()",
-        "x, m = ctx.saved_tensors; return 2 * g * x @ m, g * x.t() @ x",
-    )
-    assert judged(source)[0].verdict == "wrong"
-    assert (
-        judged(source.replace("x.t() @ x", "x.t() @ x  # by symmetry"))[0].assumes[-1]
-        == "`matrix` is symmetric"
-    )
 
 
 def test_a_flag_may_switch_a_gradient_off():
@@ -426,12 +443,6 @@ def test_a_nested_gradient_under_another_inputs_guard(guard, count):
 )  # fmt: skip
 def test_a_misfitting_guess_dead_code_or_missing_set_up_is_not_held_against_the_rule(source):
     assert judged(source)[1] == []
-
-
-def test_repeated_indices_are_a_warning_that_names_them_whichever_probe_shows_it():
-    _, (finding,) = judged(WRONG["repeated indices"][0])
-    assert finding.severity == "warning"
-    assert finding.message.endswith("when `index` repeats a value")
 
 
 def test_a_complex_gradient_needs_a_complex_input():

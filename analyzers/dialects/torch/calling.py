@@ -21,6 +21,7 @@ from analyzers.interpreter.state import run
 from analyzers.interpreter.values import Module, Opaque
 from analyzers.runtime.contract import Breach, Conventions, Miscount, Offence
 from analyzers.runtime.engine import fit, is_inexact
+from analyzers.runtime.recording import linked, recorder, watched_call
 from analyzers.vocabulary.lifting import known
 from analyzers.vocabulary.torch.history import (
     Saved,
@@ -30,7 +31,7 @@ from analyzers.vocabulary.torch.history import (
     requires_grad,
 )
 from analyzers.vocabulary.torch.table import require
-from autograd_core import Tensor, attach, ops
+from autograd_core import Tensor, ops
 
 CONVENTIONS = Conventions(sums_broadcast=True, drops_imaginary=False, has_strides=True)
 #: The gradients that the backward pass under way started from. A rule may be handed these very objects.
@@ -129,6 +130,9 @@ class Invocation:
     def apply(self, is_tracked: bool | None = None) -> Any:
         """Runs the forward, with the written backward as the gradient of its outputs."""
         tensors = [value for value in self.inputs if is_tensor(value)]
+        return watched_call(tensors, lambda: self.applied(tensors, is_tracked))
+
+    def applied(self, tensors: list[Array], is_tracked: bool | None) -> Any:
         sources = [array.tensor for array in tensors]
         if is_tracked is None:
             is_tracked = is_grad_enabled() and any(map(requires_grad, tensors))
@@ -209,6 +213,8 @@ class Invocation:
                 for place, g in zip(places, cotangents, strict=True)
                 if g is not None
             }
+            if (watching := recorder()) is not None:
+                watching.share(upstream.values())
             pairs = zip(self.inputs, self.backward(upstream), strict=True)
             gradients = [gradient for value, gradient in pairs if is_tensor(value)]
             # The gradient of a dirty view is copied into its base's, which broadcasts.
@@ -222,8 +228,8 @@ class Invocation:
         # A view that was made without gradients requires one, though nothing leads back from it.
         anchor = [] if any(source.requires_grad for source in sources) else [Tensor(0.0, requires_grad=True)]
         values = [self.results[place].tensor for place in places]
-        linked = attach(values, sources + anchor, lambda cotangents: vjp(cotangents) + [None] * len(anchor))
-        for place, tensor in zip(places, linked, strict=True):
+        outputs = linked(values, sources + anchor, lambda cotangents: vjp(cotangents) + [None] * len(anchor))
+        for place, tensor in zip(places, outputs, strict=True):
             out = self.results[place]
             if is_among(out, dirty):
                 check_writable(out, tensor)

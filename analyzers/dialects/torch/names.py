@@ -10,12 +10,13 @@ from analyzers.dialects.torch import custom_ops, differentiating, modes
 from analyzers.dialects.torch.calling import Invocation, is_tensor
 from analyzers.dialects.torch.context import Context
 from analyzers.dialects.torch.function import FUNCTION, ONCE, invocation_of, rules_of
-from analyzers.interpreter.attributes import get_attribute
+from analyzers.interpreter.arrays import leaves
 from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.library import Library
-from analyzers.interpreter.values import Builtin, Class, Function, Instance, Module
-from analyzers.vocabulary.torch import TORCH
-from analyzers.vocabulary.torch.history import is_grad_enabled
+from analyzers.interpreter.values import Builtin, Class, Function, Instance
+from analyzers.runtime.checkers import differentiate
+from analyzers.vocabulary.torch import TORCH, layers
+from analyzers.vocabulary.torch.history import is_grad_enabled, requires_grad
 from analyzers.vocabulary.wrappers import IDLE, SILENT, Wrapped, passes_through
 
 LIBRARY = Library(
@@ -57,8 +58,10 @@ def repeated(count: int, value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, tuple | list) else (value,) * count
 
 
-def call_module(module: Instance, *arguments: Any, **keywords: Any) -> Any:
-    return invoke(get_attribute(module, "forward"), list(arguments), keywords)
+def check_gradients(order: int, func: Any, inputs: Any, *options: Any, **named: Any) -> bool:
+    given = list(inputs) if isinstance(inputs, tuple | list) else [inputs]
+    variables = [differentiating.node_of(one) for one in leaves(given) if requires_grad(one)]
+    return differentiate(invoke(func, given, {}), variables, order)
 
 
 DECORATORS = """
@@ -72,7 +75,7 @@ CONTEXTS = """
 """
 NEVER = """
     jit.is_scripting jit.is_tracing compiler.is_compiling
-    _dynamo.is_compiling onnx.is_in_onnx_export cuda.is_available is_anomaly_enabled _C._get_tracing_state
+    _dynamo.is_compiling onnx.is_in_onnx_export is_anomaly_enabled _C._get_tracing_state
 """
 IGNORED = "define register_fake impl_abstract register_vmap register_autocast register_torch_dispatch"
 
@@ -90,6 +93,10 @@ LIBRARY.define(
         "autograd.backward": differentiating.accumulate,
         "autograd.functional.vjp": differentiating.functional_vjp,
         "autograd.grad": differentiating.gradients,
+        "autograd.gradcheck": partial(check_gradients, 1),
+        "autograd.gradcheck.gradcheck": partial(check_gradients, 1),
+        "autograd.gradgradcheck": partial(check_gradients, 2),
+        "autograd.gradcheck.gradgradcheck": partial(check_gradients, 2),
         "autograd.once_differentiable": once_differentiable,
         "cpu.amp.autocast": lambda enabled=True, dtype=None: modes.autocast("cpu", dtype, enabled),
         "enable_grad": modes.switching(True),
@@ -132,8 +139,7 @@ LIBRARY.names.update(
             "torch.autograd.Variable", differentiating.variable, accepts=is_tensor
         ),
         "torch.autograd.InplaceFunction": LIBRARY.names[FUNCTION],
-        "torch.nn.Module": Module("torch.nn.Module"),
-        "torch.nn.Module.__call__": Builtin("__call__", call_module, "instance"),
+        **layers.NAMES,
         "torch.ops": custom_ops.Operators(),
     }
 )

@@ -11,6 +11,7 @@ import numpy as np
 from analyzers.interpreter.arrays import DTYPES, Array, DType
 from analyzers.interpreter.operations import truth
 from analyzers.interpreter.outcomes import Raised
+from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING, Builtin, Namespace, Object
 from analyzers.vocabulary.lifting import known, to_ints
 from analyzers.vocabulary.torch.table import (
@@ -46,17 +47,23 @@ class Symbol(Object):
 
 
 class Device(Symbol):
-    """Every tensor is on the CPU, and moving one does nothing."""
+    """Every tensor is on the evaluation's one device, and moving one does nothing."""
 
     def __init__(self, type: Any, index: Any = None) -> None:
         name = type.name if isinstance(type, Device) else known(type)
         super().__init__("device", name.partition(":")[0] if isinstance(name, str) else "cuda")
 
     def attribute(self, name: str) -> Any:
-        return {"type": self.name, "index": None}.get(name, MISSING)
+        run.trace.reads_device |= name == "type"
+        return {"type": self.name, "index": None if self.name == "cpu" else 0}.get(name, MISSING)
 
     def manage(self) -> AbstractContextManager[Any]:
         return nullcontext()
+
+
+def is_on(kind: str) -> bool:
+    run.trace.reads_device = True
+    return run.device == kind
 
 
 CPU = Device("cpu")
@@ -157,9 +164,10 @@ TABLE: Table = {
     "torch.can_cast": lambda from_, to: _rank(to_dtype(from_)) <= _rank(to_dtype(to)),
     "torch.get_default_dtype": lambda: DEFAULT_DTYPES["f"],
     "torch.broadcast_shapes": _broadcast_shapes,
-    "cuda.is_available backends.mps.is_available distributed.is_initialized": lambda: False,
+    "cuda.is_available": lambda: is_on("cuda"),
+    "backends.mps.is_available distributed.is_initialized": lambda: False,
     "torch._assert torch._check": _check,
-    "cuda.device_count": lambda: 0,
+    "cuda.device_count": lambda: int(is_on("cuda")),
     "cuda.synchronize cuda.empty_cache": lambda device=None: None,
     "cuda.device cuda.device_of": lambda device: CPU,
 }

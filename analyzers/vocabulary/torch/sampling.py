@@ -55,8 +55,12 @@ def _drawing(name: str, draw: HostFunction) -> Table:
 
     def form(key: str) -> HostFunction:
         def sample(*arguments: Any, generator: Any = None, **options: Any) -> Any:
-            table = factories(name, lambda shape: draw(_source(generator), shape))
-            array = table[key](*arguments, **options)
+            source = _source(generator)
+            array = factories(name, lambda shape: draw(source, shape))[key](*arguments, **options)
+            if array.dtype.kind == "c":
+                # A complex normal has a variance of 1 in all.
+                both = (array.data + 1j * draw(source, array.shape)) * (0.5**0.5 if name == "randn" else 1)
+                return factories(name, lambda shape: both)[key](*arguments, **options)
             modelled(array.dtype.kind == "f", f"`{name}` for the dtype {array.dtype.name}")
             return array
 

@@ -13,7 +13,7 @@ from analyzers.interpreter.values import Builtin
 from analyzers.vocabulary.lifting import HostFunction, to_axis
 from analyzers.vocabulary.torch.history import requires_grad, set_requires_grad
 from analyzers.vocabulary.torch.layouts import formatted
-from analyzers.vocabulary.torch.objects import CLASS_NAMES, CONVERSIONS, CPU, Device, Size
+from analyzers.vocabulary.torch.objects import CLASS_NAMES, CONVERSIONS, Device, Size, is_on
 from analyzers.vocabulary.torch.table import Table, modelled, require, to_dtype
 from autograd_core import Tensor, ops
 
@@ -109,7 +109,7 @@ TABLE: Table = {
     "is_complex": lambda input: input.dtype.kind == "c",
     "is_same_size": lambda input, other: input.shape == other.shape,
     "is_nonzero": lambda input: bool(_item(input)),
-    ".get_device": lambda input: -1,
+    ".get_device": lambda input: 0 if is_on("cuda") else -1,
     ".item": _item,
     ".tolist": _tolist,
     ".numpy": _numpy,
@@ -127,13 +127,12 @@ ATTRIBUTES: Table = {
     "ndim": lambda input: input.ndim,
     "dtype": lambda input: input.dtype,
     "itemsize": _itemsize,
-    "device": lambda input: CPU,
+    "device": lambda input: Device(run.device),
     "requires_grad": requires_grad,
     "_version": lambda input: input.version,
-    "is_cpu": lambda input: True,
-    **dict.fromkeys(
-        ["is_cuda", "is_mps", "is_xpu", "is_meta", "is_quantized", "is_nested"], lambda input: False
-    ),
+    "is_cpu": lambda input: is_on("cpu"),
+    "is_cuda": lambda input: is_on("cuda"),
+    **dict.fromkeys(["is_mps", "is_xpu", "is_meta", "is_quantized", "is_nested"], lambda input: False),
 }
 
 SETTERS: Table = {"requires_grad": set_requires_grad, "data": _set_data}

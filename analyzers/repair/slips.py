@@ -1,0 +1,23 @@
+"""Looks for the small checked edit that would give a disagreement grounds."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+from analyzers.events import VerdictEvent
+from analyzers.interpreter.outcomes import Stop
+from analyzers.policy import grounds_of
+from analyzers.repair.findings import Repair
+
+MOST_QUESTIONS = 2
+
+
+def look_for_slips(event: VerdictEvent) -> None:
+    verification = event.verification
+    open_ones = [one for one in verification.questions if grounds_of(replace(one.facts, slip=True))]
+    for fault in open_ones[:MOST_QUESTIONS]:
+        with suppress(Stop):
+            fault.fix = Repair(event, fault).fix(small=True)
+            fault.facts = replace(fault.facts, slip=fault.fix is not None)
+    verification.conclude()

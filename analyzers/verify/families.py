@@ -1,0 +1,151 @@
+"""After a disagreement: is the rule right on any family of values, or reading of the arguments?
+
+One that is found never verifies anything. It only takes `total` away, and tells the author what to declare.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Omitted, Several
+from analyzers.inputs import naming_clues as clues
+from analyzers.inputs.cases import Case, Probe, describe
+from analyzers.inputs.evidence import Evidence
+from analyzers.inputs.moves import Moves
+from analyzers.inputs.shapes import Sizes
+from analyzers.interpreter.state import run
+from analyzers.verify.compare import Outcome, Status, examine
+from analyzers.verify.problems import FirstOrder
+from analyzers.witness.runs import Run, Showing
+from analyzers.witness.witnesses import again
+
+MATRICES = (
+    "positive definite",
+    "symmetric",
+    "orthogonal",
+    "lower triangular",
+    "upper triangular",
+)
+#: An input that is being learned keeps moving, so it cannot be of a family whose members lie apart.
+CONTINUOUS = (
+    "positive",
+    "unit",
+    "simplex",
+    "channel simplex",
+    "unit norm",
+    "sorted",
+    "negative",
+    "above one",
+)
+DISCRETE = ("one hot", "binary", "signs", "equal halves", "equal pairs", "palindromic")
+MOST_CASES, MOST_STEPS = 150, 40_000
+NEGLIGIBLE = 1e-6
+
+
+@dataclass(frozen=True)
+class Rescue:
+    case: Case
+    #: Worded to follow "when".
+    condition: str
+
+
+def squared(main: Sizes) -> Sizes:
+    return (*main[:-2], main[-1], main[-1]) if len(main) > 1 else main
+
+
+def in_families(
+    case: Case, names: list[str], learned: set[str], sides: Set[str] = frozenset()
+) -> Iterator[Rescue]:
+    """Each array in each family, and then all of them together.
+
+    Much is right on diagonal matrices alone, so only `sides`, beside the main array, may be those.
+    """
+    for group in [*([name] for name in names), *[names] * (len(names) > 1)]:
+        specs = {name: spec for name in group if isinstance(spec := case.inputs[name], Floats)}
+        matrices = [*MATRICES, *["diagonal"] * (sides >= set(group))]
+        for domain in (*matrices, *CONTINUOUS, *(DISCRETE if learned.isdisjoint(group) else ())):
+            other = case.changed({name: replace(spec, domain=domain) for name, spec in specs.items()})
+            words = " and ".join(clues.domain_in_words(name, domain) for name in specs)
+            yield Rescue(other, words)
+            if domain in matrices and squared(case.main) != case.main:
+                yield Rescue(replace(other, main=squared(case.main)), words)
+
+
+def readings(outcome: Outcome, evidence: Evidence, guessed: set[str]) -> Iterator[Rescue]:
+    """`guessed` are the parameters whose kind and shape no caller shows."""
+    problem = outcome.problem
+    case, learned = problem.probe.case, {problem.variables[at].parameter or "" for at in outcome.compared}
+    open_inputs = {name: spec for name, spec in case.inputs.items() if name not in evidence.settled}
+    arrays = [name for name, spec in open_inputs.items() if isinstance(spec, Floats) and not spec.layout]
+    if problem.operator.elementwise:
+        # Each element is a number by itself, so a range on which it is wrong is no hidden structure.
+        arrays = [name for name in arrays if name != evidence.primary]
+    yield from in_families(case, arrays, learned, set(arrays) - {evidence.primary or ""})
+    moves = Moves(problem.operator, evidence)
+    for name, spec in open_inputs.items():
+        others: list[Input] = [replace(spec, distinct=True)] if isinstance(spec, Integers) else []
+        if name in guessed and not isinstance(spec, Omitted):
+            named = [one.input for one in evidence.choices[name] if not isinstance(one.input, Several)]
+            kinds = [one for one in named if not isinstance(spec, Fixed) or kind_of(one) is not kind_of(spec)]
+            others += [*moves.reshaped(name, spec), *kinds]
+        for other in others:
+            yield Rescue(case.changed({name: other}), f"`{name}` is {describe(other, case.main)}")
+
+
+def kind_of(spec: object) -> type:
+    return type(spec.value) if isinstance(spec, Fixed) else type(spec)
+
+
+def is_at_stake(outcome: Outcome, parameter: str | None = None) -> bool:
+    """Agreeing on zero is no evidence."""
+    # Where differences stood in for the reference, they are what the rule agreed with.
+    slopes: Sequence[Any] = outcome.written if outcome.by_differences else outcome.reference
+    return any(
+        slopes[at] is not None and np.any(~(np.abs(slopes[at]) < NEGLIGIBLE))
+        for at in outcome.compared
+        if parameter in (None, outcome.problem.variables[at].parameter)
+    )
+
+
+def rescue_of(
+    outcome: Outcome, evidence: Evidence, guessed: set[str], differentiated: set[str]
+) -> Rescue | None:
+    problem, start, seen = outcome.problem, run.steps, {outcome.problem.probe.case.key}
+    for rescue in islice(readings(outcome, evidence, guessed), MOST_CASES):
+        if run.steps - start > MOST_STEPS:
+            return Rescue(problem.probe.case, "")  # Not every family could be tried.
+        if rescue.case.key in seen:
+            continue
+        seen.add(rescue.case.key)
+        try:
+            probe = Probe.drawn(rescue.case, problem.probe.seed)
+        except (IndexError, ValueError):
+            continue
+        other = examine(FirstOrder(problem.operator, probe, problem.mode), set(differentiated), confirm=False)
+        if other.status is Status.AGREES and is_at_stake(other, outcome.parameter):
+            return rescue
+    return None
+
+
+def rescue_through(witness: Run) -> Rescue | None:
+    """The same for the arrays that were invented for a caller, and for its parameters as they start out."""
+    case, seen = witness.case, {witness.case.key}
+    if witness.record.learned and again(witness, trained=False) is Showing.AGREES:
+        return Rescue(case, "the parameters have their initial values")
+    names = [name for name, spec in case.inputs.items() if isinstance(spec, Floats)]
+    budget = MOST_STEPS // max(witness.steps, 1)
+    for rescue in in_families(case, names, witness.moved()):
+        try:
+            Probe.drawn(rescue.case, 0)
+        except (IndexError, ValueError):
+            continue
+        if rescue.case.key not in seen and len(seen) <= budget:
+            seen.add(rescue.case.key)
+            if again(witness, rescue.case) is Showing.AGREES:
+                return rescue
+    return None

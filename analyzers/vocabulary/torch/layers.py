@@ -1,0 +1,45 @@
+"""The host's part of `torch.nn`. Its classes are source, in `analyzers/preludes`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from analyzers.interpreter.arrays import Array
+from analyzers.interpreter.library import Prelude
+from analyzers.interpreter.operations import truth
+from analyzers.interpreter.values import Builtin
+from analyzers.runtime.recording import recorder
+from analyzers.vocabulary.lifting import known
+from analyzers.vocabulary.torch.history import set_requires_grad
+
+LAYERS = """
+    Module ModuleList ModuleDict ParameterList ParameterDict Sequential Identity Linear Embedding Conv1d
+    Conv2d Conv3d LayerNorm RMSNorm GroupNorm BatchNorm1d BatchNorm2d BatchNorm3d Dropout Flatten
+    AdaptiveAvgPool1d AdaptiveAvgPool2d AvgPool1d AvgPool2d BCELoss BCEWithLogitsLoss CrossEntropyLoss ELU
+    GELU Hardtanh KLDivLoss L1Loss LeakyReLU LogSoftmax MSELoss MaxPool1d MaxPool2d NLLLoss ReLU ReLU6 SiLU
+    Sigmoid Softmax Softplus Tanh
+"""
+INITIALISERS = """
+    constant_ zeros_ ones_ eye_ uniform_ normal_ trunc_normal_ orthogonal_ kaiming_uniform_ kaiming_normal_
+    xavier_uniform_ xavier_normal_ calculate_gain _calculate_fan_in_and_fan_out
+"""
+
+
+def parameter(data: Any, requires_grad: Any = True) -> Array:
+    array: Array = known(data).detached()
+    array.is_parameter = True
+    if truth(requires_grad) and (watching := recorder()) is not None:
+        watching.learned.append(array)
+    return set_requires_grad(array, requires_grad)
+
+
+PARAMETER = Builtin(
+    "torch.nn.Parameter", parameter, accepts=lambda x: isinstance(x, Array) and x.is_parameter
+)
+NAMES = {
+    **{f"torch.nn.{name}": Prelude("torch_nn", name) for name in LAYERS.split()},
+    **{f"torch.nn.init.{name}": Prelude("torch_init", name) for name in INITIALISERS.split()},
+    "torch.nn.modules.batchnorm._BatchNorm": Prelude("torch_nn", "_BatchNorm"),
+    "torch.nn.Parameter": PARAMETER,
+    "torch.nn.parameter.Parameter": PARAMETER,
+}

@@ -1,0 +1,157 @@
+"""The runs that reach one operator, made as they are asked for: the nearest callers first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice, zip_longest
+
+import numpy as np
+
+from analyzers.dialects.inputs import Omitted
+from analyzers.dialects.operator import Arguments, Operator
+from analyzers.inputs.cases import Case
+from analyzers.inputs.climbing import Attempt, Climb, Stage
+from analyzers.inputs.gathering import gather
+from analyzers.interpreter.outcomes import OutOfTime, Stop, TooLarge, Unsupported
+from analyzers.interpreter.project import Project
+from analyzers.interpreter.state import Entered, Evaluation
+from analyzers.interpreter.values import Opaque
+from analyzers.runtime.recording import Call
+from analyzers.witness.callers import Caller, Finder
+from analyzers.witness.entries import Entry, ExampleEntry, FunctionEntry, MethodEntry, ScriptEntry
+from analyzers.witness.runs import Run, Showing
+from analyzers.witness.sizes import STRENGTHS, Resizing
+from analyzers.witness.tests import TestEntry
+
+ENTRIES: dict[str, type[Entry]] = {
+    "function": FunctionEntry,
+    "method": MethodEntry,
+    "module": MethodEntry,
+    "script": ScriptEntry,
+    "example": ExampleEntry,
+    "test": TestEntry,
+}
+#: How far to look in every case, and where something is in doubt: levels of callers, callers, steps.
+NEAR, FAR = (1, 5, 12_000), (4, 24, 90_000)
+#: Of each level, so that many wrappers cannot keep the tests further out from being run.
+MOST_IN_LEVEL = 10
+
+
+class Invention(Climb[Run]):
+    """Finds arguments with which a caller gets as far as the operator, and beyond."""
+
+    most_attempts, most_steps = 60, 8_000
+
+    def __init__(self, entry: Entry, target: Operator, setting: Arguments, resizing: Resizing | None) -> None:
+        super().__init__(entry, gather(entry))
+        self.entry, self.target, self.setting, self.resizing = entry, target, setting, resizing
+
+    def first_guess(self) -> Case:
+        """A default is what the project uses, unless it only stands for an array that may be given."""
+        usual = [one.name for one in self.entry.parameters if type(one.default) in (bool, int, float, str)]
+        return super().first_guess().changed(dict.fromkeys(usual, Omitted()))
+
+    def attempt(self, case: Case) -> Attempt[Run]:
+        run = Run(self.entry, self.target, case, self.setting, self.resizing).start()
+        calls = run.calls
+        stop = next(filter(None, (call.refusal or call.failure for call in calls)), run.stop)
+        is_known = any(
+            not any(isinstance(one, Opaque) for one in (call.arguments or {}).values()) for call in calls
+        )
+        if isinstance(stop, TooLarge) or (is_known and (stop is None or isinstance(stop, Unsupported))):
+            stage = Stage.RUNS if all(map(is_finite, calls)) else Stage.NOT_FINITE
+        else:
+            stage = Stage.RULE_FAILS if any(call.outputs for call in calls) else Stage.FAILS
+        stop = stop or (None if stage is not Stage.FAILS else Unsupported("it does not reach the operator"))
+        return Attempt(case, stage, stop, run.trace, run.steps, run)
+
+
+class Witnesses:
+    def __init__(self, operator: Operator, changed: Iterable[str] = ()) -> None:
+        self.operator = operator
+        #: The runs that reached the operator.
+        self.runs: list[Run] = []
+        #: The callers that were found, whether or not they could be run.
+        self.callers: list[Caller] = []
+        self._finder = Finder(operator, changed).levels() if self.can_be_watched else iter(())
+        self._pending: list[Caller] = []
+        self._levels = self._tried = self._steps = 0
+
+    @property
+    def can_be_watched(self) -> bool:
+        operator = self.operator
+        return bool(operator.called_as and operator.forwards and operator.span.path.endswith(".py"))
+
+    def near(self) -> list[Run]:
+        return self.look(*NEAR)
+
+    def far(self) -> list[Run]:
+        return self.look(*FAR)
+
+    def look(self, levels: int, callers: int, steps: int) -> list[Run]:
+        while self._tried < callers and self._steps < steps:
+            if not self._pending:
+                level = next(self._finder, None) if self._levels < levels else None
+                if level is None:
+                    break
+                self._levels += 1
+                self.callers += level
+                self._pending = list(islice(interleaved(level), MOST_IN_LEVEL))
+                continue
+            self._tried += 1
+            self.runs += self.runs_of(self._pending.pop(0))
+        return self.runs
+
+    def runs_of(self, caller: Caller) -> Iterator[Run]:
+        project, resizing = self.operator.project, None
+        place = 0
+        while entry := self.entry(project, caller, resizing):
+            run = self.invent(entry, entry.settings[place], resizing) if place < len(entry.settings) else None
+            if run is None:
+                return
+            if isinstance(run.stop, TooLarge) and len(resizing.too_large if resizing else ()) < len(
+                STRENGTHS
+            ):
+                # The constants of its module are evaluated once, so they take modules of their own.
+                counts = [*(resizing.too_large if resizing else ()), run.stop.count]
+                project, resizing = project.afresh(), Resizing(self.operator.reach(), counts)
+                continue
+            if run.calls:
+                yield run.compare()
+            self._steps += run.steps
+            place += 1
+
+    def entry(self, project: Project, caller: Caller, resizing: Resizing | None) -> Entry | None:
+        entry = ENTRIES[caller.kind](project, caller, self.operator)
+        try:
+            with Entered(Evaluation(project, resize=resizing), counts=False):
+                entry.prepare()
+        except OutOfTime:
+            raise
+        except Stop:
+            return None
+        return entry
+
+    def invent(self, entry: Entry, setting: Arguments, resizing: Resizing | None) -> Run | None:
+        with Entered(Evaluation(entry.project, resize=resizing), counts=False):
+            invention = Invention(entry, self.operator, setting, resizing)
+        best = invention.best(invention.first_guess())
+        self._steps += invention.steps
+        return best.result if best else None
+
+
+def is_finite(call: Call) -> bool:
+    return all(np.isfinite(output.data).all() for output in call.outputs)
+
+
+def interleaved(callers: list[Caller]) -> Iterator[Caller]:
+    """The project's own code and its tests take turns, since each shows what the other cannot."""
+    own, others = ([one for one in callers if one.is_product is wanted] for wanted in (True, False))
+    for pair in zip_longest(own, others):
+        yield from filter(None, pair)
+
+
+def again(run: Run, case: Case | None = None, trained: bool = True) -> Showing:
+    """What the same caller shows with other invented arguments."""
+    other = Run(run.entry, run.target, case or run.case, run.setting, run.resizing, is_trained=trained)
+    return other.start().compare().showing

@@ -1,0 +1,159 @@
+"""Callers give an operator its inputs, and its findings their grounds. The truth is known from calculus."""
+
+from textwrap import dedent
+
+import pytest
+
+from analyzers.policy import Facts, grounds_of
+from analyzers.witness.sizes import STRENGTHS, shrunk
+from tests.support import review_sources
+from tests.torch_dialect.sources import function, judged, result_of, unary
+
+#: Right only where the rows of `p` sum to 1.
+LOSS = function(
+    "x, p",
+    "ctx.save_for_backward(x, p); return -(p * x.log_softmax(-1)).sum(-1)",
+    "x, p = ctx.saved_tensors; return g.unsqueeze(-1) * (x.softmax(-1) - p), None",
+)
+IMPORTS = "import unittest\nimport pytest, torch\nfrom torch import nn\nfrom ops import Op\n"
+#: Each calls it with rows that do not.
+CALLERS = {
+    "`Head.forward`": """
+        class Head(nn.Module):
+            def __init__(self, width=4096):
+                super().__init__()
+                self.body = nn.Sequential(nn.Linear(width, width), nn.Tanh())
+                self.register_buffer("prior", torch.rand(width))
+            def forward(self, x):
+                return Op.apply(self.body(x), self.prior.expand_as(x)).mean()
+    """,
+    "`test_it`": """
+        @pytest.fixture
+        def weights():
+            return torch.rand(3, 5)
+        @pytest.mark.parametrize("rows", [3])
+        def test_it(rows, weights):
+            torch.autograd.gradcheck(Op.apply, (torch.randn(rows, 5, requires_grad=True), weights))
+    """,
+    "`Case.test_it`": """
+        class Case(unittest.TestCase):
+            def setUp(self):
+                self.x = torch.randn(512, 1024, requires_grad=True)
+            def test_it(self):
+                Op.apply(self.x, torch.rand(512, 1024)).sum().backward()
+    """,
+    "the example in `demo`": '''
+        def demo():
+            """
+            >>> x = torch.randn(2, 3, requires_grad=True)
+            >>> Op.apply(x, torch.rand(2, 3)).sum().backward()
+            """
+    ''',
+}
+
+
+@pytest.mark.parametrize("name", CALLERS)
+def test_a_finding_says_who_makes_the_call(name):
+    path = "test_use.py" if "test" in name else "use.py"
+    _, (finding,) = judged({"ops.py": LOSS, path: IMPORTS + dedent(CALLERS[name])})
+    assert finding.grounds == "witnessed"
+    assert f"{name} calls it, {path}:" in finding.message
+
+
+def test_a_wrapper_that_only_hands_on_its_arguments_is_no_witness():
+    assert result_of(LOSS + "def loss(x, p):\n    return Op.apply(x, p)\n").verdict == "unchecked"
+
+
+def test_a_wrapper_does_not_undo_the_structure_that_a_module_shows():
+    source = unary("x @ x", "g @ x + x @ g") + "def square(x):\n    return Op.apply(x)\n"
+    assert result_of(source + "def pool(z):\n    return Op.apply(z.t() @ z)\n").verdict == "verified"
+
+
+def test_agreement_does_not_steer_the_inputs():
+    source = function("x, denom", "ctx.denom = denom; return x / denom", "return g * ctx.denom, None")
+    assert result_of(source).verdict == "wrong"
+
+
+def test_a_batch_is_compared_though_the_test_has_none():
+    backward = "x, w = ctx.saved_tensors; return g * w, (g * x).mean(0)"
+    source = function("x, weight", "ctx.save_for_backward(x, weight); return x * weight", backward)
+    test = "def test_it():\n    w = torch.randn(4, requires_grad=True)\n"
+    test += "    Op.apply(torch.randn(1, 4), w).sum().backward()\n"
+    assert result_of({"ops.py": source, "test_ops.py": IMPORTS + test}).verdict == "wrong"
+
+
+def test_a_parameter_that_is_never_trained():
+    source = function("x, bias", "return x + bias", "return g, None") + dedent("""
+        class Shift(torch.nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.bias = torch.nn.Parameter(torch.zeros(4))
+            def forward(self, x):
+                return Op.apply(x, self.bias)
+    """)
+    _, (finding,) = judged(source)
+    assert "never trained" in finding.message
+
+
+def test_a_gradient_penalty_needs_the_second_derivative():
+    source = function("x", "ctx.slope = x.cos(); return x.sin()", "return g * ctx.slope")
+    assert result_of(source).verdict == "verified"
+    source += (
+        "def penalty(x):\n    return torch.autograd.grad(Op.apply(x).sum(), x, create_graph=True)[0].norm()\n"
+    )
+    assert [one.rule for one in judged(source)[1]] == ["wrong-higher-order"]
+
+
+def test_plumbing_leaves_a_verdict_standing():
+    forward = "log.info('in %s', x.shape)\nwith tracing.span(settings.NAME):\n    return 3 * x"
+    source = function("x", forward, "return 3 * g", above="from elsewhere import log, settings, tracing")
+    assert result_of(source).verdict == "verified"
+    assert result_of(source.replace("3 * g", "-3 * g")).verdict == "wrong"
+
+
+def test_a_changed_line_that_never_ran_is_not_verified():
+    base = function(
+        "x", "ctx.x = x; return x * x", "if g.is_meta:\n    return 2 * g * ctx.x\nreturn ctx.x * g * 2"
+    )
+    (operator,) = review_sources(base, base.replace("2 * g", "-2 * g")).operators
+    assert operator.verdict == "unchecked"
+    assert "none ran the changed code" in operator.reason
+
+
+@pytest.mark.parametrize(
+    ("prose", "gradient", "verdict"),
+    [
+        ("Avoids a memory spike.", "g * x", "wrong"),
+        ("The gradient is only an approximation.", "g * x", "surrogate"),
+        ("The gradient is only an approximation.", "-2 * g * x", "wrong"),
+        ("The gradient is not an approximation.", "g * x", "wrong"),
+    ],
+)
+def test_a_statement_counts_and_a_word_does_not(prose, gradient, verdict):
+    source = unary("x * x", gradient).replace("        y =", f'        """{prose}"""\n        y =')
+    assert result_of(source).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("facts", "grounds"),
+    [
+        ("", None),
+        ("witnessed ruled_out", "witnessed"),
+        ("slip total ruled_out", None),
+        ("slip may_be_ruled_out", None),
+        ("regression ruled_out may_be_meant", "regression"),
+        ("witnessed may_be_meant", None),
+        ("slip may_be_meant is_faint", "slip"),
+        ("total may_be_meant is_no_approximation", "total"),
+    ],
+)
+def test_policy(facts, grounds):
+    assert grounds_of(Facts(**dict.fromkeys(facts.split(), True))) == grounds
+
+
+@pytest.mark.parametrize("strength", STRENGTHS)
+def test_shrinking_keeps_odd_and_divisible(strength):
+    assert all(shrunk(size, *strength) % 2 == size % 2 for size in range(1, 5000))
+    assert all(
+        shrunk(a, *strength) % shrunk(b, *strength) == 0 for a, b in [(4096, 128), (768, 12), (320, 5)]
+    )
