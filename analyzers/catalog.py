@@ -111,9 +111,9 @@ DIALECTS = [
 ]
 
 STANDARD_PACKAGES = (
-    "abc builtins cmath collections contextlib copy dataclasses enum functools inspect itertools logging "
-    "math numbers operator os string sys textwrap threading types typing typing_extensions warnings "
-    "__future__"
+    "abc builtins cmath collections contextlib copy dataclasses enum functools importlib inspect itertools "
+    "logging math numbers operator os string sys textwrap threading types typing typing_extensions "
+    "warnings __future__"
 )
 
 #: Top-level package, and the module whose `LIBRARY` gives its names a meaning.
@@ -135,6 +135,7 @@ VOCABULARIES = {
     "numpy": "analyzers.vocabulary.numpy",
     "scipy": "analyzers.vocabulary.scipy",
     "torch": "analyzers.vocabulary.torch",
+    "triton": "analyzers.vocabulary.triton",
     **dict.fromkeys(("pywt", "transformers"), "analyzers.vocabulary.torch.companions"),
 }
 

@@ -14,7 +14,13 @@ Status = Literal["new", "existing"]
 SCHEMA = 1
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 VERDICTS: tuple[Verdict, ...] = ("verified", "wrong", "surrogate", "unchecked")
-GRADIENT_RULES = ("wrong-gradient", "wrong-higher-order", "nonfinite-gradient", "backward-contract")
+GRADIENT_RULES = (
+    "wrong-gradient",
+    "wrong-higher-order",
+    "nonfinite-gradient",
+    "backward-contract",
+    "kernel-memory",
+)
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ def one_line(finding):
 
 
 def accusations(report):
-    """The errors and warnings of the four gradient rules."""
+    """The errors and warnings of the gradient rules."""
     return [one for one in report.findings if one.rule in GRADIENT_RULES and one.severity != "note"]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from importlib import import_module
 
 from analyzers.catalog import all_dialects
@@ -10,9 +11,13 @@ from analyzers.interpreter.project import Project
 from analyzers.interpreter.state import isolated
 from analyzers.limits import STEPS
 
+#: Such a file is written for a GPU, which its modules may look for as they load.
+IMPORTS_KERNELS = re.compile(r"^\s*(from|import) [\w.]*triton", re.MULTILINE)
+
 
 def operators_in(project: Project, path: str, wanted: Wanted) -> list[Operator]:
     text = project.text(path)
+    project.device = "cuda" if IMPORTS_KERNELS.search(text) else "cpu"
     with isolated(project, budget=10 * STEPS), project.world.defining():
         found = [
             operator

@@ -16,6 +16,7 @@ from analyzers.dialects.operator import Arguments, Operator
 from analyzers.inputs.sampling import Data, draw
 from analyzers.inputs.shapes import Sizes, resolve
 from analyzers.interpreter.arrays import DTYPES, Array, DType, Record, map_leaves
+from analyzers.interpreter.launches import Tuning
 from analyzers.interpreter.texts import to_literal
 from autograd_core import Tensor
 
@@ -55,7 +56,9 @@ class Case:
     inputs: dict[str, Input]
     #: The float parameters that do not require a gradient.
     constant: frozenset[str] = frozenset()
-    device: str = "cpu"
+    #: Empty for the project's own.
+    device: str = ""
+    tuning: Tuning = Tuning.SMALLEST
 
     def changed(self, changes: Mapping[str, Input]) -> Case:
         return replace(self, inputs={**self.inputs, **changes})
@@ -67,7 +70,7 @@ class Case:
     @cached_property
     def key(self) -> str:
         """Equal for cases that give the same arguments."""
-        return f"{self.describe(identify=True)} {sorted(self.constant)} {self.device}"
+        return f"{self.describe(identify=True)} {sorted(self.constant)} {self.device} {self.tuning.value}"
 
     @property
     def is_plain(self) -> bool:

@@ -108,7 +108,8 @@ class Moves:
                 arrays = self.open_arrays(case)
                 yield case.changed({name: replace(spec, dtype=node.name) for name, spec in arrays.items()})
         if setback.trace.reads_device:
-            yield replace(case, device="cuda")
+            is_on_gpu = (case.device or self.operator.project.device) == "cuda"
+            yield replace(case, device="cpu" if is_on_gpu else "cuda")
 
     def suspects_first(self, case: Case, stop: Stop | None) -> list[str]:
         span = stop.span if stop else None

@@ -73,6 +73,10 @@ class Flavor:
     clamps_indices: bool = False
 
 
+#: Of the blocks inside a kernel, as blame sees them: with one row for each program.
+KERNEL = Flavor("kernel", mutable=False, mutable_scalars=True)
+
+
 @dataclass(frozen=True, eq=False)
 class Sparsity:
     """Which elements of a sparse array are stored. The others are zero."""

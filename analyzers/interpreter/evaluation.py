@@ -20,7 +20,7 @@ from analyzers.interpreter import (
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.outcomes import Raised, Stop, Unsupported
 from analyzers.interpreter.state import ABOVE, BELOW, check_size, run
-from analyzers.interpreter.values import MISSING, Function, Opaque, Scope, Stream
+from analyzers.interpreter.values import MISSING, Function, Object, Opaque, Scope, Stream
 from analyzers.syntax import tree
 
 
@@ -87,6 +87,8 @@ def call(node: tree.Call, scope: Scope) -> Any:
 
 def logical(node: tree.Logical, scope: Scope) -> Any:
     left = evaluate(node.left, scope)
+    if isinstance(left, Object) and left.is_lanewise:
+        return left.operate(node.operator, evaluate(node.right, scope), False)
     return evaluate(node.right, scope) if operations.truth(left) == (node.operator == "and") else left
 
 

@@ -202,7 +202,8 @@ def in_place(symbol: str, target: Any, value: Any) -> Any:
 
 def unary(symbol: str, operand: Any) -> Any:
     if symbol == "not":
-        return not truth(operand)
+        is_lanewise = isinstance(operand, Object) and operand.is_lanewise
+        return operand.operate(symbol, MISSING, False) if is_lanewise else not truth(operand)
     name, on_host, on_tensor = UNARY[symbol]
     try:
         if isinstance(operand, Array):

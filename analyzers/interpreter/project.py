@@ -35,6 +35,8 @@ class Project:
         #: For them to keep what holds interpreter values, and so belongs to this run of the modules.
         self.registries: dict[object, Any] = {}
         self.world = World()
+        #: The kind of device that its code sees unless a probe picks one, and while its modules load.
+        self.device = "cpu"
         self._texts: dict[str, str | None] = {}
         self._modules: dict[str, ModuleScope] = {}
         self._files: dict[str, str | None] = {}

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
+from analyzers.interpreter.launches import Launches, Tuning
 from analyzers.interpreter.outcomes import OverBudget, TooLarge
 from analyzers.limits import ELEMENTS, STEPS
 from analyzers.syntax.tree import Constant, Expr, Lambda, Span, Stmt
@@ -67,6 +68,12 @@ class Trace:
     #: Where it first took memory without filling it.
     unwritten: Span | None = None
     draws: int = 0
+    #: None if it launched no kernel.
+    launches: Launches | None = None
+
+    def launched(self) -> Launches:
+        self.launches = self.launches or Launches()
+        return self.launches
 
     def absorb(self, inner: Trace) -> None:
         self.executed |= inner.executed
@@ -91,6 +98,8 @@ class Trace:
         self.writes |= inner.writes
         self.unwritten = self.unwritten or inner.unwritten
         self.draws += inner.draws
+        if inner.launches is not None:
+            self.launched().absorb(inner.launches)
 
 
 class Observer(Protocol):
@@ -114,8 +123,8 @@ class Evaluation:
     lenient: bool = False
     #: Memory that nothing wrote holds NaN rather than zero, to show what depends on it.
     dirty_memory: bool = False
-    #: The kind of device that every array says it is on.
-    device: str = "cpu"
+    #: The kind of device that every array says it is on; empty for the project's own.
+    device: str = ""
     #: In one array, list or string.
     elements: int = ELEMENTS
     #: Let what is unknown flow on, and guess the conditions that depend on it.
@@ -129,6 +138,11 @@ class Evaluation:
     span: Span | None = None
     trace: Trace = field(default_factory=Trace)
     generator: np.random.Generator | None = None
+    tuning: Tuning = Tuning.SMALLEST
+
+    @property
+    def device_kind(self) -> str:
+        return self.device or (self.project.device if self.project else "cpu")
 
     def pin(self, seed: int) -> None:
         """Makes the random draws that follow the same as after any other call with this seed."""
@@ -210,12 +224,13 @@ def evaluating(
     budget: float = STEPS,
     single: bool = False,
     dirty_memory: bool = False,
-    device: str = "cpu",
+    device: str = "",
+    tuning: Tuning = Tuning.SMALLEST,
 ) -> Entered:
     """One run of reviewed code in the current mode, from the state in which its modules start."""
     project.world.restore()
     modes = run.transparent, single, run.lenient, dirty_memory
-    return Entered(Evaluation(project, budget, seed, *modes, device, guesses=True))
+    return Entered(Evaluation(project, budget, seed, *modes, device, guesses=True, tuning=tuning))
 
 
 def traced(budget: float = math.inf) -> Entered:

@@ -61,11 +61,17 @@ class Object:
 
     #: Dotted names of the classes that `isinstance` accepts for it.
     types: tuple[str, ...] = ()
+    #: Whether `and`, `or` and `not` go to `operate`, as for a kernel's blocks.
+    is_lanewise = False
 
     @property
     def why(self) -> str:
         """Completes "unchecked: ..." when this value is used in a way that is not understood."""
         return f"this use of a {type(self).__name__} is not understood"
+
+    def as_array(self) -> Array | None:
+        """Its numbers, if it computes as an array does, for blame and fixes."""
+        return None
 
     def attribute(self, name: str) -> Any:
         """The attribute, or MISSING."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from analyzers.inputs.sampling import Data
-from analyzers.interpreter.arrays import Array
+from analyzers.interpreter.arrays import KERNEL, Array
 from analyzers.repair.watching import Watch, own_nodes
 from analyzers.syntax import tree
 from analyzers.verify.compare import Status
@@ -71,7 +72,18 @@ class Blame:
         equal = [node for node, value in watch.values.items() if equals(value, written)]
         equal = [node for node in equal if watch.statement_of(node) in watch.rule]
         made = [node for node in equal if not isinstance(node, tree.Name | tree.Attribute | tree.Subscript)]
-        return next(iter(made or equal[-1:]), None)
+        return next(chain(self.in_kernels(written), made or equal[-1:]), None)
+
+    def in_kernels(self, written: Data) -> Iterator[tree.Node]:
+        """A block holds only some of the gradient, in an order of its own."""
+        watch, true = self.watch, self.watch.outcome.reference[self.watch.outcome.variable]
+        wrong = written[~np.isclose(written, true) & (written != 0)]
+        for node, value in watch.values.items():
+            is_block = (
+                isinstance(value, Array) and value.flavor is KERNEL and watch.statement_of(node) in watch.rule
+            )
+            if is_block and isinstance(node, tree.Binary | tree.Call) and np.isin(wrong, value.data).any():
+                yield node
 
     @cached_property
     def origin(self) -> tree.Node | None:

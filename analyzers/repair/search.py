@@ -209,6 +209,7 @@ class Search:
             result is None
             or self.overwrites
             or self.small
+            or watch.outcome.trace.launches
             or not result.span.path
             or not blame.is_shown(result)
         ):

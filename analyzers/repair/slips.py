@@ -9,13 +9,18 @@ from analyzers.events import VerdictEvent
 from analyzers.interpreter.outcomes import Stop
 from analyzers.policy import grounds_of
 from analyzers.repair.findings import Repair
+from analyzers.verify.kernel_memory import RULE
 
 MOST_QUESTIONS = 2
 
 
 def look_for_slips(event: VerdictEvent) -> None:
     verification = event.verification
-    open_ones = [one for one in verification.questions if grounds_of(replace(one.facts, slip=True))]
+    open_ones = [
+        one
+        for one in verification.questions
+        if grounds_of(replace(one.facts, slip=True)) and one.rule != RULE
+    ]
     for fault in open_ones[:MOST_QUESTIONS]:
         with suppress(Stop):
             fault.fix = Repair(event, fault).fix(small=True)

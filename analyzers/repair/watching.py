@@ -13,7 +13,7 @@ import numpy as np
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import traced
-from analyzers.interpreter.values import Builtin, Function, Scope
+from analyzers.interpreter.values import Builtin, Function, Object, Scope
 from analyzers.repair.shrinking import first_order_of
 from analyzers.runtime.contract import Breach
 from analyzers.syntax import tree
@@ -119,7 +119,8 @@ class Watch:
 
     def spy(self, statement: tree.Stmt, node: tree.Expr) -> tree.Expr:
         def note_value(value: Any) -> Any:
-            self.values.setdefault(node, frozen(value))
+            if node not in self.values:
+                self.values[node] = frozen(value)
             if isinstance(value, Array) and not np.isfinite(value.data).all():
                 (self.undefined if np.isnan(value.data).any() else self.infinite).append(node)
             return value
@@ -152,6 +153,8 @@ class Watch:
 
 def frozen(value: Any) -> Any:
     """A later write in place does not change it."""
+    if isinstance(value, Object):
+        return value.as_array() or value
     return Array(value.tensor, value.flavor, value.dtype) if isinstance(value, Array) else value
 
 

@@ -28,6 +28,8 @@ def message_of(verification: Verification, fault: Fault, pattern: Pattern, promi
             f"{what.capitalize()[0]}{what[1:]}. {advice}"
         )
     lines = [headline(verification, fault, pattern)]
+    if fault.launch:
+        lines.append(f"The smallest launch found to show it is `{fault.launch}`.")
     if fault.witness:
         lines.append(f"That is {fault.witness}.")
     if fault.breach and pattern.predicate:
@@ -65,7 +67,7 @@ def headline(verification: Verification, fault: Fault, pattern: Pattern) -> str:
         rule = "backward" if fault.mode == "vjp" else "forward-mode rule"
         rule = rule if fault.order == 1 else f"{ORDINALS[fault.order].lower()}-order {rule}"
         does = fault.breach.message.rstrip(".") if fault.breach else pattern.predicate
-        text = f"The {rule} of `{name}` {does}"
+        text = f"{'A kernel' if fault.rule == 'kernel-memory' else 'The ' + rule} of `{name}` {does}"
     elif fault.rule == "nonfinite-gradient" or outcome.status is Status.NOT_FINITE:
         text = f"{subject(name, fault, outcome)} {breakdown(outcome)}"
     else:

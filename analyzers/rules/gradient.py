@@ -1,4 +1,4 @@
-"""What the four rules that report the verifier's faults have in common."""
+"""What the rules that report the verifier's faults have in common."""
 
 from __future__ import annotations
 

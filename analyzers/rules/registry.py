@@ -15,6 +15,7 @@ BUILT_IN = [
     "wrong-higher-order",
     "nonfinite-gradient",
     "backward-contract",
+    "kernel-memory",
     "unconfirmed-gradient",
     "wrong-test-expectation",
     "missing-gradient-test",

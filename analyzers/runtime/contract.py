@@ -30,6 +30,9 @@ class Offence(Enum):
     OVERWRITES = auto()
     #: Its result depends on memory that nothing wrote.
     UNWRITTEN = auto()
+    #: A kernel reaches outside a storage, or its result depends on the order of its programs.
+    STRAYS = auto()
+    RACES = auto()
     #: An input that needs a gradient gets none.
     LOSES_GRADIENT = auto()
     #: The framework refuses the declaration itself, so no call can work.

@@ -59,6 +59,8 @@ class Contracts:
         outcome, probe = trial.outcome, trial.outcome.problem.probe
         if outcome.status in (Status.AGREES, Status.UNCLEAR) or not keeps_outputs(outcome):
             return
+        if outcome.trace.launches and probe.feature is Feature.DIRTY_MEMORY:
+            return  # That is for `kernel_memory`.
         fault = self.trials.fault("wrong-gradient", trial)
         fault.facts = Facts(total=True, regression=self.grounding.was_right(trial))
         if probe.feature is Feature.DIRTY_MEMORY:

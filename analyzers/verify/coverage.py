@@ -37,3 +37,12 @@ def described(operator: Operator, missed: list[Missed]) -> list[str]:
         for span, what in sorted(missed, key=lambda item: (item[0].path != own, item))
     ]
     return list(dict.fromkeys(places))[:MOST]
+
+
+def is_counted(loop: tree.Stmt) -> bool:
+    """A loop over chunks or steps, as against one over the operator's own arguments."""
+    source = loop.source if isinstance(loop, tree.For) else None
+    is_range = isinstance(source, tree.Call) and tree.dotted(source.function) == "range"
+    return (
+        bool(loop.span.path) and is_range and not any(isinstance(one, tree.Jump) for one in tree.walk(loop))
+    )

@@ -10,10 +10,11 @@ from analyzers.interpreter.state import Trace
 from analyzers.source.change import Change
 from analyzers.syntax import tree
 from analyzers.verify.compare import Status
-from analyzers.verify.coverage import described, missed_branches
+from analyzers.verify.coverage import described, is_counted, missed_branches
 from analyzers.verify.families import is_at_stake
 from analyzers.verify.faults import Verification
 from analyzers.verify.intent import is_identity
+from analyzers.verify.kernel_fit import misfits
 from analyzers.verify.trials import Trials
 
 MOST_LINES = 6
@@ -27,6 +28,8 @@ def gaps(result: Verification, every: list[Trials], change: Change | None) -> It
             for name in sorted(trials.differentiated & {one.parameter for one in trials.base.slots}):
                 if not any(is_at_stake(one.outcome, name) for one in trials.agreed):
                     yield f"the true gradient for `{name}` is zero on every probe, so nothing was at stake"
+            for name in misfits(trials.agreed[0].outcome, trials.evidence):
+                yield f"its kernels use only a part of the invented `{name}`, so the inputs may not fit"
         for loop, passes in agreeing.loops.items():
             if passes == 1 and is_counted(loop) and result.trace.loops[loop] == 1:
                 where = place(operator, loop.span)
@@ -39,15 +42,6 @@ def gaps(result: Verification, every: list[Trials], change: Change | None) -> It
 
 def place(operator: Operator, span: tree.Span) -> str:
     return f"line {span.line}" + ("" if span.path == operator.span.path else f" of {span.path}")
-
-
-def is_counted(loop: tree.Stmt) -> bool:
-    """A loop over chunks or steps, as against one over the operator's own arguments."""
-    source = loop.source if isinstance(loop, tree.For) else None
-    is_range = isinstance(source, tree.Call) and tree.dotted(source.function) == "range"
-    return (
-        bool(loop.span.path) and is_range and not any(isinstance(one, tree.Jump) for one in tree.walk(loop))
-    )
 
 
 def only_a_shortcut(result: Verification) -> Iterator[str]:

@@ -21,7 +21,7 @@ from analyzers.witness.witnesses import Witnesses
 
 @dataclass(eq=False)
 class Fault:
-    #: One of the four gradient rules.
+    #: One of the gradient rules.
     rule: str
     severity: Severity
     span: Span
@@ -43,6 +43,8 @@ class Fault:
     witness: str = ""
     #: When the rule is right after all, worded to follow "when".
     rescue: str = ""
+    #: For a fault in a kernel's use of memory: the launch that shows it.
+    launch: str = ""
     #: The small edit that mends it, if one was needed for its grounds.
     fix: Any = None
 

@@ -16,6 +16,7 @@ from analyzers.runtime.contract import Miscount
 from analyzers.verify.compare import RELATIVE, Outcome, Status, examine
 from analyzers.verify.families import Rescue, rescue_of, rescue_through
 from analyzers.verify.faults import Fault, Verification
+from analyzers.verify.kernel_fit import is_unlike_real_calls
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.trials import Trial, Trials
 from analyzers.witness.runs import Run, Showing
@@ -73,6 +74,8 @@ class Grounding:
             is_plain = is_about_upstream or outcome.stop is not None
             facts = replace(facts, total=self.is_sound if is_plain else self.is_total(trial, fault))
             facts = replace(facts, witnessed=facts.total and bool(self.evidence.hinted))
+        if outcome.stop is None and not is_promised and is_unlike_real_calls(outcome, self.evidence):
+            facts = replace(facts, witnessed=False, total=False)
         if outcome.trace.guessed:
             facts = replace(facts, witnessed=False, total=False)  # The guess may be what is wrong.
         fault.facts = facts

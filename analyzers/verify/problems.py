@@ -119,6 +119,7 @@ class FirstOrder(Problem):
                 probe.kind == "single",
                 dirty_memory,
                 probe.case.device,
+                probe.case.tuning,
             ) as trace,
             train_mode() if probe.training else predict_mode(),
         ):

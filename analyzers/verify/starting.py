@@ -18,6 +18,7 @@ from analyzers.interpreter.values import MISSING, Module, Opaque
 from analyzers.runtime.recording import Call
 from analyzers.verify.compare import Comparison, Outcome, Status
 from analyzers.verify.faults import Verification
+from analyzers.verify.kernel_fit import misfits
 from analyzers.verify.search import Search
 from analyzers.verify.variants import Variant
 from analyzers.verify.witnessed import Likeness, given_arguments, tied_options
@@ -94,7 +95,8 @@ class Starter:
         start, count = self.choose(mode, known), len(self.witnesses.runs)
         outcome = start.outcome
         is_hopeless = outcome is not None and isinstance(outcome.stop, OutOfReach)
-        if known is None and not is_hopeless and is_in_doubt(start) and len(self.witnesses.far()) > count:
+        is_unsure = is_in_doubt(start) or (outcome is not None and bool(misfits(outcome, self.evidence)))
+        if known is None and not is_hopeless and is_unsure and len(self.witnesses.far()) > count:
             self.evidence = self.gathered()
             return self.choose(mode, known)
         return start
@@ -114,7 +116,7 @@ class Starter:
             for attempt in filter(None, map(search.step_to, cases)):
                 if attempt.stage is Stage.RUNS:
                     self.evidence.witnessed = attempt.case.inputs.keys() - unknown
-                    attempt = search.within_guards(attempt)
+                    attempt = search.within_guards(search.tightest(attempt))
                     return started(attempt, attempt.case, not unknown or search.is_sound(attempt))
             firsts.insert(-1, cases[0])
         # A caller's case that does not run as it is may be a change or two away from one that does.
@@ -122,7 +124,7 @@ class Starter:
         for first in [*firsts[:-1][:1], firsts[-1]]:
             search = Search(self.operator, self.evidence, mode)
             best = search.best(first)
-            best = best and search.within_guards(best)
+            best = best and search.within_guards(search.tightest(best))
             found.append(started(best, first, best is not None and search.is_sound(best)))
             if best is not None and best.stage is Stage.RUNS:
                 break

@@ -10,11 +10,15 @@ from analyzers.dialects.inputs import Fixed, Floats, Omitted
 from analyzers.dialects.operator import Operator
 from analyzers.inputs.cases import Case, Probe
 from analyzers.inputs.evidence import Evidence, Support
+from analyzers.interpreter.launches import Tuning
 from analyzers.interpreter.outcomes import OutOfTime, OverBudget
 from analyzers.interpreter.state import run
+from analyzers.syntax.tree import Stmt
 from analyzers.verify import variants
 from analyzers.verify.compare import Outcome, Status, examine
+from analyzers.verify.coverage import is_counted
 from analyzers.verify.faults import Fault
+from analyzers.verify.kernel_variants import kernel_variants
 from analyzers.verify.probing import Prober, is_elementwise
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.variants import Variant
@@ -163,11 +167,11 @@ class Trials:
             self.seeds[variant] = probe.seed
         return outcome
 
-    def each(self, some: Iterable[Variant]) -> list[Variant]:
-        """Probes the variants that are new, and gives those whose rule ran."""
+    def each(self, some: Iterable[Variant], regardless: bool = False) -> list[Variant]:
+        """Probes the variants that are new, and gives those whose rule ran. `regardless` is of the budget."""
         ran = []
         for variant in some:
-            if variant.case.key not in self.seen and not self.spent(VARIANT_STEPS):
+            if variant.case.key not in self.seen and (regardless or not self.spent(VARIANT_STEPS)):
                 self.seen.add(variant.case.key)
                 if variant.case.key in self.evidence.proven and variant.support is not Support.STATED:
                     variant = replace(variant, support=Support.STATED)
@@ -201,6 +205,7 @@ class Trials:
         options += self.each(variants.machine_variants(operator, case, run.trace))
         if ran and known != self.by_flags[self.flags(case)]:
             self.random(base)  # Another option gives an input the gradient that these leave out.
+        self.each(kernel_variants(case, evidence, self.done[0].outcome.trace.launches if ran else None))
         shapes = self.each(
             self.fitted(case, variants.shape_variants(operator, case, evidence, special=False))
         )
@@ -226,9 +231,23 @@ class Trials:
             self.each(variants.subset_variants(variant, self.differentiated))
         for variant in ran:
             self.targeted(variant, thorough=True)
+        # A kernel's other calls differ mostly in their sizes, which random values have tried.
+        examples = [] if run.trace.launches else examples
         for variant in [*fine, *examples][: TARGETED_VARIANTS * self.effort]:
             if not self.spent(TARGETED_STEPS):
                 self.targeted(variant, thorough=False)
+
+    def single_passes(self) -> dict[Stmt, Trial]:
+        """The loops in or around kernels that no agreeing probe ran twice, each with one that ran it."""
+        agreed = [one for one in reversed(self.agreed) if one.outcome.trace.launches]
+        passes = [(loop, count, one) for one in agreed for loop, count in one.outcome.trace.loops.items()]
+        repeated = {loop for loop, count, _ in passes if count > 1}
+        return {loop: one for loop, _, one in passes if loop not in repeated and is_counted(loop)}
+
+    def rehearse(self) -> None:
+        for trial in dict.fromkeys(self.single_passes().values()):
+            probe = trial.outcome.problem.probe
+            self.probe(trial.variant, replace(probe, case=replace(probe.case, tuning=Tuning.REHEARSED)))
 
     def fitted(self, base: Case, shapes: Iterable[Variant]) -> Iterator[Variant]:
         """Labels for logits of shape (N, C) may go with every axis but the last, or with every axis but

@@ -137,8 +137,10 @@ def other_readings(base: Case, case: Case) -> Iterator[Case]:
 
 def machine_variants(operator: Operator, base: Case, seen: Trace) -> Iterator[Variant]:
     """A branch on the device or the dtype is an option that the code names."""
-    if seen.reads_device and base.device == "cpu":
+    if seen.reads_device and (base.device or operator.project.device) == "cpu":
         yield Variant(replace(base, device="cuda"), Support.LIKELY, "it runs on a GPU")
+    elif seen.reads_device and not base.device:
+        yield Variant(replace(base, device="cpu"), Support.LIKELY, "it runs on the CPU")
     arrays = {
         name: spec for name, spec in base.inputs.items() if isinstance(spec, Floats) and not spec.complex
     }

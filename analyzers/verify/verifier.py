@@ -24,6 +24,7 @@ from analyzers.verify.earning import gaps
 from analyzers.verify.faults import Fault, Premise, Verification
 from analyzers.verify.grounds import Grounding
 from analyzers.verify.higher import check_order
+from analyzers.verify.kernel_memory import MemoryAudit
 from analyzers.verify.starting import Starter
 from analyzers.verify.statements import statement_about
 from analyzers.verify.trials import Trials
@@ -106,6 +107,9 @@ class Measurement:
                 # What the backward gives a gradient, the forward-mode rule must not leave out.
                 trials.owed |= result.differentiated.get("vjp", set())
             trials.run(starter.likenesses(start.case))
+            trials.rehearse()
+            if trials.single_passes() and self.witnesses.far():
+                trials.each(starter.likenesses(start.case), regardless=True)
         elif mode == "vjp":
             unreadable = isinstance(outcome.stop, Unsupported)
             for fault in [
@@ -119,7 +123,9 @@ class Measurement:
         runs = [one for one in self.witnesses.runs if starter.is_telling(one, start.case)]
         runs = runs if mode == operator.modes[0] else []
         trials.replay(runs)
-        self.weigh(trials, Grounding(trials, runs, start.is_sound, self.before, self.every))
+        grounding = Grounding(trials, runs, start.is_sound, self.before, self.every)
+        MemoryAudit(result, grounding).weigh(outcome)
+        self.weigh(trials, grounding)
         is_vouched = bool(result.assumed(Premise.CALLERS)) or (
             not trials.base_agrees and any(one.showing is Showing.AGREES and one.is_whole for one in runs)
         )
@@ -154,6 +160,10 @@ class Measurement:
     def go_higher(self) -> None:
         result, operator = self.result, self.operator
         agreed = [trials for trials in self.every if trials.agreed and trials.base_agrees]
+        # Nobody expects to differentiate a kernel, unless a caller tries or a second rule is written.
+        is_asked = self.deep or any(one.needed_order > 1 for one in result.runs)
+        if result.agreeing.launches and operator.higher_order == "optional" and not is_asked:
+            return
         # A higher order that cannot be worked out takes nothing away from the first.
         with suppress(Stop):
             for order in range(2, (3 if self.deep else operator.order) + 1):

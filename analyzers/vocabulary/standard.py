@@ -23,10 +23,19 @@ from analyzers.interpreter.values import (
     MISSING,
     Builtin,
     Namespace,
+    Object,
     Partial,
     Stream,
 )
-from analyzers.vocabulary import conventions, enums, functions, python_builtins, python_classes, records
+from analyzers.vocabulary import (
+    conventions,
+    enums,
+    functions,
+    importing,
+    python_builtins,
+    python_classes,
+    records,
+)
 from analyzers.vocabulary.copying import deep_copy, shallow_copy
 from analyzers.vocabulary.lifting import Lifting
 from analyzers.vocabulary.wrappers import IDLE, SILENT, identity, wraps
@@ -97,6 +106,30 @@ def default_dict(factory: Any = None) -> DefaultDict:
     return table
 
 
+class Deque(Object):
+    """As far as a cache uses one."""
+
+    def __init__(self, iterable: Any = (), maxlen: Any = None) -> None:
+        self.items: list[Any] = []
+        self.limit = None if maxlen is None else to_index(maxlen)
+        for item in iterate(iterable):
+            self.append(item)
+
+    def append(self, item: Any) -> None:
+        self.items.append(item)
+        if self.limit is not None and len(self.items) > self.limit:
+            del self.items[0]
+
+    def attribute(self, name: str) -> Any:
+        return Builtin("deque.append", self.append) if name == "append" else MISSING
+
+    def iterate(self) -> Iterator[Any]:
+        return iter(list(self.items))
+
+    def truth(self) -> bool:
+        return bool(self.items)
+
+
 def number_type(name: str, kinds: Any) -> Builtin:
     return Builtin(name, identity, accepts=lambda value: isinstance(value, kinds))
 
@@ -110,7 +143,7 @@ def getter(name: str, read: Callable[[Any, Any], Any]) -> Callable[..., Builtin]
     return make
 
 
-for part in (python_builtins, python_classes, functions, records, enums):
+for part in (python_builtins, python_classes, functions, records, enums, importing):
     part.define(LIBRARY)
 LIBRARY.define("math", {function.__name__: on_numbers(function) for function in REAL_FUNCTIONS})
 LIBRARY.define(
@@ -162,6 +195,7 @@ LIBRARY.define(
     {
         "collections.OrderedDict": lambda items=(), **more: {**to_dict(items), **more},
         "collections.defaultdict": default_dict,
+        "collections.deque": Deque,
         "copy.copy": shallow_copy,
         "copy.deepcopy": deep_copy,
         "functools.partial": lambda function, /, *arguments, **keywords: Partial(

@@ -17,7 +17,7 @@ from analyzers.interpreter.values import Builtin, Class, Function, Instance
 from analyzers.runtime.checkers import differentiate
 from analyzers.vocabulary.torch import TORCH, layers
 from analyzers.vocabulary.torch.history import is_grad_enabled, requires_grad
-from analyzers.vocabulary.wrappers import IDLE, SILENT, Wrapped, passes_through
+from analyzers.vocabulary.wrappers import IDLE, SILENT, Wrapped, identity, passes_through
 
 LIBRARY = Library(
     aliases={
@@ -118,6 +118,7 @@ LIBRARY.define(
         ),
         "library.register_kernel": custom_ops.implement,
         "library.triton_op": custom_ops.custom_op,
+        "library.wrap_triton": identity,
         "nn.modules.utils._pair": partial(repeated, 2),
         "nn.modules.utils._single": partial(repeated, 1),
         "nn.modules.utils._triple": partial(repeated, 3),

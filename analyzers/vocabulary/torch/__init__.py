@@ -10,6 +10,7 @@ from analyzers.vocabulary.torch import (
     creation,
     elementwise,
     fourier,
+    gpu,
     in_place,
     indexing,
     linalg,
@@ -34,7 +35,7 @@ __all__ = ["LIBRARY", "TORCH", "make_sparse"]
 
 DENSE_FAMILIES = (
     *(activations, arranging, backwards, creation, elementwise, fourier, in_place, indexing, linalg, losses),
-    *(objects, operators, products, reductions, resampling, sampling, spatial, special, tensors, views),
+    *(gpu, objects, operators, products, reductions, resampling, sampling, spatial, special, tensors, views),
 )
 PREFIXES = {"": "torch", "torch": "torch", "F": "torch.nn.functional", "aten": "torch.ops.aten"}
 #: The ATen operators whose signature is that of `torch.nn.functional`.

@@ -63,7 +63,7 @@ class Device(Symbol):
 
 def is_on(kind: str) -> bool:
     run.trace.reads_device = True
-    return run.device == kind
+    return run.device_kind == kind
 
 
 CPU = Device("cpu")

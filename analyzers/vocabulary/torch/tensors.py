@@ -127,7 +127,7 @@ ATTRIBUTES: Table = {
     "ndim": lambda input: input.ndim,
     "dtype": lambda input: input.dtype,
     "itemsize": _itemsize,
-    "device": lambda input: Device(run.device),
+    "device": lambda input: Device(run.device_kind),
     "requires_grad": requires_grad,
     "_version": lambda input: input.version,
     "is_cpu": lambda input: is_on("cpu"),
