@@ -33,6 +33,11 @@ def new_findings(report: Report) -> list[Finding]:
     return [finding for finding in report.findings if finding.status == "new"]
 
 
+def is_question(finding: Finding) -> bool:
+    """It accuses no line, so it is never shown on one."""
+    return finding.rule == "unconfirmed-gradient"
+
+
 def reaches(report: Report, fail_on: str) -> bool:
     """Whether a new finding is at or above the level."""
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on in SEVERITIES else ()

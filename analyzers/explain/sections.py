@@ -123,7 +123,7 @@ def derived(verification: Verification) -> Iterator[str]:
         label = outcome.problem.variables[place].label
         try:
             text, _ = Printer(prefixed(""), plain_number, has_power=True).formula(
-                derivation.formula(label, known)
+                derivation.formula(derivation.gradients[label], known)
             )
         except Unprintable:
             text = ""

@@ -164,13 +164,15 @@ class Session:
     def is_ignored(self, finding: Finding, operator: Operator | None = None) -> bool:
         """By a comment on the finding's lines, or at the head of its operator."""
         places = [(finding.path, finding.line, finding.end_line)]
+        # What silences a fault also silences the question whether it is one.
+        names = {finding.rule, finding.evidence.get("unconfirmed", finding.rule)}
         if operator is not None:
             heads = [operator.span, *(rule.node.span for rule in operator.rules)]
             places += [(span.path, span.line, span.line) for span in heads]
-            if finding.rule in GRADIENT_RULES:
+            if not names.isdisjoint(GRADIENT_RULES):
                 places.append((operator.span.path, operator.span.line, operator.span.end_line))
         return any(
-            comment.ignores(finding.rule)
+            any(map(comment.ignores, names))
             for path, line, end_line in places
             if path
             for comment in directives_at(self.project.text(path), line, end_line)

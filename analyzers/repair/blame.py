@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import chain
@@ -11,7 +10,8 @@ import numpy as np
 
 from analyzers.inputs.sampling import Data
 from analyzers.interpreter.arrays import KERNEL, Array
-from analyzers.repair.watching import Watch, own_nodes
+from analyzers.repair.sharing import Sharing
+from analyzers.repair.watching import Watch, own_nodes, read_names, written_names
 from analyzers.syntax import tree
 from analyzers.verify.compare import Status
 
@@ -23,27 +23,6 @@ def equals(value: object, data: Data) -> bool:
     if not isinstance(value, Array) or value.data.shape != data.shape:
         return False
     return bool(np.allclose(value.data, data, rtol=1e-12, atol=0, equal_nan=True))
-
-
-def written_names(statement: tree.Stmt) -> set[str]:
-    """The variables that a simple statement binds or may change in place."""
-    targets: list[tree.Expr] = []
-    if isinstance(statement, tree.Assign):
-        targets = statement.targets
-    elif isinstance(statement, tree.Update | tree.For):
-        targets = [statement.target]
-    elif isinstance(statement, tree.Evaluate):
-        return read_names(statement)
-    roots = []
-    for target in targets:
-        while isinstance(target, tree.Attribute | tree.Subscript):
-            target = target.owner
-        roots += tree.target_names(target)
-    return set(roots)
-
-
-def read_names(node: tree.Node) -> set[str]:
-    return {one.name for one in (node, *own_nodes(node)) if isinstance(one, tree.Name)}
 
 
 def computes(statement: tree.Stmt) -> bool:
@@ -58,9 +37,10 @@ def computes(statement: tree.Stmt) -> bool:
 
 
 class Blame:
-    def __init__(self, watch: Watch, is_added: IsAdded) -> None:
-        self.watch, self.is_added = watch, is_added
-        self.shared: dict[tree.Lambda, bool] = {}
+    def __init__(self, watch: Watch, is_added: IsAdded, options: frozenset[str] = frozenset()) -> None:
+        """`options` are the parameters whose values bring the fault out."""
+        self.watch, self.is_added, self.options = watch, is_added, options
+        self.sharing = Sharing(watch)
 
     @cached_property
     def result(self) -> tree.Node | None:
@@ -124,40 +104,27 @@ class Blame:
         spans = [head_of(one) for one in self.feeding if computes(one) and self.is_shown(one)]
         if self.result is not None and not isinstance(self.result, tree.Name) and self.is_shown(self.result):
             spans.insert(0, self.result.span)
+        # A rule that only passes on what the forward worked out has no say in how an option enters.
+        if not any(map(self.reads_option, self.feeding)):
+            spans[:0] = [head_of(one) for one in watch.prepared if self.reads_option(one)]
         every = [head_of(one) for one in reversed(watch.statements)]
         changed = [span for span in [*spans, *every] if self.is_added(span)]
         return next(iter(changed or spans or [head_of(one) for one in self.feeding]), None)
 
+    def reads_option(self, node: tree.Node) -> bool:
+        return not self.options.isdisjoint(read_names(node))
+
+    def is_in_shared_helper(self, span: tree.Span | None) -> bool:
+        inside = (one for one in self.watch.statements if span and one.span.holds(span))
+        return any(map(self.sharing.is_shared, inside))
+
     def is_shown(self, node: tree.Node) -> bool:
         """A general helper such as a division is where a value passes through, not where it goes wrong."""
-        return self.is_added(node.span) or not self.is_shared(node)
-
-    def is_shared(self, node: tree.Node) -> bool:
-        """Whether it is in a helper that other operators may rely on as it is."""
-        operator = self.watch.outcome.problem.operator
-        function = self.watch.outermost(node)
-        if not isinstance(function, tree.Lambda) or any(function is rule.node for rule in operator.rules):
-            return False
-        if any(span.holds(node.span) for span in [operator.span, *operator.related]):
-            return False
-        if function not in self.shared:
-            self.shared[function] = not function.span.path.endswith(".py") or self.has_other_users(function)
-        return self.shared[function]
-
-    def has_other_users(self, helper: tree.Lambda) -> bool:
-        """Whether it is called outside the operator and the functions that its rule ran."""
-        operator = self.watch.outcome.problem.operator
-        project, paths = operator.project, {helper.span.path, operator.span.path}
-        own = [operator.span, *operator.related, *(self.watch.outermost(one).span for one in self.watch.rule)]
-        call = re.compile(rf"\b{re.escape(helper.name)}\(")
-        for path in paths:
-            for number, line in enumerate(project.text(path).split("\n"), 1):
-                if call.search(line) and not any(
-                    one.holds(tree.Span.of_lines(path, number, number)) for one in own
-                ):
-                    return True
-        # A helper beside its operator is seldom imported, and asking the whole repository is slow.
-        return len(paths) > 1 and not paths.issuperset(project.snapshot.search([helper.name + "("], [".py"]))
+        if self.is_added(node.span) or self.sharing.is_rule(node):
+            return True
+        if any(span.holds(node.span) for span in self.sharing.declarations):
+            return True
+        return node.span.path.endswith(".py") and not self.sharing.is_shared(node)
 
 
 def head_of(statement: tree.Stmt) -> tree.Span:

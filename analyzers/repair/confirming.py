@@ -36,6 +36,7 @@ def confirmation(event: VerdictEvent, fault: Fault, splices: Sequence[Splice]) -
             return None
         after = verify(operator, options.seed + 1, options.deep, event.before)
         is_sound = mends(before, after, fault) and keeps_gradients(after, before, event.before)
+        is_sound = is_sound and keeps_forward(after, fault)
         return after if is_sound and not strays_from_domain(after, event.before) else None
     except OutOfTime:
         raise
@@ -92,6 +93,18 @@ def with_gradient(verification: Verification) -> set[str | None]:
 def keeps_gradients(after: Verification, *earlier: Verification | None) -> bool:
     kept, names = with_gradient(after), {parameter.name for parameter in after.operator.parameters}
     return bool(kept) and all(with_gradient(one) & names <= kept for one in earlier if one)
+
+
+def keeps_forward(after: Verification, fault: Fault) -> bool:
+    """An edit in code that the forward runs too must leave its outputs as they were."""
+    shown = fault.outcome
+    if shown is None or shown.problem.order > 1 or not shown.outputs:
+        return True
+    now = examine_like(after, shown, shown.problem.probe).outputs
+    return all(
+        new.shape == old.shape and np.allclose(new, old, equal_nan=True)
+        for new, old in zip(now, shown.outputs, strict=False)
+    )
 
 
 def strays_from_domain(after: Verification, base: Verification | None) -> bool:

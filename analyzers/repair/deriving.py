@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +17,7 @@ from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.repair.algebra import Formula, Printed, Printer, applied, choice, within
 from analyzers.repair.blame import equals
 from analyzers.repair.sites import Candidate, Site, is_number
-from analyzers.repair.source import ATOM, Piece, parse
+from analyzers.repair.source import ATOM, PRODUCT, Piece, parse
 from analyzers.syntax.python import ParseError
 from analyzers.verify.compare import Outcome
 from autograd_core import GraphError, NotDifferentiableError, Program, append_backward, trace
@@ -25,6 +26,8 @@ UPSTREAM = "upstream"
 #: A longer formula is no help as a suggestion.
 LONGEST = 130
 MOST_OPS = 120
+MOST_MASKS = 4
+OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 #: A threshold this far out, like that of a softplus, changes no value.
 FAR = 15
 MODULE_CALL = re.compile(r"\b(torch|np|anp|jnp|numpy|xp|tf|paddle|pt|F|nd)\.\w+\(")
@@ -80,9 +83,14 @@ class Derivation:
             return None
         return cls(program, gradients, {name: one.data for name, one in zip(names, values, strict=True)})
 
-    def formula(self, label: str, known: list[tuple[str, Any]]) -> Formula:
+    def conditions(self, label: str) -> list[str]:
+        """The comparisons on which a gradient depends."""
+        ops = self.program.ops_for([self.gradients[label]])
+        return [op.outputs[0] for op in ops if SPELLINGS.get(op.type) in OPPOSITES][:MOST_MASKS]
+
+    def formula(self, variable: str, known: list[tuple[str, Any]]) -> Formula:
         """`known` holds the names that may be used, with their values. May raise `Unprintable`."""
-        if len(self.program.ops_for([self.gradients[label]])) > MOST_OPS:
+        if len(self.program.ops_for([variable])) > MOST_OPS:
             raise Unprintable
         makers = {op.outputs[0]: op for op in self.program.ops}
         made: dict[str, Formula | None] = {}
@@ -103,6 +111,10 @@ class Derivation:
                 raise Unprintable
             if op.type == "where" and (plain := self.unguarded(op.inputs)):
                 return build(plain)
+            # A guard that only lets NaN through says nothing about a gradient.
+            numeric = [one for one in op.inputs if one not in makers or makers[one].type != "isnan"]
+            if op.type in ("logical_or", "bitwise_or") and len(numeric) == 1:
+                return build(numeric[0])
             parts = [build(one) for one in op.inputs]
             # The core's stable forms, in terms of a value that the author has a name for.
             if op.type == "sech" and (tanh := name_of(np.tanh(self.values[op.inputs[0]]), known)):
@@ -122,7 +134,7 @@ class Derivation:
             return applied(SPELLINGS.get(op.type, op.type), *parts)
 
         try:
-            return build(self.gradients[label])
+            return build(variable)
         except (OverflowError, ZeroDivisionError):
             raise Unprintable from None
 
@@ -185,6 +197,16 @@ def printers(site: Site) -> list[Printer]:
     return [Printer(call, lambda number: site.literal(number).text, has_power=False) for call in calls]
 
 
+def masked(site: Site, derivation: Derivation, label: str, known: list[tuple[str, Any]]) -> Iterator[str]:
+    """What the author wrote, times a condition. Where a clamp was forgotten, that is all it lacks."""
+    for name in derivation.conditions(label) if site.source.is_python else ():
+        with suppress(Unprintable):
+            for test, _ in derivation.formula(name, known).powers:
+                for symbol in (test.name, OPPOSITES[test.name]):
+                    condition, _ = printers(site)[0].formula(applied(symbol, *test.arguments))
+                    yield f"{site.piece.within(PRODUCT)} * ({condition})"
+
+
 def derived_candidates(site: Site) -> Iterator[Candidate]:
     """Replaces the expression that gives the wrong gradient."""
     outcome = site.watch.outcome
@@ -194,10 +216,10 @@ def derived_candidates(site: Site) -> Iterator[Candidate]:
     label = outcome.problem.variables[outcome.variable].label
     arrays = [(piece.text, value) for piece, value in site.operands if isinstance(value, Array)]
     numbers = [(piece.text, value) for piece, value in site.operands if is_number(value)]
-    texts: dict[str, int] = {}
+    texts = dict.fromkeys(masked(site, derivation, label, [*arrays, *numbers]), PRODUCT)
     for known in ([*arrays, *numbers], arrays):
         try:
-            formula = derivation.formula(label, known)
+            formula = derivation.formula(derivation.gradients[label], known)
         except Unprintable:
             continue
         texts.update(printer.formula(formula) for printer in printers(site))

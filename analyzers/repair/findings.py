@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
 from analyzers.coverage import tested_order
 from analyzers.events import VerdictEvent
+from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.repair.blame import Blame
-from analyzers.repair.counterexample import evidence_of
+from analyzers.repair.counterexample import evidence_of, options_of
 from analyzers.repair.patterns import pattern_of
 from analyzers.repair.search import Fix, Search
 from analyzers.repair.shrinking import shrink
+from analyzers.repair.signature import signature_of
 from analyzers.repair.source import line_edits
 from analyzers.repair.watching import Watch
 from analyzers.repair.wording import message_of, question_of
@@ -19,7 +23,7 @@ from analyzers.results import Finding, Suggestion
 from analyzers.runtime.contract import Offence
 from analyzers.syntax.tree import Span
 from analyzers.testgen import test_for
-from analyzers.verify.compare import Status
+from analyzers.verify.compare import Outcome, Status
 from analyzers.verify.faults import Fault
 
 
@@ -32,17 +36,31 @@ def first_draft(event: VerdictEvent, fault: Fault) -> Finding:
     severity = "error" if promised else fault.severity
     finding = Finding(fault.rule, severity, span.path, span.line, span.end_line, event.operator.name, message)
     finding.status, finding.key, finding.evidence = fault.status, fault.key, {"pattern": pattern.name}
-    finding.grounds = fault.grounds
+    finding.grounds, finding.evidence["signature"] = fault.grounds, signature_of(verification, fault)
     return finding
+
+
+@contextmanager
+def standing(finding: Finding) -> Iterator[None]:
+    """Whatever ends the work on its details, the finding stays, and says that the work was cut short."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, OutOfTime | MemoryError | RecursionError):
+            why = "it ran out of time or memory"
+        else:
+            why = error.message if isinstance(error, Stop) else f"gradvet failed ({type(error).__name__})"
+        finding.message += f"\nThe search for a small counterexample and a fix was cut short: {why}."
 
 
 def question(event: VerdictEvent, fault: Fault, rule: str) -> Finding:
     """The note on a disagreement that has no grounds."""
     finding = first_draft(event, fault)
-    finding.rule, finding.severity = rule, "note"
-    small = shrink(event.verification, fault)
+    finding.rule, finding.severity, finding.evidence["unconfirmed"] = rule, "note", fault.rule
     finding.message = question_of(event.verification, fault, pattern_of(event.verification, fault))
-    finding.evidence |= evidence_of(small) if small else {}
+    with standing(finding):
+        small = shrink(event.verification, fault)
+        finding.evidence |= evidence_of(small) if small else {}
     return finding
 
 
@@ -53,7 +71,7 @@ class Repair:
         assert fault.outcome is not None
         self.event, self.fault, self.outcome = event, fault, fault.outcome
         self.is_added = partial(adds, event)
-        self.blame = Blame(Watch(self.outcome), self.is_added)
+        self.blame = Blame(Watch(self.outcome), self.is_added, options_behind(event, self.outcome))
         #: What raises or overwrites has its place already.
         self.is_placed = self.outcome.stop is not None or fault.offence in (
             Offence.OVERWRITES,
@@ -72,6 +90,11 @@ class Repair:
 
 
 def refine(finding: Finding, event: VerdictEvent, fault: Fault) -> None:
+    with standing(finding):
+        add_details(finding, event, fault)
+
+
+def add_details(finding: Finding, event: VerdictEvent, fault: Fault) -> None:
     """Adds the counterexample, moves the finding to the expression at fault, and looks for a fix."""
     verification, outcome = event.verification, fault.outcome
     small = shrink(verification, fault)
@@ -90,7 +113,21 @@ def refine(finding: Finding, event: VerdictEvent, fault: Fault) -> None:
         finding.path, finding.line, finding.end_line = span.path, span.line, span.end_line
     deserves_fix = finding.severity != "note" or fault.offence is Offence.OVERWRITES
     if finding.status == "new" and deserves_fix and (fix := fault.fix or repair.fix()):
+        blamed = finding.path, finding.line, finding.end_line
         offer(finding, event, fix)
+        if repair.blame.is_in_shared_helper(span):
+            # The change is what broke it, but undoing that would alter what others compute.
+            finding.edits, finding.suggestion = line_edits(event.project, fix.splices), None
+            finding.path, finding.line, finding.end_line = blamed
+            finding.message += "\nOther code uses this helper too, so the fix leaves it as it is."
+
+
+def options_behind(event: VerdictEvent, shown: Outcome) -> frozenset[str]:
+    """The options that the counterexample sets otherwise than the ordinary call does."""
+    base = event.verification.base
+    return frozenset(
+        name for name, spec in options_of(shown).items() if base and spec is not base.inputs.get(name)
+    )
 
 
 def adds(event: VerdictEvent, span: Span) -> bool:

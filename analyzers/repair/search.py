@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 
 from analyzers.events import VerdictEvent
@@ -17,8 +17,9 @@ from analyzers.repair.confirming import confirmation
 from analyzers.repair.deriving import derived_candidates
 from analyzers.repair.edits import FAMILIES
 from analyzers.repair.patterns import Pattern, pattern_of, peers
+from analyzers.repair.resizing import resized
 from analyzers.repair.sites import Candidate, Site, is_written, operands_at
-from analyzers.repair.source import Source, Splice
+from analyzers.repair.source import Source, Splice, keeping_comments
 from analyzers.repair.trying import BROKEN, KeptForward, Trier, has_reference
 from analyzers.repair.watching import Watch, own_nodes, swapped
 from analyzers.runtime.contract import Offence
@@ -46,6 +47,9 @@ LIKELY = {
     "upstream": ("upstream",),
     "broadcast": ("broadcast", "axis"),
 }
+#: The kinds of edit that bring in no value, so that no size can make them fit by accident.
+SIZELESS = ("sign", "count", "return", "copy", "conjugate")
+MOST_RESIZED = 2
 #: Statements with more expressions than this cost more than a step.
 EXPRESSIONS_PER_STEP = 6
 
@@ -71,6 +75,8 @@ class Fix:
     kinds: list[str]
     #: Which inputs the verdict on the mended operator takes to need no gradient.
     assumes: Sequence[str] = ()
+    #: If not, it only shows a slip: it would change what others compute, or fits only some sizes.
+    is_safe: bool = True
 
 
 class Search:
@@ -118,9 +124,10 @@ class Search:
         before = [self.trier.wrong_variables(one) for one in self.samples]
         partial: tuple[Step, Outcome] | None = None
         reserve: list[tuple[int, Step]] = []
+        unsafe: Step | None = None
         patience, screen = PATIENCE, Screen(self, blame.watch)
         for candidate in chain(self.candidates(blame, pattern), self.derived(blame, pattern)):
-            patience -= bool(partial or reserve)
+            patience -= bool(partial or reserve or unsafe)
             if candidate.kind != "derived" and (self.trier.steps > screen.budget or patience < 0):
                 continue
             # A rule that no small edit mends may be right for other operators, and must stay as it is.
@@ -128,15 +135,21 @@ class Search:
                 break
             step = Step(candidate.kind, blame.watch.parents[candidate.old], candidate.old, *candidate.make())
             left = self.still_wrong(step, before) if self.is_free(step) and screen.passes(step) else None
-            if left:
+            if left is None:
+                continue
+            if blame.sharing.is_shared(step.old) or not self.fits_other_sizes(step):
+                unsafe = unsafe or (step if self.small and not left else None)
+            elif left:
                 partial = partial or (step, left[0])
-            elif left is not None and (refusals := self.refusals(step)):
+            elif refusals := self.refusals(step):
                 reserve.append((refusals, step))
-            elif left is not None and (fix := self.confirmed(step)):
+            elif fix := self.confirmed(step):
                 return fix
         fixes = (self.confirmed(step) for _, step in sorted(reserve, key=lambda pair: pair[0]))
         if fix := next(filter(None, fixes), None) or self.rewiring:
             return fix
+        if unsafe and (fix := self.confirmed(unsafe)):
+            return replace(fix, is_safe=False)
         return self.go_on(*partial) if partial and len(self.applied) + 1 < MOST_EDITS else None
 
     def go_on(self, step: Step, sample: Outcome) -> Fix | None:
@@ -147,6 +160,22 @@ class Search:
                 return None
             pattern = pattern_of(self.verification, replace(self.fault, outcome=rest, breach=None))
             return self.extend(Blame(Watch(rest), self.is_added), pattern)
+
+    @cached_property
+    def other_sizes(self) -> list[tuple[Outcome, Outcome]]:
+        cases = {one.problem.probe.case.key: one for one in reversed(self.samples)}
+        models = [one for one in self.samples if cases[one.problem.probe.case.key] is one][:MOST_RESIZED]
+        return [pair for one in models for pair in resized(self.verification, one)]
+
+    def fits_other_sizes(self, step: Step) -> bool:
+        """A factor of 3 may only be the batch size of the probes, however many of them agree."""
+        pairs = [] if step.kind in SIZELESS else self.other_sizes
+        with step.applied():
+            mistaken = cache(self.trier.wrong_variables)
+            return all(
+                BROKEN in mistaken(control) or mistaken(other) <= mistaken(control)
+                for control, other in pairs
+            )
 
     def refusals(self, step: Step) -> int:
         """On how many excused inputs the rule still fails. A better fix fails on fewer."""
@@ -192,6 +221,7 @@ class Search:
             remoteness = 0 if statement in blame.feeding else 3 if statement in watch.rule else 2
             for site in self.sites(watch, statement, pattern):
                 penalty = remoteness + 4 * (has_added and not self.is_added(site.node.span))
+                penalty -= 4 * (statement in watch.prepared and blame.reads_option(site.node))
                 for candidate in (one for family in FAMILIES for one in family(site)):
                     candidate.cost += penalty - 2 * (candidate.kind in LIKELY.get(pattern.name, ()))
                     if not self.overwrites or candidate.kind == "copy":
@@ -245,9 +275,8 @@ class Search:
 
     def confirmed(self, step: Step) -> Fix | None:
         steps = [*self.applied, step]
-        return self.checked(
-            Fix([splice for one in steps for splice in one.splices], [one.kind for one in steps])
-        )
+        splices = keeping_comments(self.operator.project, [splice for one in steps for splice in one.splices])
+        return self.checked(Fix(splices, [one.kind for one in steps]))
 
     def checked(self, fix: Fix) -> Fix | None:
         self.confirmations += 1

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 
 from analyzers.events import VerdictEvent
-from analyzers.interpreter.outcomes import Stop
+from analyzers.interpreter.outcomes import OutOfTime
 from analyzers.policy import grounds_of
 from analyzers.repair.findings import Repair
 from analyzers.verify.kernel_memory import RULE
@@ -22,7 +21,12 @@ def look_for_slips(event: VerdictEvent) -> None:
         if grounds_of(replace(one.facts, slip=True)) and one.rule != RULE
     ]
     for fault in open_ones[:MOST_QUESTIONS]:
-        with suppress(Stop):
-            fault.fix = Repair(event, fault).fix(small=True)
-            fault.facts = replace(fault.facts, slip=fault.fix is not None)
+        try:
+            fix = Repair(event, fault).fix(small=True)
+        except OutOfTime:
+            break
+        except Exception:
+            continue  # The question stands, and so do the operator's other findings.
+        fault.fix = fix if fix and fix.is_safe else None
+        fault.facts = replace(fault.facts, slip=fix is not None)
     verification.conclude()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import fields, replace
 from functools import lru_cache
@@ -12,10 +13,12 @@ from typing import NamedTuple
 from analyzers.interpreter.project import Project
 from analyzers.results import Edit
 from analyzers.syntax import tree
+from analyzers.syntax.outline import STRING_OR_COMMENT
 
 NOWHERE = tree.Span("", 0, 0, 0, 0)
 #: The capital letters in a template that stand for pieces.
 HOLE = re.compile(r"\b[ABGN]\b")
+NATIVE_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*"|//[^\n]*|/\*.*?\*/', re.DOTALL)
 SUM, PRODUCT, SIGN, POWER, ATOM = 4, 6, 7, 8, 9
 LEVELS = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "c/": PRODUCT, "**": POWER}
 #: These bind as a product does, but cannot be regrouped with one.
@@ -167,6 +170,27 @@ def spliced(text: str, splices: Iterable[Splice], offset: int = 0) -> str:
     for splice in sorted(splices, reverse=True):
         text = text[: splice.start - offset] + splice.text + text[splice.end - offset :]
     return text
+
+
+def keeping_comments(project: Project, splices: list[Splice]) -> list[Splice]:
+    """Puts each comment that the splices would delete on a line of its own above them."""
+    kept = Counter(comment for one in splices for comment in comments_in(one.path, one.text))
+    hoisted = []
+    for splice in splices:
+        text = project.text(splice.path)
+        start = text.rfind("\n", 0, splice.start) + 1
+        indent = text[start : splice.start].removesuffix(text[start : splice.start].lstrip())
+        lost = ""
+        for comment in comments_in(splice.path, text[splice.start : splice.end]):
+            kept[comment] -= 1
+            lost += f"{indent}{comment}\n" * (kept[comment] < 0)
+        hoisted += [Splice(splice.path, start, start, lost)] if lost else []
+    return [*hoisted, *splices]
+
+
+def comments_in(path: str, text: str) -> list[str]:
+    pattern = STRING_OR_COMMENT if path.endswith(".py") else NATIVE_STRING_OR_COMMENT
+    return [one for one in pattern.findall(text) if one[0] in "#/"]
 
 
 def line_edits(project: Project, splices: Iterable[Splice]) -> list[Edit]:

@@ -66,6 +66,43 @@ def own_nodes(node: tree.Node) -> Iterator[tree.Node]:
             yield from (child.key, *own_nodes(child.key))
 
 
+def written_names(statement: tree.Stmt) -> set[str]:
+    """The variables that a simple statement binds or may change in place."""
+    targets: list[tree.Expr] = []
+    if isinstance(statement, tree.Assign):
+        targets = statement.targets
+    elif isinstance(statement, tree.Update | tree.For):
+        targets = [statement.target]
+    elif isinstance(statement, tree.Evaluate):
+        return read_names(statement)
+    roots = []
+    for target in targets:
+        while isinstance(target, tree.Attribute | tree.Subscript):
+            target = target.owner
+        roots += tree.target_names(target)
+    return set(roots)
+
+
+def read_names(node: tree.Node) -> set[str]:
+    return {one.name for one in (node, *own_nodes(node)) if isinstance(one, tree.Name)}
+
+
+def feeders(roots: list[tree.Stmt], statements: list[tree.Stmt]) -> set[tree.Stmt]:
+    """The statements whose results the roots may read, in whatever order they run."""
+    found, pending = set(roots), list(roots)
+    writers: dict[str, list[tree.Stmt]] = {}
+    for statement in statements:
+        for name in written_names(statement):
+            writers.setdefault(name, []).append(statement)
+    while pending:
+        statement = pending.pop()
+        for name in read_names(statement) | written_names(statement):
+            fresh = [one for one in writers.pop(name, ()) if one not in found]
+            found.update(fresh)
+            pending += fresh
+    return found
+
+
 def written_by(outcome: Outcome) -> Gradients:
     """What the rules, as they now stand in the tree, give on this outcome's probe."""
     problem = outcome.problem
@@ -95,9 +132,20 @@ class Watch:
         self.rule = [one for one in ran if one not in below and one not in forward]
         #: What else the result depends on: the rules of lower order, and what the forward saves.
         self.others = [one for one in ran if one not in self.rule and (one not in forward or saves(one))]
+        self.prepared = self.prepared_in([one for one in ran if one in forward])
+        self.others += self.prepared
         self.rule = self.rule or self.others
         self.statements = list(dict.fromkeys([*self.rule, *self.others]))
         self.observe()
+
+    def prepared_in(self, forward: list[tree.Stmt]) -> list[tree.Stmt]:
+        """What the forward works out only to save it, as a fused loss does with its whole gradient."""
+        saving = [one for one in forward if saves(one)]
+        homes = {self.function_of(one) for one in saving}
+        own = [one for one in forward if self.function_of(one) in homes and not saves(one)]
+        results = [one for one in own if isinstance(one, tree.Return) or tree.blocks(one)]
+        only_saved = feeders(saving, own) - feeders(results, own)
+        return [one for one in own if one in only_saved]
 
     def executed(self, action: Callable[[], object]) -> list[tree.Stmt]:
         with traced() as trace, suppress(Raised, Unsupported, Breach, NotDifferentiableError), pause():

@@ -9,7 +9,7 @@ from typing import Any
 
 from analyzers.results import Finding
 from analyzers.source.change import Change
-from bot.findings import fix_of
+from bot.findings import fix_of, is_question
 from bot.github.client import ChangedFile
 
 _NEW_SIDE = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
@@ -40,6 +40,8 @@ class Diff:
 
     def anchor(self, finding: Finding) -> Anchor | None:
         """On the fix if that can be a suggestion, else on what the diff shows of the finding or fix."""
+        if is_question(finding):
+            return None
         edits = fix_of(finding)
         ranges = [(finding.path, finding.line, max(finding.line, finding.end_line))]
         ranges += [(edit.path, edit.line, edit.end_line) for edit in edits]

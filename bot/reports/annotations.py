@@ -7,7 +7,7 @@ from collections import Counter
 from analyzers.results import Finding, Report
 from analyzers.source.snapshot import Snapshot
 from bot.console import inert, printable
-from bot.findings import new_findings
+from bot.findings import is_question, new_findings
 from bot.reports import wording
 
 _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
@@ -19,8 +19,8 @@ def render(report: Report, source: Snapshot) -> str:
     seen: Counter[str] = Counter()
     lines = []
     for finding in new_findings(report):
-        seen[finding.severity] += 1
-        if seen[finding.severity] <= _MOST_PER_SEVERITY:
+        seen[finding.severity] += not is_question(finding)
+        if seen[finding.severity] <= _MOST_PER_SEVERITY and not is_question(finding):
             lines.append(_annotation(finding))
         else:
             where = wording.place(finding.path, finding.line)

@@ -6,7 +6,7 @@ from typing import Any
 
 from analyzers.results import Finding, Report
 from analyzers.source.snapshot import Snapshot
-from bot.findings import fix_of, new_findings
+from bot.findings import fix_of, is_question, new_findings
 from bot.reports import wording
 from bot.reports.native import dump
 
@@ -14,7 +14,8 @@ _SEVERITIES = {"error": "ERROR", "warning": "WARNING", "note": "INFO"}
 
 
 def render(report: Report, source: Snapshot) -> str:
-    return dump({"source": {"name": "gradvet"}, "diagnostics": list(map(_diagnostic, new_findings(report)))})
+    diagnostics = [_diagnostic(finding) for finding in new_findings(report) if not is_question(finding)]
+    return dump({"source": {"name": "gradvet"}, "diagnostics": diagnostics})
 
 
 def _diagnostic(finding: Finding) -> dict[str, Any]:

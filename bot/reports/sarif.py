@@ -10,7 +10,7 @@ from urllib.parse import quote
 from analyzers.results import Edit, Finding, Report
 from analyzers.source.snapshot import Snapshot
 from bot import __version__
-from bot.findings import by_fingerprint, fix_of
+from bot.findings import by_fingerprint, fix_of, is_question
 from bot.reports import wording
 from bot.reports.native import dump
 
@@ -20,7 +20,8 @@ _LONGEST_DESCRIPTION = 1024  # Code scanning's limit.
 
 def render(report: Report, source: Snapshot, reviewed: bool = True) -> str:
     # Code scanning rejects a result with no location, which a remark on the pull request itself is.
-    located = {name: finding for name, finding in by_fingerprint(report.findings).items() if finding.path}
+    named = by_fingerprint(report.findings)
+    located = {name: finding for name, finding in named.items() if finding.path and not is_question(finding)}
     notifications = [
         _notification(
             "note", f"{operator.name} is unchecked: {operator.reason}", operator.path, operator.line
@@ -29,9 +30,9 @@ def render(report: Report, source: Snapshot, reviewed: bool = True) -> str:
         if operator.verdict == "unchecked"
     ]
     notifications += [
-        _notification(finding.severity, finding.message, "", 0)
-        for finding in report.findings
-        if not finding.path
+        _notification(finding.severity, finding.message, finding.path, finding.line)
+        for name, finding in named.items()
+        if name not in located
     ]
     if not reviewed:
         notifications.append(_notification("warning", "This run reviewed nothing.", "", 0))
