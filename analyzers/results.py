@@ -20,6 +20,7 @@ GRADIENT_RULES = (
     "nonfinite-gradient",
     "backward-contract",
     "kernel-memory",
+    "collective-mismatch",
 )
 
 

@@ -47,7 +47,7 @@ def invoke(function: Value, arguments: list[Any], keywords: dict[str, Any]) -> A
             raise failures.failed_call(error, function, arguments, keywords) from None
     if isinstance(function, Function):
         if function.memo is None:
-            return run_function(function, arguments, keywords)
+            return (run.intercept or run_function)(function, arguments, keywords)
         key = containers.cache_key((tuple(arguments), tuple(keywords.items())))
         if key not in function.memo:
             function.memo[key] = run_function(function, arguments, keywords)

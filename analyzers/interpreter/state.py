@@ -132,6 +132,8 @@ class Evaluation:
     observer: Observer | None = None
     #: Gives the values of constants, to shrink the sizes in a caller.
     resize: Callable[[Constant], object] | None = None
+    #: Makes each call of a reviewed function, so that it can answer for one that lacks its set-up.
+    intercept: Callable[[Function, list[object], dict[str, object]], object] | None = None
     steps: int = 0
     depth: int = 0
     #: The statement being executed.

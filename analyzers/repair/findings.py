@@ -13,6 +13,7 @@ from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.repair.blame import Blame
 from analyzers.repair.counterexample import evidence_of, options_of
 from analyzers.repair.patterns import pattern_of
+from analyzers.repair.ranks import finding_on_ranks
 from analyzers.repair.search import Fix, Search
 from analyzers.repair.shrinking import shrink
 from analyzers.repair.signature import signature_of
@@ -29,6 +30,8 @@ from analyzers.verify.faults import Fault
 
 def first_draft(event: VerdictEvent, fault: Fault) -> Finding:
     """The finding as far as it takes no search."""
+    if fault.on_ranks:
+        return finding_on_ranks(event, fault, fault.on_ranks)
     verification, span = event.verification, fault.span
     promised = fault.severity == "note" and fault.order > 1 and tested_order(event) >= fault.order
     pattern = pattern_of(verification, fault)
@@ -57,6 +60,8 @@ def question(event: VerdictEvent, fault: Fault, rule: str) -> Finding:
     """The note on a disagreement that has no grounds."""
     finding = first_draft(event, fault)
     finding.rule, finding.severity, finding.evidence["unconfirmed"] = rule, "note", fault.rule
+    if fault.on_ranks:
+        return finding
     finding.message = question_of(event.verification, fault, pattern_of(event.verification, fault))
     with standing(finding):
         small = shrink(event.verification, fault)

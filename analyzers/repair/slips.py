@@ -18,7 +18,7 @@ def look_for_slips(event: VerdictEvent) -> None:
     open_ones = [
         one
         for one in verification.questions
-        if grounds_of(replace(one.facts, slip=True)) and one.rule != RULE
+        if grounds_of(replace(one.facts, slip=True)) and one.rule != RULE and not one.on_ranks
     ]
     for fault in open_ones[:MOST_QUESTIONS]:
         try:

@@ -16,6 +16,7 @@ BUILT_IN = [
     "nonfinite-gradient",
     "backward-contract",
     "kernel-memory",
+    "collective-mismatch",
     "unconfirmed-gradient",
     "wrong-test-expectation",
     "missing-gradient-test",

@@ -34,6 +34,10 @@ def gaps(result: Verification, every: list[Trials], change: Change | None) -> It
             if passes == 1 and is_counted(loop) and result.trace.loops[loop] == 1:
                 where = place(operator, loop.span)
                 yield f"it agrees where the loop on {where} runs once, and no probe made it run again"
+    yield from changes_not_run(operator, agreeing, change)
+
+
+def changes_not_run(operator: Operator, agreeing: Trace, change: Change | None) -> Iterator[str]:
     if change is not None and (missed := list(dict.fromkeys(unrun(operator, agreeing, change)))):
         lines = ", ".join(place(operator, span) for span in missed[:MOST_LINES])
         more = f" and {len(missed) - MOST_LINES} more" * (len(missed) > MOST_LINES)

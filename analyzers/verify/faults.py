@@ -11,6 +11,7 @@ from analyzers.inputs.cases import Case
 from analyzers.interpreter.outcomes import Raised, Stop
 from analyzers.interpreter.state import Trace
 from analyzers.policy import Facts, Standing, grounds_of, verdict_of
+from analyzers.ranks.conventions import Convention, Shown
 from analyzers.results import SEVERITIES, Grounds, Severity, Status, Verdict
 from analyzers.runtime.contract import Breach, Offence
 from analyzers.syntax.tree import Lambda, Span, Stmt
@@ -47,6 +48,8 @@ class Fault:
     launch: str = ""
     #: The small edit that mends it, if one was needed for its grounds.
     fix: Any = None
+    #: What shows it, if it takes several ranks.
+    on_ranks: Shown | None = None
 
     @property
     def grounds(self) -> Grounds | None:
@@ -63,6 +66,7 @@ class Fault:
     def key(self) -> str:
         """The same for the same fault after lines move or the seed changes."""
         parameter = self.outcome.parameter if self.outcome and not self.breach and self.order == 1 else None
+        parameter = self.on_ranks.label if self.on_ranks else parameter
         verb = self.breach.message.partition(" ")[0] if self.breach else ""
         return ":".join([self.mode, str(self.order), parameter or "", verb])
 
@@ -120,6 +124,8 @@ class Verification:
     outcomes: list[Outcome] = field(default_factory=list)
     #: The parameters that get a gradient, by mode.
     differentiated: dict[str, set[str]] = field(default_factory=dict)
+    #: For a distributed operator: the convention that it met, by the key of each scene.
+    conventions: dict[str, Convention] = field(default_factory=dict)
     #: What all probes did together.
     trace: Trace = field(default_factory=Trace)
     #: What those did that agreed.

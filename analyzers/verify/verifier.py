@@ -20,6 +20,7 @@ from analyzers.syntax.tree import Span
 from analyzers.verify.blind import blind_faults, cut_off, unread_options
 from analyzers.verify.compare import Outcome, Status
 from analyzers.verify.coverage import unreached
+from analyzers.verify.distributed import measure_on_ranks
 from analyzers.verify.earning import gaps
 from analyzers.verify.faults import Fault, Premise, Verification
 from analyzers.verify.grounds import Grounding
@@ -48,7 +49,8 @@ def verify(
             operator.prepare()
         result.witnesses = Witnesses(operator, changed)
         with isolated(operator.project, math.inf) as result.trace:
-            Measurement(result, result.witnesses, seed, deep, before).make(change)
+            alone = Measurement(result, result.witnesses, seed, deep, before)
+            measure_on_ranks(result, seed, before, change, lambda: alone.make(change))
     except Breach as breach:
         span = breach.span or operator.span
         result.add(Fault("backward-contract", "error", span, breach=breach, facts=Facts(total=True)))

@@ -335,6 +335,6 @@ CALLS = {
     " | torch.uint8, torch.int8"
     " | torch.bfloat16, torch.float16 | torch.bool, torch.int32 | torch.float32, torch.long",
     "result_type": "i, 1.0 | x, 1j | x.float(), s | i, mask",
-    "get_default_dtype is_initialized": "",
+    "get_default_dtype": "",
     "broadcast_shapes": "(3, 1), (4,) | x.shape, () | (2,), (3,)",
 }

@@ -15,7 +15,7 @@ from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.library import Library
 from analyzers.interpreter.values import Builtin, Class, Function, Instance
 from analyzers.runtime.checkers import differentiate
-from analyzers.vocabulary.torch import TORCH, layers
+from analyzers.vocabulary.torch import TORCH, distributed, layers
 from analyzers.vocabulary.torch.history import is_grad_enabled, requires_grad
 from analyzers.vocabulary.wrappers import IDLE, SILENT, Wrapped, identity, passes_through
 
@@ -30,6 +30,7 @@ LIBRARY = Library(
         "torch.amp.autocast_mode": ("torch.amp",),
         "torch.nn.modules": ("torch.nn",),
         "torch.nn.modules.module": ("torch.nn",),
+        **distributed.ALIASES,
     }
 )
 
@@ -141,6 +142,7 @@ LIBRARY.names.update(
         ),
         "torch.autograd.InplaceFunction": LIBRARY.names[FUNCTION],
         **layers.NAMES,
+        **distributed.NAMES,
         "torch.ops": custom_ops.Operators(),
     }
 )

@@ -165,7 +165,7 @@ TABLE: Table = {
     "torch.get_default_dtype": lambda: DEFAULT_DTYPES["f"],
     "torch.broadcast_shapes": _broadcast_shapes,
     "cuda.is_available": lambda: is_on("cuda"),
-    "backends.mps.is_available distributed.is_initialized": lambda: False,
+    "backends.mps.is_available": lambda: False,
     "torch._assert torch._check": _check,
     "cuda.device_count": lambda: int(is_on("cuda")),
     "cuda.synchronize cuda.empty_cache": lambda device=None: None,
