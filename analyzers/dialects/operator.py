@@ -94,6 +94,8 @@ class Operator:
         #: evidence about inputs and for names, and blame starts at the rules.
         self.forwards: list[Function] = []
         self.rules: list[Function] = []
+        #: Its own rule for `vmap`, if it has one.
+        self.batching_rule: Function | None = None
         #: Docstrings and other prose that may tell its intent.
         self.prose = ""
         #: How call sites spell it, such as `Swish.apply`, if they pass `parameters` in order.
@@ -117,6 +119,10 @@ class Operator:
 
         A parameter that `tangents` lacks is constant. Only those in `tangent_parameters` are given.
         """
+        raise NotImplementedError
+
+    def batched(self, arguments: Arguments, axes: dict[str, int], size: int) -> tuple[Any, Any]:
+        """What `batching_rule` returns for arguments that have a batch on these axes: outputs and theirs."""
         raise NotImplementedError
 
     def tangent_parameters(self) -> set[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -420,7 +421,8 @@ def map_leaves(change: Callable[[Array], Any], value: Any) -> Any:
     if isinstance(value, Array):
         return change(value)
     if isinstance(value, dict):
-        return {key: map_leaves(change, item) for key, item in value.items()}
+        entries = {key: map_leaves(change, item) for key, item in value.items()}
+        return OrderedDict(entries) if isinstance(value, OrderedDict) else entries
     if isinstance(value, list):
         return [map_leaves(change, item) for item in value]
     if isinstance(value, tuple) and leaves(value):

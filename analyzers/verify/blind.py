@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from analyzers.inputs.cases import Case, Probe
 from analyzers.inputs.naming_clues import kind_by_name
 from analyzers.inputs.sampling import Data, draw_cotangents
 from analyzers.interpreter.outcomes import Raised, Unsupported
-from analyzers.interpreter.state import run
+from analyzers.interpreter.state import Trace, run
 from analyzers.policy import Facts
 from analyzers.results import Severity
 from analyzers.runtime.contract import Breach, Offence, WrongShape
@@ -60,6 +60,22 @@ def cut_off(runs: Sequence[Run]) -> Iterator[Fault]:
             )
             fault.facts, fault.witness = Facts(witnessed=True), witness.place(call)
             yield fault
+
+
+def never_given(operator: Operator, given: Set[str], trace: Trace) -> Iterator[Fault]:
+    """A gradient is written under a test of `requires_grad` that fails though every input requires one."""
+    lost = [one.name for one in operator.parameters if one.has_gradient and one.name not in given]
+    for node in tree.walk(*(rule.node for rule in operator.rules[:1])) if lost else ():
+        if isinstance(node, tree.If):
+            is_refused = node in trace.executed and node.body[0] not in trace.executed
+        elif isinstance(node, tree.Conditional):
+            is_refused = node.otherwise in trace.taken and node.then not in trace.taken
+        else:
+            continue
+        if is_refused and isinstance(node.test, tree.Attribute) and node.test.name == "requires_grad":
+            why = f"`{tree.dotted(node.test)}` is false there even when the input requires one"
+            breach = Breach(f"gives `{lost[0]}` no gradient: {why}", kind=Offence.LOSES_GRADIENT)
+            yield Fault("backward-contract", "error", node.test.span, breach=breach, facts=Facts(total=True))
 
 
 def gradients(operator: Operator, case: Case, scale: float = 1) -> dict[str, Data | None]:

@@ -8,6 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from analyzers.dialects.hints import comments_on
+from analyzers.dialects.inputs import Floats
 from analyzers.dialects.operator import Operator
 from analyzers.inputs.cases import Case
 from analyzers.interpreter.outcomes import OutOfReach, Raised, Stop, Unsupported
@@ -17,7 +18,8 @@ from analyzers.policy import Facts
 from analyzers.runtime.contract import Breach, Offence
 from analyzers.source.change import Change
 from analyzers.syntax.tree import Span
-from analyzers.verify.blind import blind_faults, cut_off, unread_options
+from analyzers.verify.batching import batching_faults
+from analyzers.verify.blind import blind_faults, cut_off, never_given, unread_options
 from analyzers.verify.compare import Outcome, Status
 from analyzers.verify.coverage import unreached
 from analyzers.verify.distributed import measure_on_ranks
@@ -157,6 +159,11 @@ class Measurement:
             *(one.own_trace for one in grounding.agreeing),
         ]:
             result.agreeing.absorb(trace)
+        if trials.mode == "vjp" and trials.base_agrees:
+            arrays = {slot.parameter for slot in trials.base.slots if isinstance(slot.spec, Floats)}
+            spared = trials.differentiated | trials.base.constant | (trials.base.inputs.keys() - arrays)
+            for fault in [*never_given(operator, spared, result.trace), *batching_faults(trials)]:
+                result.add(fault)
         self.every.append(trials)
 
     def go_higher(self) -> None:

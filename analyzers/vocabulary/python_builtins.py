@@ -83,7 +83,7 @@ def extreme(symbol: str, *values: Any, key: Any = None, default: Any = MISSING) 
 
 
 def absolute(value: Any) -> Any:
-    if isinstance(value, Array):
+    if isinstance(value, Array) and "__abs__" not in value.flavor.methods:
         run.note_threshold(value.tensor, 0)
         return value.like(ops.abs(value.tensor))
     return abs(value) if isinstance(value, int | float | complex) else call(get_named(value, "__abs__"))

@@ -7,6 +7,7 @@ import itertools
 import math
 import string
 import sys
+from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
 from typing import Any
@@ -193,7 +194,7 @@ LIBRARY.define(
 LIBRARY.define(
     "",
     {
-        "collections.OrderedDict": lambda items=(), **more: {**to_dict(items), **more},
+        "collections.OrderedDict": lambda items=(), **more: OrderedDict({**to_dict(items), **more}),
         "collections.defaultdict": default_dict,
         "collections.deque": Deque,
         "copy.copy": shallow_copy,

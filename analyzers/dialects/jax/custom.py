@@ -18,12 +18,14 @@ from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING, Builtin, Object, Partial
 from analyzers.runtime.contract import Breach, Conventions, Miscount
 from analyzers.runtime.engine import FlatPullback, apply_custom, is_inexact, transpose
+from analyzers.runtime.recording import recorder
 from analyzers.syntax.tree import Span
 from analyzers.vocabulary.jax.avals import Zero
 from analyzers.vocabulary.jax.flavor import zeros_like
 from analyzers.vocabulary.jax.linearity import Flaw, following, is_tangent
 from analyzers.vocabulary.jax.primitives import Primitive
-from analyzers.vocabulary.jax.transforms import CONVENTIONS
+from analyzers.vocabulary.jax.staging import is_tracer
+from analyzers.vocabulary.jax.transforms import CONVENTIONS, IN_FORWARD_MODE
 from analyzers.vocabulary.jax.trees import map_tree
 from analyzers.vocabulary.lifting import known, to_ints
 from analyzers.vocabulary.wrappers import Wrapped, unwrapped
@@ -196,8 +198,11 @@ class CustomFunction(Object):
             return self.forward(given)
 
         live = [one for one in inputs if one.tensor.requires_grad]
+        has_static_tracer = any(map(is_tracer, leaves(self.constants(given))))
 
         def reverse(cotangents: list[Array | None]) -> list[Any]:
+            if has_static_tracer:
+                raise Breach("gets a tracer among its `nondiff_argnums` under `jit`, which JAX refuses")
             outputs, backward = self.pull_for(given, live)
             return per_leaf(dynamic, backward(self.cotangents(outputs, cotangents)))
 
@@ -205,10 +210,11 @@ class CustomFunction(Object):
             remaining = iter(tangents)
             nested = [map_leaves(lambda leaf: next(remaining), x) for x in dynamic]
             moving = [any(leaf is one for leaf in leaves(x) for one in live) for x in dynamic]
-            # Forward mode is computed by transposing too, so a flaw is no fault of the caller's.
-            outputs, pushed, _ = self.push(
+            outputs, pushed, flaw = self.push(
                 given, [t if m else None for t, m in zip(nested, moving, strict=True)]
             )
+            if flaw is not None and recorder() is not None and not IN_FORWARD_MODE.get():
+                self.check_transpose(flaw)
             return per_leaf(outputs, pushed)
 
         pull: FlatPullback = reverse if "vjp" in self.modes else transpose(linear, inputs, self.conventions)

@@ -293,7 +293,13 @@ class Invocation:
                 message = f"returns {type_name(gradient)} for argument {place}, not a tensor or None"
             else:
                 message = f"returns a gradient for argument {place}, which is not a tensor"
-            raise Breach(message, return_span(self.rules.backward), kind=Offence.NOT_AN_ARRAY)
+            # Other values may come of an argument that was taken for a number, but a zero stands for None.
+            is_zero = is_tensor(value) and type(gradient) in (int, float) and gradient == 0
+            raise Breach(
+                message,
+                return_span(self.rules.backward),
+                kind=Offence.COUNT if is_zero else Offence.NOT_AN_ARRAY,
+            )
         return gradients[:count]
 
     def by_argument(self, gradients: list[Array | None]) -> list[Any]:

@@ -29,7 +29,16 @@ from analyzers.interpreter.evaluation import evaluate_or_opaque
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.scopes import BlockScope, LazyScope
 from analyzers.interpreter.state import run
-from analyzers.interpreter.values import MISSING, Builtin, Class, Function, Instance, Opaque, Partial
+from analyzers.interpreter.values import (
+    MISSING,
+    Builtin,
+    Class,
+    Function,
+    Instance,
+    Namespace,
+    Opaque,
+    Partial,
+)
 from analyzers.runtime.contract import Breach, Offence
 from analyzers.runtime.engine import is_inexact, without_unused
 from analyzers.syntax import tree
@@ -147,6 +156,8 @@ class TorchOperator(Operator):
         if written.registered:
             self.read_schema()
         self.find_options()
+        if not written.registered and not self.options and not self.enclosing and self.rest is None:
+            self.batching_rule = unwrapped(class_member(self.cls, "vmap"))
         if ONCE in self.rules[0].attributes:
             self.higher_order = "none"
         elif any(
@@ -157,6 +168,15 @@ class TorchOperator(Operator):
         self.prose += "\n".join(
             tree.docstring(function.node.body) for function in [*self.forwards, *self.rules]
         )
+
+    def batched(self, arguments: Arguments, axes: dict[str, int], size: int) -> tuple[Any, Any]:
+        info = Namespace({"batch_size": size, "randomness": "error"})
+        values = [arguments.get(one.name, one.default) for one in self.inputs]
+        in_dims = tuple(axes.get(one.name) for one in self.inputs)
+        result = invoke(get_attribute(self.cls, "vmap"), [info, in_dims, *values], {})
+        if not isinstance(result, tuple) or len(result) != 2:
+            raise Unsupported("its `vmap` does not return a pair")
+        return result[0], result[1]
 
     def read_schema(self) -> None:
         self.keywords = keyword_parameters(self.written)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -21,6 +22,7 @@ from analyzers.vocabulary.jax.avals import aval_of
 from analyzers.vocabulary.jax.flavor import array, on_values, zeros_like
 from analyzers.vocabulary.jax.linearity import spoiled, trusted
 from analyzers.vocabulary.jax.shapes import pick
+from analyzers.vocabulary.jax.staging import staging
 from analyzers.vocabulary.jax.trees import Closure, map_tree, structure, tree_leaves
 from analyzers.vocabulary.jax.windows import window_places
 from analyzers.vocabulary.lifting import to_axes, to_axis, to_int, to_ints, to_number
@@ -28,10 +30,13 @@ from analyzers.vocabulary.numpy.binding import Table, only
 from analyzers.vocabulary.wrappers import Wrapped, passes_through
 from autograd_core import Tensor, is_recording, ops
 from autograd_core.differentiate import variable
+from autograd_core.modes import Scope
 
 CONVENTIONS = Conventions(conjugates=False, shares_buffers=False)
 #: What one pass of a loop is charged: its body is mostly long expressions, which are few steps.
 PASS_STEPS = 30
+#: `jax.jvp` is computed by transposing too, but asks nothing of a rule's linearity.
+IN_FORWARD_MODE = ContextVar("in_forward_mode", default=False)
 
 
 def arrays(tree: Any) -> Any:
@@ -131,7 +136,7 @@ def jvp(fun: Any, primals: Any, tangents: Any, has_aux: bool = False) -> tuple[A
     inputs, outputs, extra = _traced(fun, primals, has_aux)
     results, directions = _tensors(outputs), _paired(inputs, tuple(tangents))
     seeds = [Tensor(np.zeros_like(y.data), requires_grad=y.requires_grad) for y in results]
-    with run.mode(transparent=False), trusted():
+    with run.mode(transparent=False), trusted(), Scope((IN_FORWARD_MODE, True)):
         with with_gradient():
             found = pull_back(list(zip(results, seeds, strict=True)), _tensors(inputs), create_graph=True)
         pairs = [(g, tangent) for g, (_, tangent) in zip(found, directions, strict=True) if g is not None]
@@ -215,6 +220,17 @@ def transparent(name: str) -> Callable[..., Any]:
     return transform
 
 
+def jit(fun: Any = None, /, *arguments: Any, **options: Any) -> Any:
+    if not isinstance(fun, Function):
+        return transparent("jit")(fun) if fun is not None else Builtin("jax.jit", jit)
+
+    def staged(*given: Any, **named: Any) -> Any:
+        with staging():
+            return call(fun, *given, **named)
+
+    return Wrapped("jax.jit()", staged, fun.binds, inner=fun)
+
+
 def fori_loop(lower: Any, upper: Any, body_fun: Any, init_val: Any) -> Any:
     state, step = arrays(init_val), to_number(lower)
     while step < to_number(upper):
@@ -293,6 +309,7 @@ TRANSFORMS: Table = {
     "jacobian": _differentiator(_jacobian),
     "jacrev": _differentiator(_jacobian),
     "grad": _differentiator(_gradient),
+    "jit": jit,
     "jvp": jvp,
     "linear_transpose": lambda fun, *primals: vjp(fun, *map_tree(lambda x: aval_of(x).zeros(), primals))[1],
     "linearize": linearize,
@@ -300,7 +317,7 @@ TRANSFORMS: Table = {
     "vjp": vjp,
     "vmap": vmap,
 }
-TRANSFORMS.update({name: transparent(name) for name in ("checkpoint", "jit", "named_call", "remat")})
+TRANSFORMS.update({name: transparent(name) for name in ("checkpoint", "named_call", "remat")})
 LAX = on_values(
     {
         "associative_scan": associative_scan,
