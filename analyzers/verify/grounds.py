@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from analyzers.dialects.inputs import Omitted
 from analyzers.inputs.cases import Feature
 from analyzers.inputs.evidence import Support
 from analyzers.interpreter.arrays import leaves
@@ -114,8 +115,9 @@ class Grounding:
             return False
         if not self.trials.base_agrees:
             return True  # The same options, shapes and kinds of array agree only as the callers make them.
-        if isinstance(trial.outcome.stop, Miscount):
-            return True  # It counts on an optional argument being left out, as it is.
+        is_shorter = any(variant.case.inputs[name] == Omitted() for name in variant.changed)
+        if isinstance(trial.outcome.stop, Miscount) or (trial.outcome.stop and is_shorter):
+            return True  # It counts on as many arguments as its callers pass.
         fixed = [
             call.arguments or {}
             for run, call in calls
