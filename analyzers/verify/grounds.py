@@ -48,7 +48,8 @@ class Grounding:
         self.rescues: dict[Run, Rescue | None] = {}
 
     def as_called(self) -> str:
-        return f"it is used only {self.vouching[0].place(self.vouching[0].calls[0])}"
+        run = (self.vouching or self.runs)[0]
+        return f"it is used only {run.place(run.calls[0])}"
 
     def attach(
         self, fault: Fault, trial: Trial, inquires: bool = True, is_about_upstream: bool = False
@@ -77,6 +78,8 @@ class Grounding:
             facts = replace(facts, witnessed=facts.total and bool(self.evidence.hinted))
         if outcome.stop is None and not is_promised and is_unlike_real_calls(outcome, self.evidence):
             facts = replace(facts, witnessed=False, total=False)
+        if facts.ruled_out and not self.trials.base_agrees and all(one.is_loose for one in self.vouching):
+            facts = replace(facts, ruled_out=False)  # They may only hide it, which a slip would show.
         if outcome.trace.guessed:
             facts = replace(facts, witnessed=False, total=False)  # The guess may be what is wrong.
         fault.facts = facts
@@ -111,13 +114,17 @@ class Grounding:
     def is_ruled_out(self, trial: Trial) -> bool:
         """An option that the operator's own code names is never ruled out by going unused."""
         variant, calls = trial.variant, [(run, call) for run in self.vouching for call in run.calls]
-        if not calls or self.operator.public:
+        if self.operator.public:
+            return False
+        is_shorter = any(variant.case.inputs[name] == Omitted() for name in variant.changed)
+        if isinstance(trial.outcome.stop, Miscount) or (trial.outcome.stop and is_shorter):
+            # It counts on as many arguments as its callers pass.
+            made = [call for run in self.runs if run.caller.is_product for call in run.calls if call.pulls]
+            return bool(made) and not any(call.failure for call in made)
+        if not calls:
             return False
         if not self.trials.base_agrees:
             return True  # The same options, shapes and kinds of array agree only as the callers make them.
-        is_shorter = any(variant.case.inputs[name] == Omitted() for name in variant.changed)
-        if isinstance(trial.outcome.stop, Miscount) or (trial.outcome.stop and is_shorter):
-            return True  # It counts on as many arguments as its callers pass.
         fixed = [
             call.arguments or {}
             for run, call in calls

@@ -28,6 +28,8 @@ from autograd_core import NotDifferentiableError, Tensor, record
 
 #: As lenient as the comparison at one probe.
 RELATIVE, ABSOLUTE = 2e-3, 1e-4
+#: Within this share, two gradients differ by rounding alone.
+EXACT = 1e-6
 #: Later passes of a training loop start from values that the earlier ones have changed.
 MOST_PASSES = 2
 
@@ -61,6 +63,8 @@ class Run:
     #: The caller's result depends on the operator, so the upstream gradient is one that it can get.
     is_whole: bool = False
     gives_floats: bool = False
+    #: It agrees only within the tolerance, as a wrong term does among thousands of right ones.
+    is_loose: bool = False
     #: Whether learned parameters are moved away from their initial values, as training moves them.
     is_trained: bool = True
 
@@ -227,6 +231,8 @@ class Run:
             and true.gradients
         ]
         found = {showing_of(written, true, changes_input) for written, true in pairs[:MOST_PASSES]}
+        strictly = (showing_of(written, true, changes_input, EXACT) for written, true in pairs[:MOST_PASSES])
+        self.is_loose = Showing.DIFFERS in strictly
         return next((one for one in (Showing.DIFFERS, Showing.AGREES) if one in found), Showing.NOTHING)
 
 
@@ -249,7 +255,7 @@ def by_variable(one: Pass) -> dict[bytes, Data]:
     return found
 
 
-def showing_of(written: Pass, true: Pass, may_lose: bool) -> Showing:
+def showing_of(written: Pass, true: Pass, may_lose: bool, relative: float = RELATIVE) -> Showing:
     given, wanted = by_variable(written), by_variable(true)
     wanted = wanted if may_lose else {key: one for key, one in wanted.items() if key in given}
     scale = max((np.abs(one[np.isfinite(one)]).max(initial=0) for one in wanted.values()), default=0)
@@ -257,8 +263,8 @@ def showing_of(written: Pass, true: Pass, may_lose: bool) -> Showing:
         return Showing.NOTHING  # Nothing was at stake.
     for key, gradient in wanted.items():
         known = np.isfinite(gradient)
-        floor = ABSOLUTE * np.abs(gradient[known]).max(initial=0) + 1e-6 * scale
+        floor = min(ABSOLUTE, relative) * np.abs(gradient[known]).max(initial=0) + 1e-6 * scale
         error = np.abs(given.get(key, 0) - gradient)
-        if not np.all((error <= RELATIVE * np.abs(gradient) + floor)[known]):
+        if not np.all((error <= relative * np.abs(gradient) + floor)[known]):
             return Showing.DIFFERS
     return Showing.AGREES if all(np.isfinite(one).all() for one in wanted.values()) else Showing.NOTHING

@@ -35,6 +35,8 @@ ENTRIES: dict[str, type[Entry]] = {
 NEAR, FAR = (1, 5, 12_000), (4, 24, 90_000)
 #: Of each level, so that many wrappers cannot keep the tests further out from being run.
 MOST_IN_LEVEL = 10
+#: Among no more elements than this, one wrong term cannot hide within the tolerance.
+FEW = 200
 
 
 class Invention(Climb[Run]):
@@ -109,17 +111,18 @@ class Witnesses:
             run = self.invent(entry, entry.settings[place], resizing) if place < len(entry.settings) else None
             if run is None:
                 return
-            if isinstance(run.stop, TooLarge) and len(resizing.too_large if resizing else ()) < len(
-                STRENGTHS
-            ):
-                # The constants of its module are evaluated once, so they take modules of their own.
-                counts = [*(resizing.too_large if resizing else ()), run.stop.count]
-                project, resizing = project.afresh(), Resizing(self.operator.reach(), counts)
-                continue
-            if run.calls:
+            counts: list[int] = resizing.too_large if resizing else []
+            can_shrink = len(counts) < len(STRENGTHS)
+            count = run.stop.count if isinstance(run.stop, TooLarge) and can_shrink else 0
+            if run.calls and not count:
                 yield run.compare()
-            self._steps += run.steps
-            place += 1
+                self._steps += run.steps
+                count = largest_argument(run) if run.is_loose and run.showing is Showing.AGREES else 0
+            if count > FEW and can_shrink:
+                # The constants of its module are evaluated once, so they take modules of their own.
+                project, resizing = project.afresh(), Resizing(self.operator.reach(), [*counts, count])
+            else:
+                place += 1
 
     def entry(self, project: Project, caller: Caller, resizing: Resizing | None) -> Entry | None:
         entry = ENTRIES[caller.kind](project, caller, self.operator)
@@ -138,6 +141,10 @@ class Witnesses:
         best = invention.best(invention.first_guess())
         self._steps += invention.steps
         return best.result if best else None
+
+
+def largest_argument(run: Run) -> int:
+    return max((array.data.size for call in run.calls for array in call.inputs), default=0)
 
 
 def is_finite(call: Call) -> bool:

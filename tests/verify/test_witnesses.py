@@ -157,3 +157,10 @@ def test_shrinking_keeps_odd_and_divisible(strength):
     assert all(
         shrunk(a, *strength) % shrunk(b, *strength) == 0 for a, b in [(4096, 128), (768, 12), (320, 5)]
     )
+
+
+def test_a_rule_may_count_on_the_arguments_that_its_wrapper_always_passes():
+    backward = "return g * ctx.k, (g * ctx.x).sum() if ctx.needs_input_grad[1] else None"
+    source = function("x, k=2.0", "ctx.x, ctx.k = x, k; return x * k", backward)
+    assert result_of(source).verdict == "wrong"
+    assert result_of(source + "def scale(x):\n    return Op.apply(x, 3.0)\n").verdict == "verified"
