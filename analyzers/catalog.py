@@ -126,7 +126,7 @@ VOCABULARIES = {
     "paddle": "analyzers.vocabulary.paddle",
     "tinygrad": "analyzers.vocabulary.tinygrad",
     **dict.fromkeys(("distutils", "packaging", "pkg_resources"), "analyzers.vocabulary.versions"),
-    **dict.fromkeys(("absl", "parameterized", "pytest", "unittest"), "analyzers.vocabulary.testing"),
+    "random": "analyzers.vocabulary.python_random",
     "chex": "analyzers.vocabulary.chex",
     "einops": "analyzers.vocabulary.einops",
     "six": "analyzers.vocabulary.six",
@@ -138,6 +138,8 @@ VOCABULARIES = {
     "triton": "analyzers.vocabulary.triton",
     **dict.fromkeys(("pywt", "transformers"), "analyzers.vocabulary.torch.companions"),
 }
+#: The packages that offer tests something, which is all in one table.
+TESTING = ("absl", "chex", "mxnet", "numpy", "parameterized", "pytest", "tensorflow", "torch", "unittest")
 
 
 @cache
@@ -149,4 +151,5 @@ def all_dialects() -> list[DialectEntry]:
 def library_modules(package: str) -> list[str]:
     """The modules that define names under `package`; a dialect's own come first."""
     modules = [entry.module for entry in all_dialects() if package in entry.packages]
-    return [*modules, VOCABULARIES[package]] if package in VOCABULARIES else modules
+    modules += [VOCABULARIES[package]] if package in VOCABULARIES else []
+    return [*modules, "analyzers.vocabulary.testing"] if package in TESTING else modules

@@ -5,19 +5,13 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from analyzers.coverage.blocks import Block
-from analyzers.coverage.spellings import spellings_of
 from analyzers.coverage.suite import Suite
+from analyzers.coverage.tally import Tally
 from analyzers.source.kinds import is_product, is_test_file
 from analyzers.syntax.outline import outline
 
-if TYPE_CHECKING:
-    from analyzers.events import OperatorEvent
-
-#: No rule asks for more.
-HIGHEST_ORDER = 2
 #: How many files may lie between an operator and its test.
 HOPS = 3
 MOST_FILES = 40
@@ -27,45 +21,32 @@ MOST_NAMES = 100
 REGISTERED = re.compile(r"""^@[\w.]*register\w*\((?:name=)?["'](\w+)""", re.MULTILINE)
 
 
-def tested_order(event: OperatorEvent) -> int:
-    """The highest order, up to 2, to which a test differentiates the operator; 0 for no test."""
-    operator, cache = event.operator, event.project.cache
-    home = operator.span.path if operator.span.path.endswith(".py") else ""
-    key = ("tested order", spellings_of(operator), home)
-    if key not in cache:
-        changed = [file.path for file in event.change.files if file.path] if event.change else []
-        cache[key] = Search(Suite.of(event.project), home).highest_order(set(key[1]), changed)
-    return int(cache[key])
-
-
 class Search:
-    def __init__(self, suite: Suite, home: str) -> None:
-        self.suite = suite
+    def __init__(self, suite: Suite, home: str, tally: Tally) -> None:
+        self.suite, self.tally = suite, tally
         #: The operator's file, if Python code there can wrap it.
         self.home = home
-        self.order = 0
         self.names: set[str] = set()
 
-    def highest_order(self, names: set[str], changed: Iterable[str]) -> int:
+    def follow(self, names: set[str], changed: Iterable[str]) -> None:
         fresh = names | (self.wrappers(self.home, names) if self.home else set())
         self.names = set(fresh)
         # The change's own tests usually settle it, with no search.
         nearby = [path for path in changed if path.endswith(".py") and is_test_file(path)]
         self.read_tests([*nearby, *filter(None, [self.home])])
         for hop in range(HOPS + 1):
-            if self.order == HIGHEST_ORDER or not fresh:
+            if self.tally.is_settled or not fresh:
                 break
             needles = sorted(fresh)[:MOST_NAMES]
             users = self.suite.snapshot.search(needles, [".py"], words=True) if self.home else []
             tests = filter(is_test_file, users) if self.home else self.suite.mentioning(needles)
             fresh = self.read_tests(self.nearest(tests))
             # A distant test may be an operator's only one, but is not one of its second derivative.
-            if hop < (HOPS, 1, 0)[self.order]:
+            if hop < (1 if self.tally.order or self.tally.is_in_doubt else HOPS):
                 for path in self.nearest(filter(is_product, users))[:MOST_WRAPPERS]:
                     fresh |= self.wrappers(path, self.names)
             fresh -= self.names
             self.names |= fresh
-        return self.order
 
     def nearest(self, paths: Iterable[str]) -> list[str]:
         """The likeliest files: those named after it or after gradients, then those beside it."""
@@ -99,17 +80,15 @@ class Search:
         return found - {"*"}
 
     def read_tests(self, paths: Iterable[str]) -> set[str]:
-        """Raises the order. Gives the helpers, fixtures and tables that other test files may use."""
+        """Adds them to the tally. Gives the helpers, fixtures and tables that other test files may use."""
         shared: set[str] = set()
         for path in paths:
-            if self.order == HIGHEST_ORDER:
+            if self.tally.is_settled:
                 break
-            is_suite = is_test_file(path)
-            for block in self.reached(path):
-                if is_suite or block.is_test or block.code.startswith("if __name__"):
-                    self.order = max(self.order, self.suite.order(path, block))
-                if is_suite and not re.search(r"(?:^|/)test_\w+\.py$|_test\.py$", path) and not block.owner:
-                    shared |= block.names
+            blocks = self.reached(path)
+            self.tally.add(path, blocks)
+            if is_test_file(path) and not re.search(r"(?:^|/)test_\w+\.py$|_test\.py$", path):
+                shared.update(name for block in blocks if not block.owner for name in block.names)
         return shared
 
     def reached(self, path: str) -> list[Block]:

@@ -9,15 +9,14 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from analyzers.coverage.blocks import Block, blocks_of
-from analyzers.coverage.orders import order_of
 from analyzers.limits import FILE_SIZE
 from analyzers.source.kinds import TEST_FOLDER, is_test_file
 
 if TYPE_CHECKING:
     from analyzers.interpreter.project import Project
 
-#: How many helpers may lie between a test and the call that differentiates.
-HELPER_DEPTH = 5
+#: How many ancestors of a test's class are read.
+ANCESTORS = 5
 #: Searching more folders than this one by one is slower than searching everything.
 MOST_FOLDERS = 30
 #: Outside test files, only a function with such a name is taken for a helper of tests.
@@ -32,7 +31,6 @@ class Suite:
         self._texts: dict[str, str] = {}
         self._definitions: dict[str, dict[str, list[Block]]] = {}
         self._offers: dict[str, dict[str, list[str]]] = {}
-        self._orders: dict[tuple[Block, int], int] = {}
 
     @classmethod
     def of(cls, project: Project) -> Suite:
@@ -114,7 +112,7 @@ class Suite:
         ]
         return [one for one in nearest if one != path]
 
-    def lineage(self, path: str, owner: Block, depth: int = HELPER_DEPTH) -> Iterator[Placed]:
+    def lineage(self, path: str, owner: Block, depth: int = ANCESTORS) -> Iterator[Placed]:
         """A class and those of its ancestors that are in test files."""
         yield path, owner
         for base in owner.bases if depth else ():
@@ -130,20 +128,11 @@ class Suite:
             found += [(place, method) for method in ancestor.methods if method.name in block.words]
         return [(place, helper) for place, helper in found if helper is not block]
 
-    def order(self, path: str, block: Block, depth: int = HELPER_DEPTH) -> int:
-        """The order to which a block differentiates, itself or through helpers."""
-        if (block, depth) not in self._orders:
-            helpers = self.helpers(path, block) if depth else []
-            known = frozenset(helper.name for _, helper in helpers if helper.is_function)
-            if block.methods or block.bases:
-                ancestors = list(self.lineage(path, block)) if depth else []
-                helpers += ancestors[1:] + [(at, method) for at, one in ancestors for method in one.methods]
-            order = order_of(block.code, known)
-            for place, helper in helpers:
-                if order < 2 and not helper.is_skipped:
-                    order = max(order, self.order(place, helper, depth - 1))
-            self._orders[block, depth] = order
-        return self._orders[block, depth]
+    def unread_bases(self, path: str, owner: Block) -> set[str]:
+        """The ancestors of a class whose source is not among the tests, but for unittest's own."""
+        bases = {base for _, one in self.lineage(path, owner) for base in one.bases}
+        plain = {"object", "unittest.TestCase", *["TestCase"] * ("from unittest import" in self.text(path))}
+        return {base for base in bases - plain if not self.lookup(path, base.rpartition(".")[2])}
 
 
 @lru_cache(maxsize=256)

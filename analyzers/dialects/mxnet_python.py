@@ -17,6 +17,7 @@ from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import Builtin, Class, Instance, Module
 from analyzers.syntax import tree
+from analyzers.vocabulary import mxnet_tests
 from analyzers.vocabulary.lifting import to_ints, to_shape
 from analyzers.vocabulary.mxnet import NDARRAY
 from analyzers.vocabulary.wrappers import SILENT, identity
@@ -60,6 +61,7 @@ LIBRARY = Library(
         "mxnet.operator.register": Builtin("register", lambda name: Builtin("register", identity)),
     }
 )
+LIBRARY.define("mxnet", mxnet_tests.FUNCTIONS)
 
 
 def discover(project: Project, path: str, wanted: Wanted) -> Iterator[Operator]:

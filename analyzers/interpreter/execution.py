@@ -59,6 +59,7 @@ def execute(statements: Sequence[tree.Stmt], scope: Scope) -> Signal | None:
 
 def skip(statement: tree.Stmt, unknown: Opaque, scope: Scope) -> Signal | None:
     """Stands in for a statement that cannot be interpreted."""
+    run.trace.skips = True
     for target in statement.targets if isinstance(statement, tree.Assign) else []:
         for part in target.items if isinstance(target, tree.Collection) else [target]:
             if isinstance(part, tree.Attribute):
@@ -272,10 +273,13 @@ def throw(node: tree.Raise, scope: Scope) -> None:
 
 
 def assertion(node: tree.Assert, scope: Scope) -> None:
+    if run.asserts and run.asserts(node, scope):
+        return
     try:
         with run.mode(guesses=False):
             holds = operations.truth(evaluation.evaluate(node.test, scope))
     except Unsupported:
+        run.trace.skips = True
         return  # It computes nothing, so one that cannot be read need not stop the check.
     if not holds:
         said = texts.for_message(evaluation.evaluate_or_opaque(node.message, scope)) if node.message else ""
@@ -307,6 +311,8 @@ def outer(node: tree.Outer, scope: Scope) -> None:
 
 
 def expression(node: tree.Evaluate, scope: Scope) -> None:
+    if run.asserts and run.asserts(node, scope):
+        return
     try:
         evaluation.evaluate(node.value, scope)
     except Unsupported as error:

@@ -22,7 +22,7 @@ from autograd_core.primitive import Primitive, Trait
 
 if TYPE_CHECKING:
     from analyzers.interpreter.project import Project
-    from analyzers.interpreter.values import Function
+    from analyzers.interpreter.values import Function, Scope
 
 BELOW, ABOVE = 1, 2
 #: A number below this is there to keep a denominator or a logarithm away from zero.
@@ -65,6 +65,8 @@ class Trace:
     writes: bool = False
     #: The conditions and decorators that could not be read and were guessed, each with the reason.
     guessed: dict[Span, str] = field(default_factory=dict)
+    #: It passed over a statement that could not be interpreted.
+    skips: bool = False
     #: Where it first took memory without filling it.
     unwritten: Span | None = None
     draws: int = 0
@@ -96,6 +98,7 @@ class Trace:
         self.tests_attributes |= inner.tests_attributes
         self.has_scalars |= inner.has_scalars
         self.writes |= inner.writes
+        self.skips |= inner.skips
         self.unwritten = self.unwritten or inner.unwritten
         self.draws += inner.draws
         if inner.launches is not None:
@@ -114,6 +117,8 @@ class Evaluation:
     #: In steps: statements, calls and loop passes.
     budget: float = STEPS
     seed: int = 0
+    #: Added to every seed, those that the reviewed code sets too.
+    salt: int = field(default=0, kw_only=True)
     #: Computing the reference: `detach`, `no_grad` and written rules must not cut or bend it.
     #: When false, gradients flow as in the framework's own engine.
     transparent: bool = False
@@ -134,6 +139,8 @@ class Evaluation:
     resize: Callable[[Constant], object] | None = None
     #: Makes each call of a reviewed function, so that it can answer for one that lacks its set-up.
     intercept: Callable[[Function, list[object], dict[str, object]], object] | None = None
+    #: Is offered each `assert` and each bare call, and says whether it has dealt with it.
+    asserts: Callable[[Stmt, Scope], bool] | None = None
     steps: int = 0
     depth: int = 0
     #: The statement being executed.
@@ -153,8 +160,10 @@ class Evaluation:
     def random(self) -> np.random.Generator:
         """The source of every random draw in reviewed code."""
         self.trace.draws += 1
+        if self.project and self.project.world.is_defining:
+            self.project.world.has_drawn = True
         if self.generator is None:
-            self.generator = np.random.default_rng(self.seed)
+            self.generator = np.random.default_rng(self.seed + self.salt)
         return self.generator
 
     def spend(self, steps: int = 1) -> None:

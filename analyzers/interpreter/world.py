@@ -90,6 +90,8 @@ class World:
         self._visited: dict[int, object] = {}
         self._pending: list[object] = []
         self._defining = False
+        #: A module's own statement drew random numbers, which no evaluation's seed changes.
+        self.has_drawn = False
 
     @property
     def is_defining(self) -> bool:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from analyzers.coverage import tested_order
+from analyzers.coverage import coverage_of
 from analyzers.events import VerdictEvent
 from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.repair.blame import Blame
@@ -33,7 +33,7 @@ def first_draft(event: VerdictEvent, fault: Fault) -> Finding:
     if fault.on_ranks:
         return finding_on_ranks(event, fault, fault.on_ranks)
     verification, span = event.verification, fault.span
-    promised = fault.severity == "note" and fault.order > 1 and tested_order(event) >= fault.order
+    promised = fault.severity == "note" and fault.order > 1 and coverage_of(event).order >= fault.order
     pattern = pattern_of(verification, fault)
     message = message_of(verification, fault, pattern, promised)
     severity = "error" if promised else fault.severity

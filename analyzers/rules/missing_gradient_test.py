@@ -12,8 +12,9 @@ class MissingGradientTest(MissingTestRule):
 
     It is said of an operator that the change adds, or whose wrong gradient it mends. Tests are found
     anywhere in the repository, through wrappers, modules, tables of operators, fixtures, base classes and
-    helpers; those of a C++ operator are looked for in Python. A test that only runs the forward, a skipped
-    test and a name in a comment do not count. Operators in tests, examples and docs need none.
+    helpers; those of a C++ operator are looked for in Python. They are interpreted, so one that only runs
+    the forward does not count. If one cannot be interpreted, the rule is silent. Operators in tests, examples
+    and docs need no test.
 
     The finding carries a pytest test that is ready to paste: seeded, in float64, on the inputs that gradvet
     found. For a surrogate, that test states the gradient's present values.

@@ -18,13 +18,17 @@ def cube(x):
 cube.defjvps(lambda t, y, x: t * 3 * x**2)
 """
 TABLE = """
+from jax.numpy import square
+from jax.test_util import check_grads
+from ops import cube
+
 OPS = [square]
 
 def test_all():
     for op in OPS:
         check_grads(op, (1.5,), order=1)
 """
-JOINED = {"ops.py": JAX, "test_ops.py": TABLE.replace("square", "square, cube")}
+JOINED = {"ops.py": JAX, "test_ops.py": TABLE.replace("[square]", "[square, cube]")}
 ESTABLISHED = {f"{name}.py": CUBE.replace("Cube", name.title()) for name in ("first", "second", "third")}
 #: How many operators at the base show what a project's habit is.
 HABIT = 3
@@ -98,14 +102,12 @@ class MissingHigherOrderTest(MissingTestRule):
 
 
 def adds_gradient_test(event: VerdictEvent) -> bool:
-    from analyzers.coverage.orders import order_of
+    from analyzers.coverage import coverage_of
 
-    for file in event.change.files if event.change and event.result.tested_order else ():
-        if file.path and is_test_file(file.path):
-            lines = event.project.text(file.path).split("\n")
-            if order_of("\n".join(lines[line - 1] for line in sorted(file.added) if line <= len(lines))):
-                return True
-    return False
+    return any(
+        not event.added(test.path).isdisjoint(range(test.line, test.end_line + 1))
+        for test in coverage_of(event).tests
+    )
 
 
 def stops_at_first_order(event: VerdictEvent) -> bool:

@@ -36,13 +36,16 @@ def cube_tested_by(check: str) -> dict[str, str]:
 
 
 def look_for_tests(event: VerdictEvent) -> int | None:
-    """Sets and gives the tested order. None in `check`, and for an operator that needs no gradient test."""
+    """The order beyond which no test goes. None in `check`, for an operator that needs no gradient test,
+    and where a test could not be run."""
     needs_tests = is_product(event.path) and event.operator.has_own_tests and not only_refuses(event)
     if event.change is not None and needs_tests:
-        from analyzers.coverage import tested_order
+        from analyzers.coverage import coverage_of
 
-        event.result.tested_order = tested_order(event)
-    return event.result.tested_order
+        coverage = coverage_of(event)
+        event.result.tested_order = coverage.order if coverage.is_whole or coverage.order else None
+        return coverage.order if coverage.is_whole else None
+    return None
 
 
 def only_refuses(event: VerdictEvent) -> bool:

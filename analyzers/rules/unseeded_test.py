@@ -136,15 +136,8 @@ def is_unseeded(suite: Suite, path: str, test: Block) -> bool:
     if not any(re.search(CHECKS_GRADIENTS, one.code) for one in [test, *helpers]):
         return False
     classes = list(suite.lineage(path, test.owner)) if test.owner else []
-    bases = {
-        base for _, one in classes for base in one.bases if not suite.lookup(path, base.rpartition(".")[2])
-    }
     # A framework's own test case usually seeds.
-    if (
-        bases
-        - {"object", "unittest.TestCase"}
-        - ({"TestCase"} if "from unittest import" in suite.text(path) else set())
-    ):
+    if test.owner and suite.unread_bases(path, test.owner):
         return False
     around = [block for _, one in classes for block in [one, *one.methods] if not block.is_test]
     return not any(SEEDS.search(one.code) for one in [*helpers, *around])

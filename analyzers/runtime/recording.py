@@ -67,6 +67,18 @@ class Pass:
     is_weighted: bool = False
     #: The core's clock when it began and ended; what it computed was born between.
     times: tuple[int, int] = (0, 0)
+    upstream: Sequence[Tensor] = ()
+
+
+@dataclass(eq=False)
+class Comparison:
+    """Two values that a test asserts to be equal."""
+
+    site: Span | None
+    sides: tuple[Data, Data]
+    #: The relative and the absolute difference that the test allows.
+    relative: float
+    absolute: float
 
 
 def history(roots: Sequence[Tensor]) -> list[Tensor]:
@@ -96,7 +108,11 @@ def frozen(array: Array) -> Array:
 
 class Recorder:
     def __init__(
-        self, forward: Span, parameters: Sequence[str], model: Recorder | None = None, every: bool = False
+        self,
+        forward: Span | None,
+        parameters: Sequence[str],
+        model: Recorder | None = None,
+        every: bool = False,
     ) -> None:
         """With a `model`, which is the record of the same run, the watched operator is differentiated through
         its forward instead of by its rule; with `every`, so are all the others."""
@@ -198,6 +214,9 @@ class Recorder:
 
         return watched
 
+    def compared(self, comparison: Comparison) -> None:
+        """Told of what a test asserts."""
+
     def share(self, arrays: Iterable[Array], call: Call | None = None) -> None:
         """The rule that is running gets these, and is not the only one to hold them."""
         for owner in [call] if call else self._open[-1:]:
@@ -215,10 +234,13 @@ class Recorder:
         this = Pass([variable.data for variable in variables], [variable.born for variable in variables])
         this.keeps_history = keeps_history
         this.is_weighted = any((cotangent.data != 1).any() for _, cotangent in pairs)
+        this.upstream = [cotangent for _, cotangent in pairs]
         births = [tensor.born for tensor in history([output for output, _ in pairs])]
         for other in self.passes:
             if other.reaches and any(other.times[0] < born < other.times[1] for born in births):
-                this.reaches, this.order = True, max(this.order, other.order + 1)
+                # Forward mode differentiates a pass for its upstream gradient, which is no higher order.
+                is_forward = set(map(id, variables)) <= set(map(id, other.upstream))
+                this.reaches, this.order = True, max(this.order, other.order + (not is_forward))
         self.passes.append(this)
         self._pass, start = this, tick()
         try:

@@ -1,4 +1,4 @@
-"""pytest, unittest and their companions, as far as they start a test or mark one. Nothing here judges."""
+"""pytest, unittest and their companions, as far as they start a test, mark one or compare values."""
 
 from __future__ import annotations
 
@@ -10,14 +10,20 @@ from analyzers.interpreter.containers import iterate
 from analyzers.interpreter.library import Library
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.values import Builtin, Function, Object
+from analyzers.vocabulary.assertions import Approximately, alike, rounded
 from analyzers.vocabulary.wrappers import IDLE, SILENT, passes_through
 
 ASSERTIONS = """
-    Equal NotEqual True False Is IsNot IsNone IsNotNone In NotIn IsInstance Less LessEqual Greater
-    GreaterEqual AlmostEqual ListEqual TupleEqual SequenceEqual DictEqual CountEqual Len AllClose Close
-    Allclose AllEqual ArraysEqual ArraysAllClose
+    NotEqual True False Is IsNot IsNone IsNotNone In NotIn IsInstance Less LessEqual Greater GreaterEqual
+    DictEqual CountEqual Len
 """
-CASES = "unittest.TestCase absl.testing.absltest.TestCase absl.testing.parameterized.TestCase"
+EQUALITIES = """
+    Equal ListEqual TupleEqual SequenceEqual AllClose Close Allclose AllEqual ArraysEqual ArraysAllClose
+"""
+CASES = """
+    unittest.TestCase absl.testing.absltest.TestCase absl.testing.parameterized.TestCase chex.TestCase
+    tensorflow.test.TestCase
+"""
 
 
 @dataclass(eq=False)
@@ -103,6 +109,7 @@ LIBRARY.define(
     "",
     {
         "pytest.mark.parametrize": parametrize,
+        "pytest.approx": Approximately,
         "pytest.param": lambda *values, **options: Param(values),
         "pytest.fixture": fixture,
         "pytest.skip": skip,
@@ -117,8 +124,17 @@ LIBRARY.define(
     },
 )
 LIBRARY.names |= {"pytest.mark.xfail": Expecting(), "unittest.expectedFailure": Expecting()}
+LIBRARY.define(
+    "numpy.testing", dict.fromkeys(("assert_allclose", "assert_array_equal", "assert_equal"), alike)
+)
+LIBRARY.define("numpy.testing", dict.fromkeys(("assert_almost_equal", "assert_array_almost_equal"), rounded))
+LIBRARY.define("torch.testing", dict.fromkeys(("assert_allclose", "assert_close"), alike))
+LIBRARY.define("chex", dict.fromkeys(("assert_trees_all_close", "assert_trees_all_equal"), alike))
+LIBRARY.define("mxnet.test_utils", dict.fromkeys(("assert_allclose", "assert_almost_equal"), alike))
 for case in CASES.split():
     LIBRARY.names |= {f"{case}.assert{name}": SILENT for name in ASSERTIONS.split()}
+    LIBRARY.define(case, {f"assert{name}": alike for name in EQUALITIES.split()})
+    LIBRARY.define(case, {"assertAlmostEqual": rounded})
     LIBRARY.names |= {f"{case}.setUp": SILENT, f"{case}.setUpClass": SILENT}
     LIBRARY.define(case, {"subTest": lambda *arguments, **options: IDLE, "skipTest": skip})
     LIBRARY.define(case, dict.fromkeys(("assertRaises", "assertRaisesRegex"), raises))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from analyzers.dialects.operator import Arguments
@@ -13,37 +12,55 @@ from analyzers.interpreter.calls import call, invoke
 from analyzers.interpreter.containers import iterate
 from analyzers.interpreter.evaluation import evaluate, evaluate_or_opaque
 from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.scopes import flatten
+from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING, Class, Function, Instance, Namespace, Scope
 from analyzers.syntax import tree
 from analyzers.vocabulary.testing import Expecting, Fixture, Parametrized
 from analyzers.witness.entries import Entry, some
 
-#: Enough for every value of each list to be used once, where the lists are short.
-MOST_SETTINGS = 4
 SET_UP = ("setUpClass", "setup_class", "setUp", "setup_method")
 
 
 class TestEntry(Entry):
     __test__ = False
+    #: Enough for every value of each list to be used once, where the lists are short.
+    most_settings = 4
+
+    def definition(self) -> tree.Define:
+        """A test that needs an optional package stands under `if` or `try`."""
+        found = definitions(self.scope.lower(self.caller.unit), self.caller.owner)
+        if not found:
+            raise Unsupported("its definition cannot be read")
+        return found[-1]
+
+    def method(self, cls: Class) -> tuple[Class, tree.Define]:
+        """The class that defines the test, and its definition there."""
+        for owner in cls.lineage:
+            if isinstance(owner, Class) and (found := definitions(owner.node.body, self.caller.member)):
+                return owner, found[-1]
+        raise Unsupported("its definition cannot be read")
 
     def prepare(self) -> None:
         definition = self.definition()
-        decorators, self.cls = list(definition.decorators), None
-        home: Scope = self.scope
+        decorators, self.cls, owner = list(definition.decorators), None, None
+        module = self.scope
+        home: Scope = module
         if self.caller.member:
             self.cls = self.defined()
             if not isinstance(self.cls, Class):
                 raise Unsupported("its class cannot be read")
-            home = Scope(self.scope, dict(self.cls.members))
-            members = (one for one in self.cls.node.body if isinstance(one, tree.Define))
-            definition = next(one for one in members if one.value.name == self.caller.member)
+            owner, definition = self.method(self.cls)
+            module = self.project.module(definition.span.path)
+            home = Scope(module, dict(owner.members))
             decorators += definition.decorators
+        self.written = definition
         # Its decorators only mark it, so they are read and not applied.
         marks = [evaluate_or_opaque(one, home) for one in decorators]
         if any(isinstance(mark, Expecting) for mark in marks):
             raise Unsupported("it is meant to fail")
-        self.function: Function = evaluate(definition.value, self.scope)
-        self.function.owner = self.cls
+        self.function: Function = evaluate(definition.value, module)
+        self.function.owner = owner
         self.names = self.take(self.function, bool(self.cls))
         self.fixtures: dict[str, Fixture] = {}
         tables = [mark.rows(self.names) for mark in marks if isinstance(mark, Parametrized)]
@@ -54,7 +71,10 @@ class TestEntry(Entry):
             [{name: one} for one in found.params] for name, found in self.fixtures.items() if found.params
         ]
         tables = [rows for rows in tables if rows]
-        count = min(max(map(len, tables), default=1), MOST_SETTINGS)
+        longest = max(map(len, tables), default=1)
+        count = min(longest, self.most_settings)
+        #: Some rows of its tables are left out.
+        self.is_sampled = count < longest
         self.settings = [
             {name: value for rows in tables for name, value in spread(rows, place, count).items()}
             for place in range(count)
@@ -86,8 +106,10 @@ class TestEntry(Entry):
         receiver = [] if self.cls is None else [Instance(self.cls)]
         for name in SET_UP:
             if self.cls is not None and class_member(self.cls, name) is not MISSING:
-                with suppress(Raised, Unsupported):
+                try:
                     call(get_attribute(receiver[0], name))
+                except (Raised, Unsupported):
+                    run.trace.skips = True
         made = {name: value for name, value in arguments.items() if name not in self.fixtures}
 
         def value_of(name: str, asker: str = "") -> Any:
@@ -105,6 +127,11 @@ class TestEntry(Entry):
 
         values = {name: value_of(name) for name in self.names if name in self.fixtures}
         invoke(self.function, receiver, some({**made, **values}, self.names))
+
+
+def definitions(statements: list[tree.Stmt], name: str) -> list[tree.Define]:
+    found = (one.statement for one in flatten(statements))
+    return [one for one in found if isinstance(one, tree.Define) and one.value.name == name]
 
 
 def spread(rows: list[Arguments], place: int, count: int) -> Arguments:

@@ -2,13 +2,23 @@
 
 import pytest
 
-from analyzers.coverage.orders import order_of
 from analyzers.coverage.spellings import in_derivatives_yaml, in_mxnet, in_paddle
+from analyzers.rules.missing_higher_order_test import JAX
 from analyzers.rules.missing_tests import CUBE
 from tests.support import check_source, review_sources
 
 WRAPPED = CUBE + "\ndef cube(x):\n    return Cube.apply(x)\n"
+HEADER = """
+import pytest, torch, unittest
+from pytest import fixture
+from torch import sin
+from torch.autograd import gradcheck, gradgradcheck
+from pkg.ops import Cube, cube
+parametrize = pytest.mark.parametrize
+x = torch.linspace(1, 2, 3, dtype=torch.float64, requires_grad=True)
+"""
 LAYER = """
+from torch.nn import Module
 from pkg.ops import cube as cubed
 
 class Layer(Module):
@@ -18,7 +28,7 @@ class Layer(Module):
 
 
 def order_with(others):
-    base = {"pkg/__init__.py": "", **others}
+    base = {path: HEADER * ("test" in path) + text for path, text in others.items()} | {"pkg/__init__.py": ""}
     report = review_sources(base, {**base, "pkg/ops.py": WRAPPED})
     return report.operators[0].tested_order
 
@@ -44,23 +54,48 @@ SUITES = {
     ),
     "wrapper": (1, "def test_a():\n    cube(x).sum().backward()"),
     "alias": (1, "from pkg.ops import cube as f\ndef test_a():\n    gradcheck(f, x)"),
-    "skipped on some machines": (1, "@pytest.mark.skipif(NO_GPU)\ndef test_a():\n    gradcheck(cube, x)"),
+    "skipped on some machines": (
+        1,
+        "@pytest.mark.skipif(not torch.cuda.is_available())\ndef test_a():\n    gradcheck(cube, x)",
+    ),
     "parametrised": (2, "@parametrize('f', [\n    Cube.apply,\n])\ndef test_a(f):\n    gradgradcheck(f, x)"),
     "parametrised by checker": (
         2,
         "@parametrize('check', [gradcheck, gradgradcheck])\ndef test_a(check):\n    check(cube, x)",
     ),
-    "table of names": (1, "OPS = ['cube']\ndef test_a():\n    for op in OPS:\n        gradcheck(get(op), x)"),
+    "table of names": (
+        1,
+        "from pkg import ops\nOPS = ['cube']\n"
+        "def test_a():\n    for op in OPS:\n        gradcheck(getattr(ops, op), x)",
+    ),
     "helper": (2, "def check(f):\n    gradgradcheck(f, x)\ndef test_a():\n    check(cube)"),
     "fixture": (1, "@fixture\ndef op():\n    return cube\ndef test_a(op):\n    gradcheck(op, x)"),
     "set-up": (
         1,
-        "class TestA(Case):\n  def setUp(self):\n    self.f = cube\n"
+        "class TestA(unittest.TestCase):\n  def setUp(self):\n    self.f = cube\n"
         "  def test_a(self):\n    gradcheck(self.f, x)",
     ),
     "base class": (
         2,
-        "class Base:\n  def test_a(self):\n    gradgradcheck(self.f, x)\nclass TestCube(Base):\n  f = cube",
+        "class Base:\n  def test_a(self):\n    gradgradcheck(self.f, x)\n"
+        "class TestCube(Base):\n  f = staticmethod(cube)",
+    ),
+    "another function is differentiated": (0, "def test_a():\n    cube(x)\n    gradgradcheck(sin, x)"),
+    "a graph that is kept": (
+        1,
+        "def test_a():\n    torch.autograd.grad(cube(x).sum(), x, create_graph=True)",
+    ),
+    "a graph that is used": (
+        2,
+        "def test_a():\n    torch.autograd.grad(cube(x).sum(), x, create_graph=True)[0].sum().backward()",
+    ),
+    "an unknown checker": (None, "import kit\ndef test_a():\n    assert kit.examine(cube(x))"),
+    "an unknown checker calls it": (None, "import kit\ndef test_a():\n    kit.examine(cube)"),
+    "an unknown base class": (None, "import kit\nclass TestA(kit.OpTest):\n    f = cube"),
+    "on another device": (
+        None,
+        "def test_a():\n    y = cube(x)\n"
+        "    if torch.backends.mps.is_available():\n        y.sum().backward()",
     ),
 }
 
@@ -71,13 +106,13 @@ def test_one_file(order, text):
 
 
 def test_through_a_module_in_another_file():
-    test = "def test_a():\n    Layer()(x).sum().backward()"
+    test = "from pkg.layers import Layer\ndef test_a():\n    Layer()(x).sum().backward()"
     assert order_with({"pkg/layers.py": LAYER, "tests/test_layers.py": test}) == 1
 
 
-def test_through_the_name_in_a_registry():
+def test_a_name_in_a_registry_may_lead_to_a_test():
     files = {"pkg/layers.py": LAYER.replace("class", "@LAYERS.register('cubic')\nclass")}
-    assert order_with({**files, "test_a.py": "def test_a():\n    gradcheck(build('cubic'), x)"}) == 1
+    assert order_with({**files, "test_a.py": "def test_a():\n    gradcheck(build('cubic'), x)"}) is None
 
 
 def test_the_variables_of_an_example_lead_to_no_test():
@@ -91,10 +126,10 @@ def test_a_training_script_is_no_test():
 
 def test_through_a_table_and_a_helper_in_other_files():
     files = {
-        "tests/table.py": "OPS = [Info(cube)]",
+        "tests/table.py": "OPS = [cube]",
         "tests/helpers.py": "def check(op):\n    gradgradcheck(op, x)",
         "tests/test_all.py": "from table import OPS\nimport helpers\n"
-        "@ops(OPS)\ndef test_a(op):\n    helpers.check(op)",
+        "@parametrize('op', OPS)\ndef test_a(op):\n    helpers.check(op)",
     }
     assert order_with(files) == 2
 
@@ -103,7 +138,16 @@ def test_through_a_fixture_or_the_package_s_own_checker():
     fixture = "@fixture\ndef examine():\n    return lambda f: gradgradcheck(f, x)"
     assert order_with({"conftest.py": fixture, "test_a.py": "def test_a(examine):\n    examine(cube)"}) == 2
     test = "from pkg.tools import check_op\ndef test_a():\n    check_op(cube)"
-    assert order_with({"pkg/tools.py": "def check_op(f):\n    gradcheck(f, x)", "test_a.py": test}) == 1
+    assert (
+        order_with(
+            {
+                "pkg/tools.py": "import torch\ndef check_op(f):\n"
+                "    f(torch.ones(2, requires_grad=True)).sum().backward()",
+                "test_a.py": test,
+            }
+        )
+        == 1
+    )
 
 
 def test_check_does_not_look():
@@ -111,26 +155,55 @@ def test_check_does_not_look():
     assert (report.operators[0].tested_order, report.findings) == (None, [])
 
 
+JAX_HEADER = (
+    "import jax\nfrom jax.test_util import check_grads\nfrom ops import cube as f\ndef test_a():\n    "
+)
+HIPS = """
+from autograd.extend import defvjp, primitive
+
+@primitive
+def cube(x):
+    return x**3
+
+defvjp(cube, lambda ans, x: lambda g: g * 3 * x**2)
+"""
+HIPS_HEADER = JAX_HEADER.replace("import jax", "from autograd import grad").replace("jax.", "autograd.")
+
+
 @pytest.mark.parametrize(
     ("order", "code"),
     [
-        (0, "x.requires_grad_()\noptimizer.zero_grad()\nupgrade(x)"),
-        (1, "check_grads(f, (x,), order=1)"),
-        (1, "check_grads(f, (x,), 1)"),
-        (2, "check_grads(f, (x,), 2)"),
-        (2, "check_grads(f)(x)"),
-        (1, "jax.grad(f)(x)\njax.grad(g)(x)"),
-        (2, "jax.grad(jax.grad(f))(x)"),
-        (2, "jax.jacfwd(jax.vmap(jax.grad(f)))(x)"),
-        (2, "first = grad(f)\nsecond = grad(first)"),
-        (1, "g = autograd.grad(y, x, create_graph=True)"),
-        (2, "g = autograd.grad(y, x, create_graph=True)\ng.backward()"),
-        (2, "gradient_check.check_double_backward(f, x)"),
-        (1, "check_numeric_gradient(symbol, x)"),
+        (0, "jax.jit(f)(1.5)"),
+        (1, "check_grads(f, (1.5,), order=1)"),
+        (2, "check_grads(f, (1.5,), 2)"),
+        (1, "jax.grad(f)(1.5), jax.grad(f)(2.5)"),
+        (1, "jax.jvp(f, (1.5,), (1.0,))"),
+        (2, "jax.jvp(jax.grad(f), (1.5,), (1.0,))"),
+        (2, "jax.grad(jax.grad(f))(1.5)"),
+        (2, "jax.hessian(f)(1.5)"),
     ],
 )
-def test_orders(order, code):
-    assert order_of(code) == order
+def test_orders_in_jax(order, code):
+    report = review_sources(
+        {}, {"ops.py": JAX, "test_a.py": JAX_HEADER + code}, select=["missing-gradient-test"]
+    )
+    assert report.operators[0].tested_order == order
+
+
+@pytest.mark.parametrize(
+    ("order", "code"),
+    [
+        (1, "grad(f)(1.5)"),
+        (2, "grad(grad(f))(1.5)"),
+        (2, "check_grads(f)(1.5)"),
+        (1, "check_grads(f, order=1)(1.5)"),
+    ],
+)
+def test_orders_in_hips_autograd(order, code):
+    report = review_sources(
+        {}, {"ops.py": HIPS, "test_a.py": HIPS_HEADER + code}, select=["missing-gradient-test"]
+    )
+    assert report.operators[0].tested_order == order
 
 
 def test_python_names_of_compiled_operators():

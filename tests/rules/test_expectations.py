@@ -1,5 +1,6 @@
 """Closed-form derivatives in tests."""
 
+import math
 from textwrap import indent
 
 import pytest
@@ -12,8 +13,21 @@ import math, torch, jax, pytest
 import jax.numpy as jnp
 import numpy as np
 import torch.nn.functional as F
-from mxnet import nd
+from mxnet import autograd, nd
+from mxnet.test_utils import assert_almost_equal, random_arrays
 from ops import Cube, helper
+
+def check_order(order, f, formula, point=(0.3, 1.2)):
+    x = nd.array(point)
+    x.attach_grad()
+    weight = 1
+    with autograd.record():
+        y = f(x)
+        for _ in range(order):
+            upstream = nd.random.normal(shape=x.shape)
+            y = autograd.grad(y, x, upstream, create_graph=True)[0]
+            weight = weight * upstream
+    assert_almost_equal(y.asnumpy(), (formula(x) * weight).asnumpy())
 
 def test_it():
 """
@@ -63,11 +77,18 @@ FORMS = {
     ),
     "handed to a helper": (
         "def op(x):\n    return nd.log2(x)\ndef grad_grad_op(x):\n    return ?\n"
-        "for dim in range(3):\n    check_second_order_unary(random_arrays(dim), op, grad_grad_op)",
+        "for size in range(1, 3):\n    check_order(2, op, grad_grad_op, random_arrays((size,)) + 300)",
         "-1 / (x**2 * math.log(2))",
         "-1 / x**2",
     ),
-    "lambdas": ("check_gradient(lambda x: nd.tan(x), lambda x: ?)", "1 / nd.cos(x) ** 2", "1 / nd.cos(x)"),
+    "mxnet": (
+        "x = nd.array([1, 2])\nx.attach_grad()\nwith autograd.record():\n    y = x * x\ny.backward()\n"
+        "assert (x.grad.asnumpy() == np.array(?)).all()",
+        "[2, 4]",
+        "[1, 2]",
+    ),
+    "a reduction": (X + "(x * x).mean().backward()\nassert torch.allclose(x.grad, ?)", "x / 6", "x / 2"),
+    "lambdas": ("check_order(1, lambda x: nd.tan(x), lambda x: ?)", "1 / nd.cos(x) ** 2", "1 / nd.cos(x)"),
 }
 
 
@@ -90,8 +111,12 @@ SILENT = {
     "sums over the shape": X
     + "b = torch.tensor(1.0, requires_grad=True)\n(x + b).sum().backward()\nassert b.grad == 12",
     "tolerance": X + "x.sin().sum().backward()\nassert torch.allclose(x.grad, 0.9 * x.cos(), atol=0.2)",
-    "unknown order": "check_same(lambda x: nd.tan(x), lambda x: nd.sin(x))",
-    "a reference forward": "check_grad_matches(lambda x: nd.tan(x), lambda x: nd.sin(x) / nd.cos(x))",
+    "an unknown helper": "check_gradient(lambda x: nd.tan(x), lambda x: nd.sin(x))",
+    "one seed": "torch.manual_seed(0)\nx = torch.randn(1, requires_grad=True)\nx.sin().backward()\n"
+    "assert x.grad.item() == pytest.approx(0.0298, abs=1e-4)",
+    "two gradients": X + "(g,) = torch.autograd.grad(x.sin().sum(), x)\nx.cos().sum().backward()\n"
+    "assert torch.allclose(x.grad, g)",
+    "no gradient": X + "x.sum().backward()\nassert torch.allclose(x.sin(), x)",
 }
 
 
@@ -123,6 +148,16 @@ def test_slopes(f, slope):
 def test_the_wrong_row_of_a_table():
     (finding,) = review_sources({}, {"test_a.py": TABLE}, select=["wrong-test-expectation"]).findings
     assert finding.line == 5
+
+
+def test_the_finding_is_on_the_formula_and_leaves_the_upstream_gradient_out():
+    body = "def slope(x):\n    return nd.sin(x)\ncheck_order(1, nd.cos, slope)"
+    (finding,) = findings_on(body)
+    assert finding.line == HEADER.count("\n")
+    assert (
+        f"At x = 0.3 it expects {math.sin(0.3):.5g}, but the true value is {-math.sin(0.3):.5g}"
+        in finding.message
+    )
 
 
 def test_a_surrogate_may_be_expected():

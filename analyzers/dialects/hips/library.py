@@ -13,12 +13,16 @@ from analyzers.interpreter.attributes import get_attribute
 from analyzers.interpreter.calls import call, invoke
 from analyzers.interpreter.library import Library, lookup
 from analyzers.interpreter.outcomes import Unsupported
+from analyzers.interpreter.state import run
 from analyzers.interpreter.values import Builtin, Function
+from analyzers.runtime.checkers import check_function
+from analyzers.runtime.engine import pull_back, with_gradient
 from analyzers.vocabulary import scipy
 from analyzers.vocabulary.lifting import to_axes, to_ints
 from analyzers.vocabulary.numpy import NUMPY, functions
 from analyzers.vocabulary.numpy.binding import as_array
 from autograd_core import ops
+from autograd_core.differentiate import variable
 
 
 def _getval(value: Any) -> Any:
@@ -60,6 +64,30 @@ def _repeat_to_match_shape(g: Any, shape: Any, dtype: Any, axis: Any, keepdims: 
     return Array(ops.broadcast_to(aligned, sizes), NUMPY), math.prod(sizes[index] for index in reduced)
 
 
+def _gradient(function: Any, argnum: int = 0) -> Builtin:
+    """Of the sum of the function's result, as `grad` and `elementwise_grad` both are."""
+
+    def derived(*arguments: Any, **keywords: Any) -> Array:
+        given = list(arguments)
+        with with_gradient(), run.mode(transparent=False):
+            x = given[argnum] = Array(variable(tensor_of(given[argnum])), NUMPY)
+            y = tensor_of(invoke(function, given, keywords))
+            (slope,) = pull_back([(y, ops.ones_like(y).detach())], [x.tensor], create_graph=True)
+        return x.like(ops.zeros_like(x.tensor) if slope is None else slope)
+
+    return Builtin("autograd.grad()", derived)
+
+
+def _check_grads(function: Any, argnum: int = 0, modes: Any = None, order: int = 2) -> Builtin:
+    def check(*arguments: Any, **keywords: Any) -> None:
+        chosen = Builtin(
+            "function", lambda x: call(function, *arguments[:argnum], x, *arguments[argnum + 1 :], **keywords)
+        )
+        check_function(chosen, [as_array(NUMPY, arguments[argnum])], {}, order)
+
+    return Builtin("check_grads()", check)
+
+
 _ENGINE = ("autograd.extend",)
 LIBRARY = Library(
     aliases={
@@ -83,6 +111,9 @@ LIBRARY.define(
         "vspace": vspace,
         "SparseObject": lambda vs, mut_add: call(mut_add, call(get_attribute(vs, "zeros"))),
     },
+)
+LIBRARY.define(
+    "autograd", {"grad": _gradient, "elementwise_grad": _gradient, "test_util.check_grads": _check_grads}
 )
 LIBRARY.define("autograd.util", {"func": lambda method: method})
 LIBRARY.define("autograd.numpy", {"expand_dims": _expand_dims})

@@ -14,14 +14,11 @@ from analyzers.dialects.jax.primitives import PrimitiveOperator, linear_jvp
 from analyzers.dialects.jax.promises import SIGNATURES
 from analyzers.dialects.jax.registrations import PATTERN, Registration, decorated_with, registration_in
 from analyzers.dialects.operator import Operator, Wanted
-from analyzers.interpreter.arrays import leaves, map_leaves
-from analyzers.interpreter.calls import invoke
 from analyzers.interpreter.containers import iterate
 from analyzers.interpreter.library import Library
-from analyzers.runtime.checkers import differentiate
-from analyzers.runtime.engine import is_inexact
+from analyzers.runtime.checkers import check_function
+from analyzers.vocabulary.jax.transforms import arrays
 from analyzers.vocabulary.lifting import to_int
-from autograd_core.differentiate import variable
 
 if TYPE_CHECKING:
     from analyzers.interpreter.project import Project
@@ -30,8 +27,7 @@ __all__ = ["LIBRARY", "discover"]
 
 
 def check_grads(f: Any, args: Any, order: Any, *options: Any, **named: Any) -> None:
-    given = map_leaves(lambda x: x.like(variable(x.tensor)) if is_inexact(x) else x, list(iterate(args)))
-    differentiate(invoke(f, given, {}), [one.tensor for one in leaves(given)], to_int(order))
+    check_function(f, arrays(list(iterate(args))), {}, to_int(order))
 
 
 LIBRARY = Library(aliases={"jax.custom_derivatives": ("jax",)})

@@ -1,194 +1,211 @@
-"""Finds the closed-form derivatives in a test that are wrong."""
+"""Finds the closed-form derivatives in a test that are wrong, from the records of running it.
+
+Running it again with one thing changed tells what each side of a comparison depends on.
+"""
 
 from __future__ import annotations
 
-import ast
-import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from analyzers.coverage.blocks import Block
+from analyzers.coverage.tally import caller_of
 from analyzers.inputs.sampling import Data
+from analyzers.interpreter.arrays import Array
+from analyzers.interpreter.operations import binary
 from analyzers.interpreter.project import Project
-from analyzers.rules.reading.curves import Curve, Mismatch, at_points, differ, mismatch, true_derivative
-from analyzers.rules.reading.replay import Comparison, Local, Lost, Replay
-from analyzers.rules.reading.replayed import Value, number
-from analyzers.rules.reading.sources import Sources, dotted
-from autograd_core import NotDifferentiableError, Tensor, record
+from analyzers.interpreter.values import Builtin
+from analyzers.rules.reading.curves import Mismatch, differ
+from analyzers.runtime.recording import Comparison
+from analyzers.syntax import tree
+from analyzers.witness.rehearsals import Rehearsal, Stage, prepared
+from autograd_core import Tensor
 
-#: Words that give the order of a derivative, in its name or in the name of the helper that checks it.
-ORDER_WORDS = [
-    (3, r"(?:grad_?){3}|third|3rd|\bd(?:3|dd)[fy]"),
-    (2, r"(?:grad_?){2}|second|2nd|double|hess|\bd(?:2|d)[fy]|grad_?2"),
-    (1, r"grad|deriv|prime|first|\bd[fy](?:_?dx)?\b"),
-]
 MOST_ROWS = 12
-SHIFT = 1e-4
-#: A smaller difference may be within the tolerance that the test's helpers use.
-RELATIVE, ABSOLUTE = 0.02, 1e-3
+MOST_PLACES = 8
+#: A smaller difference may be a rounded constant, or what float32 loses.
+RELATIVE, ABSOLUTE = 0.02, 5e-7
+#: A value is multiplied by the first, and a gradient is also shifted by the second, to see what follows it.
+FACTOR, SHIFT = 1.5, 0.25
 
 
 class WrongExpectation(NamedTuple):
     #: Where the formula is.
-    node: ast.stmt | ast.expr
+    span: tree.Span
     order: int
     mismatch: Mismatch
     #: The operator whose rule gives the same wrong value, so that the test passes.
     accomplice: str | None = None
 
 
-def wrong_expectations(project: Project, path: str, test: ast.FunctionDef) -> Iterator[WrongExpectation]:
-    rows = rows_of(test)
-    found = [list(Examiner(project, path, test, row).examine()) for row in rows]
-    for row, wrong in zip(rows, found, strict=True):
-        # Where other rows are right, the fault is in this row.
-        place = None if (all(found) and len(rows) > 1) or len(row) < 2 else list(row.values())[-1]
-        yield from (one._replace(node=place or one.node) for one in wrong)
+def wrong_expectations(project: Project, path: str, test: Block) -> list[WrongExpectation]:
+    entry = prepared(project, caller_of(path, test), MOST_ROWS)
+    found: dict[int, WrongExpectation] = {}
+    if entry is None:
+        return []
+    for setting in entry.settings:
+        for wrong in Examiner(Rehearsal(entry, setting).start()).examine():
+            found.setdefault(wrong.span.line, wrong)
+    return list(found.values())
 
 
-def rows_of(test: ast.FunctionDef) -> list[dict[str, ast.expr]]:
-    """The cases of its first `parametrize` whose table is written in place."""
-    for decorator in test.decorator_list:
-        match decorator:
-            case ast.Call(function, [ast.Constant(str(header)), ast.List(rows) | ast.Tuple(rows)]):
-                names = re.findall(r"\w+", header)
-                cells = [
-                    row.elts if names[1:] and isinstance(row, ast.Tuple | ast.List) else [row] for row in rows
-                ]
-                if dotted(function).endswith("parametrize"):
-                    return [
-                        dict(zip(names, one, strict=True))
-                        for one in cells[:MOST_ROWS]
-                        if len(one) == len(names)
-                    ]
-    return [{}]
+def wrong_elements(comparison: Comparison) -> Data:
+    """In the shape of the larger side; the other may be one number."""
+    left, right = comparison.sides
+    if (
+        left.shape != right.shape and min(left.size, right.size) != 1
+    ) or "c" in left.dtype.kind + right.dtype.kind:
+        return np.zeros((), bool)
+    left, right = left.astype(float), right.astype(float)
+    size = np.maximum(np.abs(left), np.abs(right))
+    floor = ABSOLUTE + 1e-5 * size[np.isfinite(size)].max(initial=0) + 2 * comparison.absolute
+    return np.asarray(np.abs(left - right) > (RELATIVE + 2 * comparison.relative) * size + floor)
 
 
-def order_in(name: str) -> int | None:
-    return next((order for order, words in ORDER_WORDS if re.search(words, name.lower())), None)
+def same(left: Data, right: Data) -> bool:
+    return left.shape == right.shape and np.allclose(left, right, rtol=1e-6, atol=0, equal_nan=True)
+
+
+def bent(chosen: int, order: int, gradient: Tensor) -> Tensor:
+    return gradient * FACTOR + SHIFT if order == chosen else gradient
 
 
 class Examiner:
-    def __init__(self, project: Project, path: str, test: ast.FunctionDef, row: dict[str, ast.expr]) -> None:
-        self.project, self.test, self.row = project, test, row
-        self.sources = Sources(project, path)
+    def __init__(self, written: Rehearsal) -> None:
+        #: As the framework would run it, and with each custom operator differentiated through its forward.
+        self.written = self.true = written
+        self.model = written.record if written.record.outermost else None
+        if self.model:
+            self.true = Rehearsal(written.entry, written.setting, Stage(self.model)).start()
+
+    def again(self, place: int, seed: int = 0, **changes: Any) -> Comparison | None:
+        stage = Stage(self.model, place, **changes)
+        Rehearsal(self.true.entry, self.true.setting, stage, seed).start()
+        found = stage.comparisons[place:]
+        return found[0] if found and found[0].site == self.true.record.comparisons[place].site else None
 
     def examine(self) -> Iterator[WrongExpectation]:
-        try:
-            replay = self.replay()
-            for place, comparison in enumerate(replay.comparisons):
-                yield from self.compared(place, comparison, replay)
-            for call, given in list(replay.handovers):
-                yield from self.handed_over(call, given, replay)
-        except (Lost, NotDifferentiableError):
+        if self.true.trace.skips or self.true.entry.project.world.has_drawn or not self.true.order:
             return
+        sites = set()
+        for place, comparison in enumerate(
+            self.true.record.comparisons[: len(self.written.record.comparisons)]
+        ):
+            if comparison.site not in sites and wrong_elements(comparison).any():
+                sites.add(comparison.site)
+                yield from self.judge(place, comparison)
 
-    def replay(self, shift: float = 0.0, transparent: bool = True) -> Replay:
-        replay, self.sources.transparent = Replay(self.sources, shift), transparent
-        with record():
-            replay.run(self.test, self.row)
-        self.sources.transparent = True
-        return replay
-
-    def compared(self, place: int, comparison: Comparison, replay: Replay) -> Iterator[WrongExpectation]:
-        """For a test that takes the gradient itself."""
-        wrong = wrong_elements(comparison)
-        if not wrong.any():
+    def judge(self, place: int, comparison: Comparison) -> Iterator[WrongExpectation]:
+        side, order = self.gradient_in(place, comparison)
+        if not order or self.holds_for_one_seed(place, comparison, side):
             return
+        true = comparison.sides[side]
+        x = self.point(true)
         # At a kink, the test may expect the slope of either side, or one between.
-        true = comparison.computed.tensor.data
-        for shift in (SHIFT, -SHIFT):
-            for beside in self.replay(shift).comparisons[place : place + 1]:
-                wrong &= ~differ(beside.computed.tensor.data + 1, true + 1) & wrong_elements(beside)
-        engine = self.replay(transparent=False).comparisons[place : place + 1]
-        if not wrong.any() or not engine:
+        wrong = wrong_elements(comparison) & ~np.isin(x, [0.0, *self.true.trace.thresholds])
+        written, accomplice = self.written.record.comparisons[place], None
+        if wrong.shape != true.shape or not wrong.any() or written.sides[side].shape != true.shape:
             return
-        accomplice = None
-        if differ(engine[0].computed.tensor.data, true).any() and not (accomplice := self.accomplice()):
+        if differ(written.sides[side], true).any() and not (accomplice := self.accomplice()):
             return
-        claimed = np.broadcast_to(comparison.expected.tensor.data, true.shape)
+        claimed = np.broadcast_to(comparison.sides[1 - side], true.shape)
+        span, formula = self.formula(place, comparison, side)
         at = int(np.argmax(wrong))
-        x = next(
-            (one.tensor.data.flat[at] for one in replay.inputs if one.tensor.shape == true.shape), np.nan
+        # The test may multiply its formula by an upstream gradient, which is no part of the claim.
+        is_scaled = formula is not None and formula.shape == true.shape and claimed.flat[at]
+        scale = formula.flat[at] / claimed.flat[at] if is_scaled and formula is not None else 1
+        values = float(x.flat[at]), float(claimed.flat[at] * scale), float(true.flat[at] * scale)
+        found = Mismatch(*values, not differ(-claimed[wrong], true[wrong]).any())
+        yield WrongExpectation(span, order, found, None if wrong_elements(written).any() else accomplice)
+
+    def gradient_in(self, place: int, comparison: Comparison) -> tuple[int, int]:
+        """The side that is a gradient, and its order; 0 unless the other side is made of no gradient."""
+        found, moved = (0, 0), set()
+        for order in range(1, self.true.order + 1):
+            other = self.again(place, bend=partial(bent, order))
+            if other is None:
+                return 0, 0
+            for side, (before, after) in enumerate(zip(comparison.sides, other.sides, strict=True)):
+                found = (side, order) if same(before * FACTOR + SHIFT, after) else found
+                moved |= set() if same(before, after) else {side}
+        return found if len(moved) == 1 else (0, 0)
+
+    def holds_for_one_seed(self, place: int, comparison: Comparison, side: int) -> bool:
+        """gradvet's random numbers are not the test's, so a formula must follow them."""
+        if not self.true.trace.draws:
+            return False
+        other = self.again(place, seed=1)
+        if other is None or not wrong_elements(other).any():
+            return True
+        stays = [same(*pair) for pair in zip(comparison.sides, other.sides, strict=True)]
+        return stays[1 - side] and not stays[side]
+
+    def point(self, gradient: Data) -> Data:
+        """The input that the gradient belongs to; NaN where the test has rearranged it."""
+        for one in self.true.record.passes:
+            for x, found in zip(one.variables, one.gradients, strict=False):
+                if found is not None and same(found.ravel(), gradient.ravel()):
+                    return x.reshape(gradient.shape)
+        return np.full(gradient.shape, np.nan)
+
+    def formula(self, place: int, comparison: Comparison, side: int) -> tuple[tree.Span, Data | None]:
+        """The test's assignment or function that the expected value is proportional to, and what it gave."""
+        test = self.true.entry.written
+        own = set(tree.walk(test))
+        executed = [one for one in self.true.trace.executed if one in own]
+        owners = {
+            one: function.span
+            for function in tree.walk(*test.decorators, *test.value.body)
+            if isinstance(function, tree.Lambda)
+            for one in function.body
+        }
+        places: list[tree.Assign | tree.Return] = [
+            *(one for one in reversed(executed) if isinstance(one, tree.Assign) and one not in owners),
+            *(one for one in executed if isinstance(one, tree.Return) and one in owners),
+        ]
+        for statement in places[:MOST_PLACES]:
+            other, values = self.with_scaled(statement, place)
+            if (
+                other
+                and same(other.sides[side], comparison.sides[side])
+                and same(other.sides[1 - side], comparison.sides[1 - side] * FACTOR)
+            ):
+                return owners.get(statement, statement.span), values[
+                    -1
+                ] if statement in owners and values else None
+        site = comparison.site
+        return site if site and test.span.holds(site) else test.value.span, None
+
+    def with_scaled(
+        self, statement: tree.Assign | tree.Return, place: int
+    ) -> tuple[Comparison | None, list[Data]]:
+        original, values = statement.value, []
+        if original is None:
+            return None, []
+
+        def scaled(value: Any) -> Any:
+            values.extend([value.data] if isinstance(value, Array) else [])
+            return binary("*", value, FACTOR)
+
+        statement.value = tree.Call(
+            original.span, tree.Constant(original.span, Builtin("scaled", scaled)), [original]
         )
-        found = Mismatch(
-            float(x), float(claimed.flat[at]), float(true.flat[at]), not differ(-claimed, true).any()
-        )
-        passes = not wrong_elements(engine[0]).any()
-        node = comparison.expected.statement or comparison.call
-        yield WrongExpectation(node, comparison.computed.order, found, accomplice if passes else None)
+        try:
+            return self.again(place), values
+        finally:
+            statement.value = original
 
     def accomplice(self) -> str | None:
         """The operator that explains why the framework's gradient is not the true one, if that is a fault.
 
-        A surrogate or a `detach` explains it too, and a test is right to expect what those give.
+        A surrogate explains it too, and a test is right to expect what that gives.
         """
         from analyzers.rules.reading.forwards import is_meant_exactly, verifications_at
 
-        verifications = verifications_at(self.project, self.sources.entered)
+        entered = [one.span for one in self.written.trace.entered if one.span.path]
+        verifications = verifications_at(self.written.entry.project, entered)
         faulty = [one.operator.name for one in verifications if one.is_wrong]
         return faulty[0] if faulty and all(map(is_meant_exactly, verifications)) else None
-
-    def handed_over(self, call: ast.Call, given: list[Any], replay: Replay) -> Iterator[WrongExpectation]:
-        """For a test that hands a function and its derivatives to a helper."""
-        nodes = [*call.args, *(one.value for one in call.keywords)]
-        labels = ["" for _ in call.args] + [one.arg or "" for one in call.keywords]
-        functions = [
-            (node, label or (node.id if isinstance(node, ast.Name) else ""), value)
-            for written, label, item in zip(nodes, labels, given, strict=True)
-            for node, value in (
-                zip(written.elts, item, strict=True)
-                if isinstance(written, ast.List | ast.Tuple)
-                else [(written, item)]
-            )
-            if isinstance(value, Local) or callable(value)
-        ]
-        helper = dotted(call.func).rpartition(".")[2]
-        if (
-            len(functions) < 2
-            or order_in(functions[0][1])
-            or not re.match(r"_?(?:check|assert|verify|compare)", helper)
-        ):
-            return
-        forward = curve_of(replay, functions[0][2])
-        promised = order_in(helper)
-        for node, name, function in functions[1:]:
-            # A name such as `expected_grad` says less about the order than `check_second_order` does.
-            order = order_in(name) or (promised if len(functions) == 2 else None)
-            if order is None:
-                continue
-            order = max(order, promised or 0) if len(functions) == 2 else order
-            claimed, true = at_points(curve_of(replay, function)), true_derivative(forward, order)
-            found = mismatch(claimed, true)
-            is_other_order = any(
-                not mismatch(claimed, true_derivative(forward, other)) for other in {1, 2, 3} - {order}
-            )
-            is_reference = not mismatch(claimed, at_points(forward)) and not order_in(name)
-            if found is None or is_reference or (is_other_order and not promised):
-                continue
-            self.sources.transparent = False
-            engine, self.sources.transparent = true_derivative(forward, order), True
-            accomplice = None
-            if not differ(engine, true).any() or (accomplice := self.accomplice()):
-                place = function.node if isinstance(function, Local) else node
-                yield WrongExpectation(place, order, found, None if mismatch(claimed, engine) else accomplice)
-
-
-def curve_of(replay: Replay, function: Any) -> Curve:
-    def curve(x: Tensor) -> Tensor:
-        result = number(replay.apply(function, [Value(x)]))
-        if result is None or result.tensor.shape not in ((), x.shape):
-            raise Lost
-        return result.tensor
-
-    return curve
-
-
-def wrong_elements(comparison: Comparison) -> Data:
-    true, claimed = comparison.computed.tensor.data, comparison.expected.tensor.data
-    if claimed.shape not in ((), true.shape):
-        return np.zeros(true.shape, dtype=bool)
-    slack = 2 * comparison.tolerance
-    allowed = (RELATIVE + slack) * np.maximum(np.abs(true), np.abs(claimed)) + ABSOLUTE + slack
-    return np.asarray(np.isfinite(true) & np.isfinite(claimed) & (np.abs(true - claimed) > allowed))

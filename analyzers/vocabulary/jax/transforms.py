@@ -310,6 +310,9 @@ TRANSFORMS: Table = {
     "jacrev": _differentiator(_jacobian),
     "grad": _differentiator(_gradient),
     "jit": jit,
+    "hessian": lambda fun, argnums=0: _differentiator(_jacobian)(
+        _differentiator(_jacobian)(fun, argnums), argnums
+    ),
     "jvp": jvp,
     "linear_transpose": lambda fun, *primals: vjp(fun, *map_tree(lambda x: aval_of(x).zeros(), primals))[1],
     "linearize": linearize,

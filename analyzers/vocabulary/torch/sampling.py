@@ -26,7 +26,7 @@ class Generator(Object):
         self.seed(0)
 
     def seed(self, seed: Any) -> Generator:
-        self.source = np.random.default_rng(to_int(seed) % SEEDS)
+        self.source = np.random.default_rng(to_int(seed) % SEEDS + run.salt)
         return self
 
     def attribute(self, name: str) -> Any:
