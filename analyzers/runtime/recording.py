@@ -124,10 +124,21 @@ class Recorder:
         self.passes: list[Pass] = []
         #: The arrays that the code declares as parameters to learn.
         self.learned: list[Array] = []
+        #: Is applied to those that it declares from here on.
+        self.train: Callable[[Array], None] | None = None
         #: What the watched operator did.
         self.trace = Trace()
         self._open: list[Call] = []
         self._pass: Pass | None = None
+
+    @property
+    def is_inside_operator(self) -> bool:
+        return bool(self._open)
+
+    def learn(self, array: Array) -> None:
+        self.learned.append(array)
+        if self.train:
+            self.train(array)
 
     def enter(self, function: Function, values: Mapping[str, Any]) -> None:
         """Told of every function that starts."""

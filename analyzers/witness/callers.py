@@ -74,7 +74,7 @@ def callers_in_class(path: str, unit: Unit, owner: str, names: Set[str]) -> Iter
     methods = methods_of(unit)
     users = users_in_class(methods, names)
     # What a constructor or the class body picks, any method may use.
-    is_kept = any(name in users for name in ("", "__init__", "setUp", "setup", "setup_method"))
+    is_kept = any(name in users for name in ("", "__init__", "build", "setUp", "setup", "setup_method"))
     if tests := [name for name in methods if name.startswith("test") and is_test_file(path)]:
         yield from (Caller("test", path, unit, owner, name) for name in tests if is_kept or name in users)
     elif "backward" in methods and "ctx" in unit.mentions:

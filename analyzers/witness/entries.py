@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import doctest
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -12,10 +13,12 @@ import numpy as np
 from analyzers.dialects.inputs import Fixed, Floats, Input, Omitted
 from analyzers.dialects.operator import Arguments, Operator, Parameter, parameters_of
 from analyzers.inputs import naming_clues as clues
+from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.attributes import class_member, get_attribute
-from analyzers.interpreter.calls import invoke
+from analyzers.interpreter.calls import call, invoke
 from analyzers.interpreter.evaluation import evaluate
 from analyzers.interpreter.execution import execute
+from analyzers.interpreter.library import lookup
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.project import Project
 from analyzers.interpreter.values import MISSING, Class, Function, Module, Scope
@@ -23,12 +26,15 @@ from analyzers.runtime.engine import without_gradient
 from analyzers.runtime.recording import recorder
 from analyzers.syntax import tree
 from analyzers.syntax.python import ParseError, lower
+from analyzers.vocabulary import records
 from analyzers.vocabulary.wrappers import unwrapped
 from analyzers.witness.callers import Caller
 from autograd_core import Tensor
 
 #: A constructor's arguments are mostly sizes, so the sizes of the shapes that are tried come first.
 SIZES = (4, 3, 2, 6, 1, -1)
+#: How a constructor's parameter asks for a source of random numbers, and what makes one.
+GENERATORS = [(r"^rngs:|Rngs", "flax.nnx.Rngs"), (r"^(?:\w+_)?key: (?!str)|PRNGKey", "jax.random.key")]
 #: Examples take these for granted.
 CUSTOMARY = {
     "torch": "torch",
@@ -103,6 +109,10 @@ class MethodEntry(Entry):
         initialiser = class_member(self.cls, "__init__")
         if self.is_bound and isinstance(initialiser, Function) and initialiser.node.span.path:
             self.options = self.take(initialiser, 1)
+        elif self.is_bound and self.cls.fields is not None:
+            own = [one for one in fields_of(self.cls) if one.name not in self.names]
+            self.parameters += own
+            self.options = [one.name for one in own]
         for parameter in self.parameters:
             if parameter.name not in self.names:
                 parameter.choices = list(constructor_choices(parameter))
@@ -111,12 +121,36 @@ class MethodEntry(Entry):
         owner = invoke(self.cls, [], some(arguments, self.options)) if self.is_bound else self.cls
         if self.is_trained:
             train()
+        # A Keras layer is built by `__call__`, which takes its inputs by place.
+        if self.caller.member == "call" and class_member(self.cls, "__call__") is not MISSING:
+            first = list(some(arguments, self.names[:1]).values())
+            return invoke(owner, first, some(arguments, self.names[1:]))
         return invoke(get_attribute(owner, self.caller.member), [], some(arguments, self.names))
+
+
+def fields_of(cls: Class) -> Iterator[Parameter]:
+    """The arguments of a dataclass's constructor, less those that a library's base class adds."""
+    annotations = {
+        one.name: one.annotation
+        for base in reversed(cls.lineage)
+        if isinstance(base, Class) and base.node.span.path
+        for one in base.node.body
+        if isinstance(one, tree.Declare)
+    }
+    for spec in (one.values for one in records.fields(cls)):
+        if spec["init"] and spec["name"] in annotations and spec["default_factory"] is records.ABSENT:
+            default = MISSING if spec["default"] is records.ABSENT else spec["default"]
+            yield Parameter(spec["name"], default, annotations[spec["name"]])
 
 
 def constructor_choices(parameter: Parameter) -> Iterator[Input]:
     """None where the usual guess is as good."""
     kind = clues.kind_by_annotation(parameter.annotation) or clues.kind_by_name(parameter.name)
+    if maker := next(
+        (one for words, one in GENERATORS if re.search(words, f"{parameter.name}: {parameter.annotation}")),
+        None,
+    ):
+        yield Fixed(call(lookup(maker), 0))
     if parameter.default is not MISSING:
         yield Omitted()
     if parameter.default is MISSING and kind in (None, "count", "axis"):
@@ -129,12 +163,27 @@ def constructor_choices(parameter: Parameter) -> Iterator[Input]:
 def train() -> None:
     """A weight that starts at 1, or a bias at 0, would hide a missing factor or term."""
     random, watching = np.random.default_rng(0), recorder()
-    for array in watching.learned if watching else ():
+
+    def move(array: Array) -> None:
         data, noise = array.data, random.uniform(0.1, 0.3, array.shape) * random.choice([-1, 1], array.shape)
-        if data.ndim > 1 and np.array_equal(data, np.swapaxes(data, -1, -2)):
+        if (
+            data.ndim > 1
+            and data.shape[-1] == data.shape[-2]
+            and np.array_equal(data, np.swapaxes(data, -1, -2))
+        ):
             noise = (noise + np.swapaxes(noise, -1, -2)) / 2
-        with without_gradient():
-            array.write(Tensor(data * (1 + noise) if data.any() else data + noise))
+        moved = data * (1 + noise) if data.any() else data + noise
+        if array.flavor.mutable:
+            with without_gradient():
+                array.write(Tensor(moved))
+        else:
+            array.rebind(Tensor(moved, requires_grad=True))
+
+    if watching:
+        # Flax and Keras make their parameters in the first call.
+        watching.train = move
+        for array in watching.learned:
+            move(array)
 
 
 class ScriptEntry(Entry):

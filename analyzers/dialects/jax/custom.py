@@ -26,7 +26,7 @@ from analyzers.vocabulary.jax.linearity import Flaw, following, is_tangent
 from analyzers.vocabulary.jax.primitives import Primitive
 from analyzers.vocabulary.jax.staging import is_tracer
 from analyzers.vocabulary.jax.transforms import CONVENTIONS, IN_FORWARD_MODE
-from analyzers.vocabulary.jax.trees import map_tree
+from analyzers.vocabulary.jax.trees import is_module, known_leaves, map_tree
 from analyzers.vocabulary.lifting import known, to_ints
 from analyzers.vocabulary.wrappers import Wrapped, unwrapped
 
@@ -193,6 +193,8 @@ class CustomFunction(Object):
         given = self.completed(arguments, keywords)
         dynamic = self.dynamic(given)
         inputs = leaves(dynamic)
+        if any(map(is_module, known_leaves(dynamic))):
+            raise Unsupported("a module as the argument of a custom rule is not modelled")
         # A function that a rule applies to tangents is transposed as it is written.
         if not self.modes or ("vjp" not in self.modes and is_tangent(inputs)):
             return self.forward(given)

@@ -10,12 +10,15 @@ from analyzers.dialects.returns import return_span
 from analyzers.dialects.tensorflow.registered import CONVENTIONS
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.calls import call
+from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.values import MISSING, Builtin
 from analyzers.runtime.contract import Miscount
+from analyzers.runtime.recording import recorder
 from analyzers.vocabulary.jax.trees import structure
 from analyzers.vocabulary.lifting import known
 from analyzers.vocabulary.tensorflow import IS_NONE, TENSORFLOW, flatten
 from analyzers.vocabulary.tensorflow.flavor import tensor
+from analyzers.vocabulary.wrappers import unwrapped
 
 
 def regrouped(result: Any, inputs: list[Any], rule: Any) -> list[Any]:
@@ -36,6 +39,12 @@ class CustomGradient(WithGradient):
 
     def pull(self, arguments: list[Any]) -> tuple[Any, Backward]:
         outputs, rule = self.run(arguments)
+        if (
+            recorder()
+            and (source := unwrapped(rule))
+            and any(one.name == "variables" for one in source.node.parameters)
+        ):
+            raise Unsupported("gradients for the variables that a forward reads are not modelled")
 
         def backward(cotangents: Any) -> list[Any]:
             result = known(call(rule, *flatten(cotangents)))

@@ -201,11 +201,12 @@ class Examiner:
     def accomplice(self) -> str | None:
         """The operator that explains why the framework's gradient is not the true one, if that is a fault.
 
-        A surrogate explains it too, and a test is right to expect what that gives.
+        A surrogate explains it too, and a test is right to expect what that gives. So a test that agrees with
+        the rule is doubted only if the operator works element by element, where inputs hide no structure.
         """
         from analyzers.rules.reading.forwards import is_meant_exactly, verifications_at
 
         entered = [one.span for one in self.written.trace.entered if one.span.path]
         verifications = verifications_at(self.written.entry.project, entered)
-        faulty = [one.operator.name for one in verifications if one.is_wrong]
+        faulty = [one.operator.name for one in verifications if one.is_wrong and one.operator.elementwise]
         return faulty[0] if faulty and all(map(is_meant_exactly, verifications)) else None

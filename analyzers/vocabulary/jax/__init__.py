@@ -5,10 +5,20 @@ from __future__ import annotations
 from typing import Any
 
 from analyzers.interpreter.arrays import DTYPES, Array
-from analyzers.interpreter.library import Library, lookup
+from analyzers.interpreter.library import Library, Prelude, lookup
 from analyzers.interpreter.values import Builtin, Namespace
 from analyzers.vocabulary import numpy
-from analyzers.vocabulary.jax import arrays, avals, elementwise, internals, linalg, slicing, transforms, trees
+from analyzers.vocabulary.jax import (
+    arrays,
+    avals,
+    elementwise,
+    internals,
+    linalg,
+    random,
+    slicing,
+    transforms,
+    trees,
+)
 from analyzers.vocabulary.jax.flavor import FLOAT0, JAX, array
 from analyzers.vocabulary.jax.primitives import LAX, PRIMITIVES
 from analyzers.vocabulary.jax.windows import CONV_NUMBERS
@@ -63,6 +73,11 @@ HOMES = {
     "jax.scipy.special": "jax.ops.special",
     "jax.util": "jax.traceback_util",
 }
+INITIALISERS = """
+    constant glorot_normal glorot_uniform he_normal he_uniform kaiming_normal kaiming_uniform lecun_normal
+    lecun_uniform normal ones ones_init truncated_normal uniform variance_scaling xavier_normal xavier_uniform
+    zeros zeros_init
+"""
 
 
 def _aliases() -> dict[str, tuple[str, ...]]:
@@ -115,6 +130,8 @@ for table in (PUBLIC, PRIVATE):
 for module in ("lax", "slicing", "linalg", "windowed_reductions", "convolution"):
     # These modules say `map = safe_map`, which is not `lax.map`.
     LIBRARY.define(f"jax.lax.{module}", {"map": internals.UTIL["safe_map"]})
+LIBRARY.define("jax.random", random.FUNCTIONS)
+LIBRARY.names |= {f"jax.nn.initializers.{name}": Prelude("jax_init", name) for name in INITIALISERS.split()}
 LIBRARY.define("jax", {f"tree_{name}": function for name, function in trees.FUNCTIONS.items()})
 LIBRARY.define(
     "jax",

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
 
-from analyzers.interpreter.arrays import Record
+from analyzers.interpreter.arrays import Array, Record
+from analyzers.interpreter.attributes import class_member
 from analyzers.interpreter.calls import call
 from analyzers.interpreter.containers import iterate
 from analyzers.interpreter.operations import truth
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING, Builtin, Instance, Object, Partial
+from analyzers.vocabulary.copying import deep_copy
 from analyzers.vocabulary.lifting import known
 from analyzers.vocabulary.numpy.binding import Table
 
@@ -29,8 +31,36 @@ def keys_of(node: dict[Any, Any]) -> list[Any]:
     return list(node) if isinstance(node, OrderedDict) else sorted(node)
 
 
+def is_module(node: Any) -> bool:
+    """Whether it is of a prelude's class whose leaves are all the float arrays that it holds."""
+    return isinstance(node, Instance) and class_member(node.of, "__is_pytree__") is True
+
+
+def arrays_in(node: Any, found: dict[int, Array]) -> dict[int, Array]:
+    run.spend()
+    if isinstance(node, Array) and node.dtype.kind in "fc":
+        found[id(node)] = node
+    held = node.attributes if is_module(node) else node
+    for item in held.values() if isinstance(held, dict) else held if isinstance(held, list | tuple) else ():
+        arrays_in(item, found)
+    return found
+
+
+def refilled(module: Instance, items: list[Any]) -> Any:
+    module = module.attributes.get("<module>", module)
+    if not all(isinstance(item, Array) for item in items):
+        return Instance(module.of, {"<leaves>": items, "<module>": module})
+    olds = arrays_in(module, {})
+    for old, new in zip(olds.values(), items, strict=True):
+        # A variable of Flax is its own `value`.
+        new.extra = old.extra and {name: new if one is old else one for name, one in old.extra.items()}
+    return deep_copy(module, dict(zip(olds, items, strict=True)))
+
+
 def children(node: Any) -> list[Any] | None:
     """None for a leaf."""
+    if is_module(node):
+        return list(node.attributes.get("<leaves>") or arrays_in(node, {}).values())
     if isinstance(known(node), Instance):
         raise Unsupported(f"how a {node.of.name} is flattened as a pytree is not understood")
     run.spend()
@@ -40,6 +70,8 @@ def children(node: Any) -> list[Any] | None:
 
 
 def rebuilt(node: Any, items: list[Any]) -> Any:
+    if is_module(node):
+        return refilled(node, items)
     if isinstance(node, dict):
         kind = OrderedDict if isinstance(node, OrderedDict) else dict
         return kind(zip(keys_of(node), items, strict=True))

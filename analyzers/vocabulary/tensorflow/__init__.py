@@ -17,7 +17,7 @@ from analyzers.vocabulary.jax.trees import map_tree, structure, tree_leaves
 from analyzers.vocabulary.lifting import to_int, to_ints
 from analyzers.vocabulary.numpy import to_dtype
 from analyzers.vocabulary.numpy.binding import Table
-from analyzers.vocabulary.tensorflow import arrays, checks, elementwise
+from analyzers.vocabulary.tensorflow import arrays, checks, elementwise, training
 from analyzers.vocabulary.tensorflow.flavor import TENSORFLOW, Shape, on_values, tensor, to_numpy
 from analyzers.vocabulary.wrappers import IDLE, SILENT, passes_through
 
@@ -90,6 +90,7 @@ UNCACHED = Namespace({"ones_rank_cache": Builtin("cache", lambda: SILENT)})
 LIBRARY = Library(
     aliases={
         **{f"tensorflow.{module}": ("tensorflow",) for module in MODULES.split()},
+        "tensorflow.keras": ("keras",),
         "tensorflow.python.ops.linalg.linalg_impl": ("tensorflow.linalg",),
         f"{PROBABILITY}.prefer_static": ("tensorflow",),
     }
@@ -113,6 +114,7 @@ LIBRARY.define(
         "raw_ops.IgammaGradA": lambda a, x: FUNCTIONS["igamma_grad_a"](a, x),
     },
 )
+LIBRARY.define("tensorflow", training.FUNCTIONS)
 LIBRARY.define(
     PROBABILITY,
     {
