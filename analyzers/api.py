@@ -6,39 +6,30 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
-from functools import partial
 
 from analyzers.directives import directives_in
 from analyzers.errors import GradvetError
 from analyzers.limits import FILE_SIZE
 from analyzers.options import Options, Progress, PullRequest
+from analyzers.pipeline.edits import WHOLE_FILE, Ranges
 from analyzers.pipeline.jobs import Job, Reply, Request
 from analyzers.pipeline.pool import run_jobs
-from analyzers.pipeline.selection import (
-    WHOLE_FILE,
-    Ranges,
-    Spread,
-    code_suffixes,
-    declares_operators,
-    is_excluded,
-    is_touched,
-    marked_files,
-)
+from analyzers.pipeline.selection import Selector, code_suffixes, is_excluded
+from analyzers.pipeline.unread import holds_declaration, misspelt_hints, unchecked, unread_file
 from analyzers.results import SEVERITIES, Directive, Explanation, Report
 from analyzers.rules.base import ReviewEvent
 from analyzers.rules.registry import listeners
 from analyzers.source.change import Change
-from analyzers.source.kinds import is_gradient_code
+from analyzers.source.kinds import DECLARATION_MARKERS, UNREAD_SUFFIXES, declares_operators, is_gradient_code
 from analyzers.source.snapshot import Snapshot
 
 Runner = Callable[[Request, Iterable[Job]], Iterator[tuple[Job, Reply, int]]]
-#: A check of more files than this does not look for operators elsewhere that use them.
-MOST_FILES_TO_FOLLOW = 30
+#: A check of files with operators of their own leaves out their users, if those are more than this.
 MOST_USERS_OF_OPERATORS = 5
 
 
 def may_hold_gradient_code(path: str) -> bool:
-    return path.endswith(code_suffixes())
+    return path.endswith((*code_suffixes(), *UNREAD_SUFFIXES))
 
 
 def review(
@@ -49,32 +40,61 @@ def review(
     runner: Runner = run_jobs,
 ) -> Report:
     """Reviews the operators and the gradient code that a change touches."""
-    files = [file for file in change.files if may_hold_gradient_code(file.path or file.old_path or "")]
+    report = review_against_base(change, options, pull_request, progress, runner)
+    for other in change.others:
+        if report.operators or report.findings or report.directives:
+            keep_common(report, review_against_base(other, options, None, progress, runner))
+    return finish(report, options) if change.others else report
+
+
+def review_against_base(
+    change: Change,
+    options: Options,
+    pull_request: PullRequest | None,
+    progress: Progress | None,
+    runner: Runner,
+) -> Report:
+    report = Report(base=change.base_name)
+    selector = Selector(change.head, options.exclude)
+    for file in change.files:
+        path = file.path or ""
+        if path.endswith(UNREAD_SUFFIXES) and not is_excluded(path, options.exclude):
+            report.operators += [unread_file(path)] * holds_declaration(path, selector.text(path))
+    files = [file for file in change.files if (file.path or file.old_path or "").endswith(code_suffixes())]
     change = replace(change, files=files)
     changed = {file.path: file for file in files if file.path}
-    spread = Spread(change.head)
-    affected = spread.affected(
-        {path: partial(is_touched, file, spread.text(path)) for path, file in changed.items()}
-    )
+    selection = selector.of_change(change)
+    affected = selection.candidates
     kept = [path for path in changed if not is_excluded(path, options.exclude)]
-    remarked = [path for path in kept if is_gradient_code(path, spread.text(path)) and changed[path].added]
+    remarked = [path for path in kept if is_gradient_code(path, selector.text(path)) and changed[path].added]
     # A file that is too large to outline is reported, not passed over.
-    affected |= {path: WHOLE_FILE for path in remarked if len(spread.text(path)) > FILE_SIZE}
+    large = [path for path in kept if len(selector.text(path)) > FILE_SIZE]
+    affected |= {path: WHOLE_FILE for path in large if path in remarked or selector.declares(path)}
     jobs = discoveries(affected, options)
     if jobs:
         jobs += [Job("discover", path) for path in kept if path not in affected and path.endswith(".py")]
     jobs += [Job("file", path) for path in remarked]
-    report = Report()
     for path in kept:
-        comments = [
-            comment for comment in directives_in(spread.text(path)) if comment.line in changed[path].added
-        ]
+        comments = [one for one in directives_in(selector.text(path)) if one.line in changed[path].added]
         report.directives += [
             Directive(path, one.line, f"gradvet: {one.verb} {one.rest}".strip()) for one in comments
         ]
+        report.operators += misspelt_hints(path, comments)
     if not jobs:
         return report
-    return conduct(Request(options, change.head, change), jobs, report, pull_request, progress, runner)
+    request = Request(options, change.head, change, touched=selection.touched, called=selection.called)
+    return conduct(request, jobs, report, pull_request, progress, runner)
+
+
+def keep_common(report: Report, other: Report) -> None:
+    """A merge is answerable only for what is new to every one of its parents."""
+    operators = {(one.path, one.line, one.name) for one in other.operators}
+    findings = {(one.rule, one.path, one.operator, one.key) for one in other.findings if one.status == "new"}
+    report.operators = [one for one in report.operators if (one.path, one.line, one.name) in operators]
+    report.directives = [one for one in report.directives if one in other.directives]
+    for one in report.findings:
+        if (one.rule, one.path, one.operator, one.key) not in findings:
+            one.status = "existing"
 
 
 def check(
@@ -85,13 +105,22 @@ def check(
     runner: Runner = run_jobs,
 ) -> Report:
     """Checks every operator with code in `paths`; the empty path stands for everything."""
-    found = operator_files(snapshot, paths)
-    named = [path for path in paths if path.endswith(".py") and snapshot.exists(path)]
+    found, notes = operator_files(snapshot, paths, options.exclude)
+    files = [path for path in paths if snapshot.exists(path)]
+    named = [path for path in files if path.endswith(".py")]
     jobs = discoveries({**{path: [] for path in named}, **found}, options)
-    own = dict.fromkeys([*named, *(path for path, ranges in found.items() if ranges == WHOLE_FILE)])
-    remarked = [path for path in own if is_gradient_code(path, snapshot.read(path) or "")]
-    jobs += [Job("file", path) for path in remarked if not is_excluded(path, options.exclude)]
-    return conduct(Request(options, snapshot, paths=list(paths)), jobs, Report(), None, progress, runner)
+    whole = (path for path, ranges in found.items() if ranges == WHOLE_FILE)
+    own = [path for path in dict.fromkeys([*named, *whole]) if not is_excluded(path, options.exclude)]
+    jobs += [Job("file", path) for path in own if is_gradient_code(path, snapshot.read(path) or "")]
+    foreign = snapshot.search(DECLARATION_MARKERS, UNREAD_SUFFIXES, paths if all(paths) else ())
+    unread = {path for path in foreign if holds_declaration(path, snapshot.read(path) or "")}
+    unread.update(path for path in files if not path.endswith(code_suffixes()))
+    report = Report(
+        [unread_file(one) for one in unread if not is_excluded(one, options.exclude)], notes=notes
+    )
+    for path in own:
+        report.operators += misspelt_hints(path, directives_in(snapshot.read(path) or ""))
+    return conduct(Request(options, snapshot, paths=list(paths)), jobs, report, None, progress, runner)
 
 
 def explain(
@@ -104,8 +133,10 @@ def explain(
     train: bool = False,
     runner: Runner = run_jobs,
 ) -> Explanation:
+    if not path.endswith(code_suffixes()):
+        raise GradvetError(f"{path}: {unread_file(path).reason}")
     own = declares_operators(path, snapshot.read(path) or "")
-    jobs = discoveries({path: WHOLE_FILE} if own else operator_files(snapshot, [path]), Options())
+    jobs = discoveries({path: WHOLE_FILE} if own else operator_files(snapshot, [path])[0], Options())
     names: list[str] = []
     request = Request(options, snapshot, paths=[path])
     extras = {"curves": curves, "train": train}
@@ -122,19 +153,21 @@ def explain(
     raise GradvetError(f"{path} has no operator `{operator}`; {cure}")
 
 
-def operator_files(snapshot: Snapshot, paths: Sequence[str]) -> dict[str, Ranges]:
-    """The files in `paths` that may declare operators, and those elsewhere whose operators may use them."""
-    found = dict.fromkeys(marked_files(snapshot, paths), WHOLE_FILE)
-    inside = [
-        file for path in paths if all(paths) for file in snapshot.files(path) if may_hold_gradient_code(file)
-    ]
-    if len(inside) > MOST_FILES_TO_FOLLOW:
-        return found
-    users = Spread(snapshot).affected(
-        dict.fromkeys(inside, lambda line, end_line: True), hops=1 if found else 2
-    )
+def operator_files(
+    snapshot: Snapshot, paths: Sequence[str], exclude: Sequence[str] = ()
+) -> tuple[dict[str, Ranges], list[str]]:
+    """The files in `paths` that may declare operators, those elsewhere that use them, and notes on that."""
+    selector = Selector(snapshot, exclude)
+    found = dict.fromkeys(selector.marked(code_suffixes(), paths), WHOLE_FILE)
+    if not all(paths):
+        return found, []
+    inside = [file for path in paths for file in snapshot.files(path) if file.endswith(code_suffixes())]
+    users = selector.of_files(inside).candidates
     # A framework's base module has operators of its own, and is used by all the others.
-    return found if found and len(users.keys() - found) > MOST_USERS_OF_OPERATORS else {**users, **found}
+    if found and len(others := sorted(users.keys() - found)) > MOST_USERS_OF_OPERATORS:
+        files = f"{len(others)} other files, such as `{others[0]}`"
+        return found, [f"Operators in {files}, may use this code. Name those files to check them too."]
+    return {**users, **found}, []
 
 
 def discoveries(files: dict[str, Ranges], options: Options) -> list[Job]:
@@ -155,18 +188,28 @@ def conduct(
 ) -> Report:
     options = request.options
     event = ReviewEvent(options, request.change, pull_request, report)
-    for rule in listeners("review_begin", options):
-        report.findings += list(rule.review_begin(event))
+    consult("review_begin", event)
     for done, (job, reply, left) in enumerate(runner(request, jobs) if jobs else (), 1):
         report.operators += reply.report.operators
         report.findings += reply.report.findings
-        warn(reply)
         if progress:
             progress(done, done + left, job.name or job.path)
-    report.operators.sort(key=lambda one: (one.path, one.line, one.name, one.dialect))
-    for rule in listeners("review_end", options):
-        report.findings += list(rule.review_end(event))
+    # Several jobs can come upon the same misspelt hint, or the same file that cannot be read.
+    distinct = {repr(one) if one.verdict == "unchecked" else id(one): one for one in report.operators}
+    report.operators = sorted(distinct.values(), key=lambda one: (one.path, one.line, one.name, one.dialect))
+    consult("review_end", event)
     return finish(report, options)
+
+
+def consult(hook: str, event: ReviewEvent) -> None:
+    for rule in listeners(hook, event.options):
+        try:
+            event.report.findings += list(getattr(rule, hook)(event))
+        except GradvetError:
+            raise
+        except (Exception, SystemExit) as error:
+            reason = f"gradvet failed on it ({type(error).__name__}: {str(error)[:200]})"
+            event.report.operators.append(unchecked(f"the rule {rule.name}", "", 0, reason, "unknown"))
 
 
 def warn(reply: Reply) -> None:

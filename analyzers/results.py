@@ -113,6 +113,10 @@ class Report:
     operators: list[OperatorResult] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     directives: list[Directive] = field(default_factory=list)
+    #: What the change was compared with; None in `check`.
+    base: str | None = None
+    #: Where the run stopped short of something that it was not asked about.
+    notes: list[str] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
         return {"schema": SCHEMA, **asdict(self)}
@@ -123,6 +127,8 @@ class Report:
             [OperatorResult(**operator) for operator in data["operators"]],
             [Finding.from_json(finding) for finding in data["findings"]],
             [Directive(**directive) for directive in data["directives"]],
+            data.get("base"),
+            data.get("notes", []),
         )
 
 

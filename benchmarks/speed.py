@@ -1,6 +1,6 @@
 """Whole-process times, as ratios to a script that imports torch and runs gradcheck and gradgradcheck.
 
-    python -m benchmarks.speed [--clones FOLDER] [--runs N]
+    python -m benchmarks.speed [--clones FOLDER] [--runs N] [--scaling]
 
 Needs the `frameworks` extra. With clones of apache/mxnet and jax-ml/jax it times real changes too.
 """
@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from benchmarks.clones import clone_of
@@ -39,6 +40,8 @@ assert torch.autograd.gradcheck(Swish.apply, x) and torch.autograd.gradgradcheck
 GRADVET = [sys.executable, "-I", "-m", "bot"]
 #: The change that the design keeps in mind: second derivatives for `arcsinh` and `arccosh`.
 MXNET_CHANGE = "66f16560c0"
+#: How much longer ten times the work may take.
+MOST_GROWTH = 12
 
 
 def git(folder, *arguments, **options):
@@ -54,8 +57,8 @@ def write(folder, files):
     return folder
 
 
-def changed_repository(folder, after):
-    git(write(folder, {"ops.py": MODULE, "notes.py": "WIDTH = 1\n"}), "init", "--initial-branch=main")
+def changed_repository(folder, after, before=MODULE):
+    git(write(folder, {"ops.py": before, "notes.py": "WIDTH = 1\n"}), "init", "--initial-branch=main")
     git(folder, "add", ".")
     git(folder, "commit", "--message=base")
     return [*GRADVET, "review", "--repo", write(folder, after)]
@@ -107,13 +110,49 @@ def many(folder, files, operators):
     return [*GRADVET, "check", write(folder, {f"ops{index}.py": text for index in range(files)})]
 
 
+def many_changes(folder, count, has_operator):
+    """A review of one file in which every function changes. The operator, if any, uses the last of them."""
+    before = "".join(f"def scale{index}(x):\n    return 1 * x\n\n\n" for index in range(count))
+    before += MODULE.replace("return grad_output", f"return scale{count - 1}(grad_output)") * has_operator
+    return changed_repository(folder, {"ops.py": before.replace("1 * x", "x * 1")}, before)
+
+
+def scaling(root):
+    """Processor time, which a busy machine does not inflate."""
+    families = {
+        "operators": ((20, 200), lambda folder, count: many(folder, 1, count)),
+        "files": ((20, 200), lambda folder, count: many(folder, count, 1)),
+        "changed functions": ((1000, 10_000), partial(many_changes, has_operator=False)),
+        "changed functions, one in use": ((1000, 10_000), partial(many_changes, has_operator=True)),
+    }
+    for index, (what, (sizes, build)) in enumerate(families.items()):
+        commands = [build(root / f"{index}-{size}", size) for size in sizes]
+        small, large = (min(processor_seconds(command) for _ in range(2)) for command in commands)
+        times = f"{small:.2f} s to {large:.2f} s, {large / small:.1f} times as long"
+        print(f"{sizes[0]} to {sizes[1]} {what}: {times}")
+        assert large <= MOST_GROWTH * small
+
+
+def processor_seconds(command):
+    def spent():
+        return os.times().children_user + os.times().children_system
+
+    start = spent()
+    measure(command)
+    return spent() - start
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--clones", help="a folder of clones named OWNER+NAME; missing ones are made")
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--scaling", action="store_true", help="time ten times the work instead")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
+        if arguments.scaling:
+            scaling(root)
+            return
         rewritten = MODULE.replace("grad_output * gate *", "gate * grad_output *")
         commands = {
             "torch script": [sys.executable, "-I", "-c", MODULE + BASELINE],
@@ -130,10 +169,6 @@ def main():
             ratio = results["torch script"][0] / seconds
             count = f", {len(json.loads(output)['operators'])} operators" if output else ""
             print(f"{name:26}{seconds:6.2f} s {ratio:5.1f} times as fast {memory:5.0f} MiB{count}")
-        for what, sizes in {"operators": [(1, 20), (1, 200)], "files": [(20, 1), (200, 1)]}.items():
-            checks = {size: many(root / f"{what}{size[0] * size[1]}", *size) for size in sizes}
-            small, large = (seconds for seconds, _, _ in compare(checks, 1).values())
-            print(f"20 to 200 {what:16}{small:6.2f} s to {large:.2f} s, {large / small:.1f} times as long")
 
 
 if __name__ == "__main__":

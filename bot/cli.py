@@ -21,6 +21,8 @@ INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # A closed stream is None. The exit status still tells the result.
+    sys.stdout, sys.stderr = (stream or io.StringIO() for stream in (sys.stdout, sys.stderr))
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -63,6 +65,9 @@ def build_parser() -> argparse.ArgumentParser:
     head = review.add_mutually_exclusive_group()
     head.add_argument("--head", metavar="REF", help="default: the working tree, new files included")
     head.add_argument("--staged", action="store_true", help="review what is staged for the next commit")
+    review.add_argument(
+        "files", nargs="*", metavar="FILE", help="with --staged, the files that pre-commit passes"
+    )
     _add_adoption(review)
     _add_local(review)
 

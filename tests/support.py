@@ -45,16 +45,20 @@ def check_source(sources, **options):
     return api.check(snapshot_of(sources), [""], Options(**options), runner=run_here)
 
 
-def change_of(base_sources, head_sources):
+def change_of(base_sources, head_sources, renames=None):
+    """`renames` has the old path of each file that moved."""
     base, head = snapshot_of(base_sources), snapshot_of(head_sources)
+    renames = renames or {}
+    paths = {*base.files(), *head.files()} - set(renames.values())
+    pairs = [(path, renames.get(path, path)) for path in sorted(paths)]
     files = [
         FileChange(
             path if head.exists(path) else None,
-            path if base.exists(path) else None,
-            diff_texts(base.read(path) or "", head.read(path) or ""),
+            old if base.exists(old) else None,
+            diff_texts(base.read(old) or "", head.read(path) or ""),
         )
-        for path in sorted({*base.files(), *head.files()})
-        if base.read(path) != head.read(path)
+        for path, old in pairs
+        if path != old or base.read(old) != head.read(path)
     ]
     return Change(base, head, files)
 

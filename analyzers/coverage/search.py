@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from analyzers.coverage.blocks import Block
 from analyzers.coverage.suite import Suite
 from analyzers.coverage.tally import Tally
-from analyzers.source.kinds import is_product, is_test_file
+from analyzers.source.kinds import CHECKS_GRADIENTS, is_product, is_test_file
 from analyzers.syntax.outline import outline
 
 #: How many files may lie between an operator and its test.
@@ -49,12 +49,13 @@ class Search:
             self.names |= fresh
 
     def nearest(self, paths: Iterable[str]) -> list[str]:
-        """The likeliest files: those named after it or after gradients, then those beside it."""
+        """The likeliest files: those that check gradients, those named after it, then those beside it."""
         clues = [name.lower().strip("_") for name in sorted(self.names)[:10]] + ["grad"]
 
-        def distance(path: str) -> tuple[bool, int]:
+        def distance(path: str) -> tuple[bool, bool, int]:
             named = any(clue in posixpath.basename(path).lower() for clue in clues)
-            return not named, -len(posixpath.commonprefix([path, self.home]))
+            checks = is_test_file(path) and re.search(CHECKS_GRADIENTS, self.suite.text(path))
+            return not checks, not named, -len(posixpath.commonprefix([path, self.home]))
 
         return sorted(paths, key=distance)[:MOST_FILES]
 

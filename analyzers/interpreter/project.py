@@ -3,27 +3,24 @@
 from __future__ import annotations
 
 import builtins
-import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from pathlib import Path
 from typing import Any
 
-from analyzers.catalog import library_modules
 from analyzers.interpreter.attributes import find_attribute
 from analyzers.interpreter.library import lookup, resolved
 from analyzers.interpreter.outcomes import Unsupported
-from analyzers.interpreter.reach import Reach
+from analyzers.interpreter.reach import Graph, Place
 from analyzers.interpreter.scopes import BlockScope, LazyScope, ModuleScope
 from analyzers.interpreter.values import MISSING, Module
 from analyzers.interpreter.world import World
 from analyzers.limits import FILE_SIZE
+from analyzers.source.modules import Located, Modules
 from analyzers.source.snapshot import Snapshot
 from analyzers.syntax import tree
 
-#: Folders that commonly hold a repository's packages.
-SOURCE_FOLDERS = ("", "src", "python", "lib")
 PRELUDES = Path(__file__).parent.parent / "preludes"
 
 
@@ -39,8 +36,8 @@ class Project:
         self.device = "cpu"
         self._texts: dict[str, str | None] = {}
         self._modules: dict[str, ModuleScope] = {}
-        self._files: dict[str, str | None] = {}
-        self._reach = Reach(self)
+        self.modules = Modules(snapshot)
+        self.graph = Graph(self.modules, self._read)
 
     def afresh(self) -> Project:
         """The same source, with no module's statements run yet."""
@@ -48,11 +45,14 @@ class Project:
         project.registries, project.world, project._modules = {}, World(), {}
         return project
 
-    def text(self, path: str) -> str:
-        """The file's text; empty if there is no such file."""
+    def _read(self, path: str) -> str:
         if path not in self._texts:
             self._texts[path] = self.snapshot.read(path)
-        text = self._texts[path] or ""
+        return self._texts[path] or ""
+
+    def text(self, path: str) -> str:
+        """The file's text; empty if there is no such file."""
+        text = self._read(path)
         if len(text) > FILE_SIZE:
             raise Unsupported(
                 f"the file is longer than {FILE_SIZE:,} characters", tree.Span.of_lines(path, 1, 1)
@@ -61,7 +61,7 @@ class Project:
 
     def module(self, path: str) -> ModuleScope:
         if path not in self._modules:
-            self._modules[path] = ModuleScope(self, path, self.module_name(path), self.text(path))
+            self._modules[path] = ModuleScope(self, path, self.modules.name_of(path), self.text(path))
         return self._modules[path]
 
     def prelude(self, name: str) -> ModuleScope:
@@ -70,68 +70,16 @@ class Project:
             self._modules[name] = ModuleScope(self, "", "", (PRELUDES / f"{name}.py").read_text("utf-8"))
         return self._modules[name]
 
-    def module_name(self, path: str) -> str:
-        """The dotted name, from the outermost folder that is a package."""
-        parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
-        depth = next(
-            (
-                end
-                for end in range(1, len(parts))
-                if self.snapshot.exists("/".join([*parts[:end], "__init__.py"]))
-            ),
-            len(parts),
-        )
-        # A framework's own folder is a package even if its `__init__.py` is generated.
-        known = next((end for end in range(1, depth) if library_modules(parts[end - 1])), depth)
-        return ".".join(parts[known - 1 :])
-
-    def file_of(self, stem: str) -> str | None:
-        """The module at this path without its suffix."""
-        if stem not in self._files:
-            candidates = (posixpath.join(stem, "__init__.py"), stem + ".py")
-            self._files[stem] = next(filter(self.snapshot.exists, candidates), None)
-        return self._files[stem]
-
     def source_of(self, node: tree.Import) -> Module:
         """The module that an import statement names."""
-        importer, parts = node.span.path, node.module.split(".") if node.module else []
-        if not importer:
+        if not node.span.path:
             return Module(node.module)
-        own = self.module(importer).name.split(".")
-        if node.level:
-            folder = importer.split("/")[: -node.level]
-            package = own[: len(own) + importer.endswith("__init__.py") - node.level]
-            stem = "/".join([*folder, *parts])
-            return Module(".".join([*package, *parts]), self.file_of(stem) or stem + "/", self)
-        # An installed library that has a vocabulary is read from source only by its own files.
-        if parts[0] == own[0] or not library_modules(parts[0]):
-            for root in self.import_roots(importer):
-                stem = posixpath.join(root, *parts)
-                if (path := self.file_of(stem)) and (path != importer or len(own) == 1):
-                    return Module(node.module, path, self)
-        return Module(node.module)
-
-    def import_roots(self, importer: str) -> list[str]:
-        """The folders above the importer, those that are not packages first."""
-        folders = importer.split("/")[:-1]
-        above = ["/".join(folders[:end]) for end in range(len(folders), -1, -1)]
-        above.sort(key=lambda folder: (self.file_of(folder) or "").endswith("__init__.py"))
-        return [*above, *SOURCE_FOLDERS]
+        name, path = self.modules.source(node.span.path, node.module, node.level)
+        return Module(name, path, self) if path else Module(name)
 
     def submodule(self, package: Module, name: str) -> Module | None:
-        if package.path is None or not package.path.endswith(("/", "__init__.py")):
-            return None
-        stem = posixpath.join(posixpath.dirname(package.path), name).lstrip("/")
-        path = self.file_of(stem)
-        if path is None and name.isidentifier() and self.is_folder(stem):
-            path = stem + "/"
-        return Module(f"{package.name}.{name}", path, self) if path else None
-
-    def is_folder(self, stem: str) -> bool:
-        key = ("folder", stem)
-        if key not in self.cache:
-            self.cache[key] = bool(self.snapshot.files(stem))
-        return bool(self.cache[key])
+        inner = self.modules.submodule(Located(package.name, package.path), name)
+        return Module(inner.name, inner.path, self) if inner else None
 
     def member(self, module: Module, name: str) -> Any:
         """An attribute of a module in this project; a path that ends in `/` is a package with no file."""
@@ -154,6 +102,11 @@ class Project:
 
     def imported(self, node: tree.Import) -> Any:
         source = self.source_of(node)
+        if source.path is None and node.member and node.span.path:
+            # A package with no `__init__.py` shows only through the modules in it.
+            name, path = self.modules.source(node.span.path, f"{node.module}.{node.member}")
+            if path:
+                return Module(name, path, self)
         return source if node.member is None else find_attribute(source, node.member)
 
     def is_undefined(self, path: str, name: str) -> bool:
@@ -187,7 +140,9 @@ class Project:
 
     def reach(self, spans: Iterable[tree.Span]) -> list[tree.Span]:
         """The spans, and the top-level statements that they name, directly or through others."""
-        return self._reach.closure(spans)
+        own = {Place(span.path, span.line, span.end_line): span for span in spans}
+        places = (node for node in self.graph.closure(own) if isinstance(node, Place))
+        return [own.get(place) or tree.Span.of_lines(*place) for place in places]
 
 
 def nested(statements: Sequence[tree.Stmt], scope: LazyScope) -> Iterator[tuple[tree.Stmt, LazyScope]]:

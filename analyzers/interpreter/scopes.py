@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -22,11 +21,6 @@ from analyzers.syntax.python import ParseError, lower
 
 if TYPE_CHECKING:
     from analyzers.interpreter.project import Project
-
-#: The name whose object a statement such as `f.defjvp(...)`, `@f.defjvp` or `TABLE[k] = v` amends.
-AMENDS = re.compile(r"@?(\w+)[.\[]")
-#: A table that a top-level loop fills.
-FILLS = re.compile(r"^\s+(\w+)(?:\[.*\]\s*=(?!=)|\.(?:append|extend|update|add)\()", re.MULTILINE)
 
 
 class Guarded(NamedTuple):
@@ -279,11 +273,8 @@ class ModuleScope(LazyScope):
         for unit in self.units:
             for defined in unit.defines:
                 self.defining.setdefault(defined, []).append(unit)
-            if amends := AMENDS.match(unit.code):
-                self.amending.setdefault(amends[1], []).append(unit)
-            elif unit.code.startswith("for "):
-                for filled in dict.fromkeys(FILLS.findall(unit.code)):
-                    self.amending.setdefault(filled, []).append(unit)
+            for amended in unit.amends:
+                self.amending.setdefault(amended, []).append(unit)
 
     def lower(self, unit: Unit) -> list[tree.Stmt]:
         try:

@@ -13,11 +13,12 @@ from analyzers.dialects.operator import Operator
 from analyzers.interpreter.outcomes import Stop
 from analyzers.interpreter.project import Project
 from analyzers.interpreter.state import isolated
-from analyzers.pipeline.selection import Ranges, overlaps
+from analyzers.pipeline.edits import WHOLE_FILE, Ranges, merged, overlaps, removed
 from analyzers.source.change import Change, FileChange
 from analyzers.verify.compare import Status, examine
 from analyzers.verify.faults import Fault, Raising, Verification
 from analyzers.verify.higher import problem_at
+from analyzers.witness.runs import Showing
 
 
 def old_line(file: FileChange | None, line: int) -> int:
@@ -31,11 +32,6 @@ def old_line(file: FileChange | None, line: int) -> int:
     return line
 
 
-def removed(file: FileChange | None) -> Ranges:
-    hunks = file.hunks if file else []
-    return [(hunk.old_start, hunk.old_start + hunk.old_count - 1) for hunk in hunks if hunk.old_count]
-
-
 def old_places(operator: Operator, change: Change, base: Project) -> Iterator[tuple[str, Ranges]]:
     spans = [operator.span, *operator.related]
     for path in dict.fromkeys(span.path for span in spans):
@@ -44,11 +40,11 @@ def old_places(operator: Operator, change: Change, base: Project) -> Iterator[tu
             (old_line(file, span.line), old_line(file, span.end_line)) for span in spans if span.path == path
         ]
         if old_path := file.old_path if file else path:
-            yield old_path, [*own, *removed(file)]
+            yield old_path, merged([*own, *removed(file)])
     # It may have moved here from another file.
     for file in change.files:
         if file.old_path and file.path != operator.span.path and operator.name in base.text(file.old_path):
-            yield file.old_path, removed(file) if file.path else [(1, 10**9)]
+            yield file.old_path, removed(file) if file.path else WHOLE_FILE
 
 
 def counterpart(operator: Operator, change: Change, base: Project) -> Operator | None:
@@ -63,13 +59,26 @@ def counterpart(operator: Operator, change: Change, base: Project) -> Operator |
     return None
 
 
-def compare_with_base(head: Verification, base: Verification) -> bool:
+def compare_with_base(head: Verification, base: Verification, has_new_calls: bool = False) -> bool:
     """Marks the faults that are old. True if the change mends the operator."""
+    is_exposed = has_new_calls and spoils_a_caller(head, base)
     for fault in head.disagreements:
+        if is_exposed and fault.witness:
+            continue  # The rule is as it was, but the call that it gets wrong is the change's own.
         if any(is_alike(fault, old) for old in base.disagreements) and not differs_at_base(fault, base):
             fault.status = "existing"
     remaining = [fault for fault in head.faults if fault.severity != "note"]
     return base.is_wrong and head.verdict == "verified" and not remaining
+
+
+def spoils_a_caller(head: Verification, base: Verification) -> bool:
+    """Whether a caller gets a wrong gradient, where at the base it got a right one or all callers did."""
+
+    def callers(side: Verification, *showing: Showing) -> set[tuple[str, str]]:
+        return {(run.caller.path, run.caller.name) for run in side.runs if run.showing in showing}
+
+    now, before = (callers(side, Showing.DIFFERS, Showing.FAILS) for side in (head, base))
+    return bool((now - before) & callers(base, Showing.AGREES) if before else now)
 
 
 def is_alike(fault: Fault, old: Fault) -> bool:

@@ -6,8 +6,9 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from analyzers.options import Options
-from analyzers.pipeline.selection import Ranges
-from analyzers.results import OperatorResult, Report
+from analyzers.pipeline.edits import Ranges
+from analyzers.pipeline.unread import unchecked
+from analyzers.results import Report
 from analyzers.source.change import Change, FileChange, Hunk
 from analyzers.source.opening import reopen
 from analyzers.source.snapshot import Snapshot
@@ -21,6 +22,9 @@ class Request:
     head: Snapshot
     change: Change | None = None
     paths: list[str] = field(default_factory=list)
+    #: In a review: the lines that count as changed, and the definitions whose calls changed.
+    touched: dict[str, Ranges] = field(default_factory=dict)
+    called: dict[str, Ranges] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         files = self.change.files if self.change else []
@@ -30,6 +34,8 @@ class Request:
             "base": self.change.base.locator() if self.change else None,
             "files": [[file.path, file.old_path, [asdict(hunk) for hunk in file.hunks]] for file in files],
             "paths": self.paths,
+            "touched": self.touched,
+            "called": self.called,
         }
 
     @classmethod
@@ -39,7 +45,7 @@ class Request:
             FileChange(path, old, [Hunk(**hunk) for hunk in hunks]) for path, old, hunks in data["files"]
         ]
         change = Change(reopen(data["base"]), head, files) if data["base"] else None
-        return cls(Options(**data["options"]), head, change, data["paths"])
+        return cls(Options(**data["options"]), head, change, data["paths"], data["touched"], data["called"])
 
 
 @dataclass
@@ -61,23 +67,21 @@ class Reply:
     report: Report = field(default_factory=Report)
     #: The jobs that follow from this one.
     jobs: list[Job] = field(default_factory=list)
-    #: Failures of gradvet's own that belong to no operator.
+    #: Why an explanation is missing.
     problems: list[str] = field(default_factory=list)
     #: For `explain`: the explanation, and the names of the file's operators.
     explanation: dict[str, Any] | None = None
     names: list[str] = field(default_factory=list)
 
     def fail(self, job: Job, reason: str) -> None:
-        if job.kind == "file":
-            self.problems.append(f"the remarks on {job.path}: {reason}")
-        elif job.kind == "explain" and self.report.operators:
+        """What the job had found by then stands."""
+        path, line = job.place or (job.path, 1)
+        if job.kind == "explain" and self.report.operators:
             self.problems.append(f"the explanation of {job.name}: {reason}")
+        elif job.kind == "file" or (job.kind == "operator" and self.report.operators):
+            self.report.operators.append(unchecked(f"the remarks on {job.name or path}", path, line, reason))
         else:
-            path, line = job.place or (job.path, 1)
-            dialect = job.dialect or ("python" if path.endswith(".py") else "c++")
-            self.report.operators = [
-                OperatorResult(job.name or path, path, line, dialect, "unchecked", reason=reason)
-            ]
+            self.report.operators.append(unchecked(job.name or path, path, line, reason, job.dialect))
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Reply:

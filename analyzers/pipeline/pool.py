@@ -14,6 +14,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from queue import SimpleQueue
 
+from analyzers.errors import GradvetError
 from analyzers.limits import CPU_SECONDS
 from analyzers.pipeline.jobs import Job, Reply, Request
 
@@ -31,6 +32,7 @@ WALL_SECONDS = 15 * CPU_SECONDS
 #: Another worker takes about as long to start as this many jobs take to run.
 JOBS_PER_WORKER = 6
 MOST_WORKERS = 16
+ENDINGS = {-24: "ran out of time", -9: "ran out of time or memory"}
 OWN_ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 
 
@@ -63,10 +65,11 @@ class Worker:
             [sys.executable, "-I", "-c", START, json.dumps(import_path())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=None if "GRADVET_DEBUG" in environment else subprocess.DEVNULL,
+            stderr=None if "GRADVET_DEBUG" in environment else subprocess.PIPE,
             env={**environment, **SINGLE_THREADED},
             cwd=OWN_ROOT,
             text=True,
+            errors="replace",
         )
 
     def do(self, job: Job) -> Reply:
@@ -76,27 +79,35 @@ class Worker:
         watchdog = threading.Timer(WALL_SECONDS, process.kill)
         watchdog.daemon = True
         watchdog.start()
+        # A new worker's first message says that it has started.
+        reply = None if greeting else Reply()
         try:
             process.stdin.write(greeting + json.dumps(asdict(job)) + "\n")
             process.stdin.flush()
-            return Reply.from_json(json.loads(process.stdout.readline()))
+            while True:
+                message = json.loads(process.stdout.readline())
+                reply = Reply.from_json(message)
+                if message["is_final"]:
+                    return reply
         except (OSError, ValueError):
-            reply = Reply()
-            reply.fail(job, f"the worker that read it {self.stop()}")
+            ending, last_words = self.stop()
+            if reply is None:
+                raise GradvetError(f"a worker process could not start: {last_words or ending}") from None
+            reply.fail(job, f"the worker that read it {ending}")
             return reply
         finally:
             watchdog.cancel()
 
-    def stop(self) -> str:
-        """Says how it ended, for when that was not expected."""
-        process, self.process = self.process, None
+    def stop(self) -> tuple[str, str]:
+        """Says how it ended and the last line that it printed, for when that was not expected."""
+        process, self.process, printed = self.process, None, ""
         if process is None:
-            return ""
+            return "", ""
         with suppress(OSError, ValueError, subprocess.TimeoutExpired):
-            process.communicate(timeout=0.5)
+            printed = process.communicate(timeout=0.5)[1] or ""
         process.kill()
         code = process.wait()
-        return {-24: "ran out of time", -9: "ran out of time or memory"}.get(code, f"crashed (status {code})")
+        return ENDINGS.get(code, f"crashed (status {code})"), printed.strip().rpartition("\n")[2][:300]
 
 
 def run_jobs(request: Request, jobs: Iterable[Job]) -> Iterator[tuple[Job, Reply, int]]:

@@ -5,36 +5,47 @@ from __future__ import annotations
 import math
 import os
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 
 from analyzers.dialects.discovery import afresh, operators_in
 from analyzers.dialects.operator import Operator
 from analyzers.directives import directives_at
-from analyzers.interpreter.outcomes import Stop
+from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.project import Project
 from analyzers.interpreter.state import isolated
+from analyzers.pipeline.clock import Clock, Result
+from analyzers.pipeline.concern import is_called, is_concerned, is_of_interest
+from analyzers.pipeline.edits import merged, overlaps
 from analyzers.pipeline.history import compare_with_base, counterpart
 from analyzers.pipeline.jobs import Job, Reply, Request
-from analyzers.pipeline.selection import is_touched, overlaps
-from analyzers.results import GRADIENT_RULES, Finding, OperatorResult
-from analyzers.rules.base import FileEvent, OperatorEvent, VerdictEvent
+from analyzers.pipeline.unread import misspelt_hints, unchecked, unread_declaration
+from analyzers.results import GRADIENT_RULES, Finding, OperatorResult, Report
+from analyzers.rules.base import FileEvent, OperatorEvent, Rule, VerdictEvent
 from analyzers.rules.registry import listeners
-from analyzers.source.snapshot import is_under
 from analyzers.syntax.python import host_error_line
 from analyzers.syntax.tree import Span
+from analyzers.verify.faults import Fault
 from analyzers.verify.verifier import verify
+
+#: All that is said of an operator whose calls alone have changed.
+RULES_ABOUT_CALLS = (*GRADIENT_RULES, "unconfirmed-gradient")
 
 
 class Session:
-    def __init__(self, request: Request, restart_clock: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, request: Request, clock: Clock | None = None, save: Callable[[Reply], None] = lambda reply: None
+    ) -> None:
         self.request = request
         self.options, self.change = request.options, request.change
         self.project = Project(request.head)
         self.base = Project(request.change.base) if request.change else None
-        #: Gives the next stage of a job its own time, so that a slow one cannot cost the verdict.
-        self.restart_clock = restart_clock
+        self.clock = clock or Clock()
+        #: Hands over what a job has found so far, which stands if this process dies.
+        self.save = save
+        self.declared: dict[str, list[Operator]] = {}
         self.found: dict[str, list[Operator]] = {}
 
     def handle(self, job: Job) -> Reply:
@@ -52,21 +63,14 @@ class Session:
         return reply
 
     def operators(self, job: Job) -> list[Operator]:
-        if job.path not in self.found:
+        def find() -> list[Operator]:
             found = operators_in(self.project.afresh(), job.path, partial(overlaps, job.ranges))
-            self.found[job.path] = [operator for operator in found if self.is_concerned(operator)]
+            self.declared[job.path] = found
+            return [one for one in found if is_concerned(self.request, one) or is_called(self.request, one)]
+
+        if job.path not in self.found:
+            self.found[job.path] = self.clock.run(find)
         return self.found[job.path]
-
-    def is_concerned(self, operator: Operator) -> bool:
-        return any(map(self.is_of_interest, [operator.span, *operator.related])) or any(
-            map(self.is_of_interest, operator.reach())
-        )
-
-    def is_of_interest(self, span: Span) -> bool:
-        if self.change is None:
-            return any(is_under(span.path, folder) for folder in self.request.paths)
-        file = self.change.file(span.path)
-        return file is not None and is_touched(file, self.project.text(span.path), span.line, span.end_line)
 
     def discover(self, job: Job, reply: Reply) -> None:
         for index, operator in enumerate(self.operators(job)):
@@ -74,66 +78,110 @@ class Session:
             reply.jobs.append(
                 Job("operator", job.path, job.ranges, index, operator.name, operator.dialect, place)
             )
-        for stop in self.parse_errors(job.path):
-            line = stop.span.line if stop.span else 1
-            reason = f"{stop.message} (line {line})"
-            reply.report.operators.append(
-                OperatorResult(job.path, job.path, line, "python", "unchecked", reason=reason)
-            )
+        if job.path.endswith(".py"):
+            reply.report.operators += self.clock.run(lambda: list(self.unread(job)))
 
-    def parse_errors(self, path: str) -> Iterator[Stop]:
-        if not path.endswith(".py"):
-            return
-        module = self.project.module(path)
+    def unread(self, job: Job) -> Iterator[OperatorResult]:
+        """The statements that do not parse, and the declarations that gave no operator."""
+        path, module = job.path, self.project.module(job.path)
+        spans = [span for one in self.declared[path] for span in (one.span, *one.related)]
+        covered = merged((span.line, span.end_line) for span in spans if span.path == path)
+        names = {one.name for one in self.declared[path]}
         for unit in module.units:
-            concerned = self.is_of_interest(Span.of_lines(path, unit.line, unit.end_line))
+            span = Span.of_lines(path, unit.line, unit.end_line)
+            is_own = is_of_interest(self.request, span)
             # libcst is slow, so it gets only what the host's parser rejects.
-            if concerned and host_error_line(unit.text):
+            if is_own and host_error_line(unit.text):
                 try:
                     module.lower(unit)
                 except Stop as stop:
-                    yield stop
+                    line = stop.span.line if stop.span else 1
+                    yield unchecked(path, path, line, f"{stop.message} (line {line})")
+                    continue
+            if overlaps(job.ranges, unit.line, unit.end_line) and not overlaps(
+                covered, unit.line, unit.end_line
+            ):
+                result = unread_declaration(path, unit)
+                if result and result.name not in names:
+                    near = [span] if is_own else self.project.reach([span])
+                    if any(is_of_interest(self.request, one) for one in near):
+                        names.add(result.name)
+                        yield result
+
+    def stage(self, project: Project, work: Callable[[], Result]) -> Result:
+        with isolated(project, math.inf):
+            return self.clock.run(work)
 
     def check(self, job: Job, reply: Reply) -> VerdictEvent:
-        operator = afresh(self.operators(job)[job.index], job.path)
-        options, span = self.options, operator.span
-        before = None
-        if self.change and self.base and (earlier := counterpart(operator, self.change, self.base)):
-            self.restart_clock()
-            before = verify(earlier, options.seed, options.deep)
-        self.restart_clock()
-        verification = verify(operator, options.seed, options.deep, before, self.change)
+        options, run = self.options, self.clock.run
+        operator = run(partial(afresh, self.operators(job)[job.index], job.path))
+        span, before = operator.span, None
+        if (
+            self.change
+            and self.base
+            and (earlier := run(partial(counterpart, operator, self.change, self.base)))
+        ):
+            before = run(partial(verify, earlier, options.seed, options.deep))
+        verification = run(partial(verify, operator, options.seed, options.deep, before, self.change))
         result = OperatorResult(operator.name, span.path, span.line, operator.dialect, verification.verdict)
         about = OperatorEvent(options, self.change, operator.project, self.base, span.path, operator, before)
         event = VerdictEvent(**vars(about), verification=verification, result=result)
         if verification.questions:
             from analyzers.repair.slips import look_for_slips
 
-            self.restart_clock()
-            with isolated(operator.project, math.inf):
-                look_for_slips(event)
-        result.verdict, result.orders, result.assumes = (
-            verification.verdict,
-            verification.orders,
-            verification.assumes,
-        )
-        result.reason, result.unreached = verification.reason, verification.unreached
-        result.mended = before is not None and compare_with_base(verification, before)
-        findings = self.dispatch("operator", about, reply)
-        findings += self.dispatch("verdict", event, reply)
-        if any(one.rule in GRADIENT_RULES and one.severity != "note" for one in findings):
-            result.verdict, result.reason = "wrong", None
-        for finding in findings:
-            finding.operator_path = finding.operator_path or span.path
+            # With no slip found they stay questions, and the other faults stand.
+            with suppress(Stop):
+                self.stage(operator.project, partial(look_for_slips, event))
+        result.verdict, result.orders = verification.verdict, verification.orders
+        result.assumes, result.reason = verification.assumes, verification.reason
+        result.unreached = verification.unreached
+        has_new_calls = is_called(self.request, operator)
+        if before is not None:
+            result.mended = run(partial(compare_with_base, verification, before, has_new_calls))
+        is_only_called = has_new_calls and not is_concerned(self.request, self.operators(job)[job.index])
         reply.report.operators.append(result)
-        reply.report.findings += [one for one in findings if not self.is_ignored(one, operator)]
+        for one in [span, *operator.related]:
+            comments = directives_at(self.project.text(one.path), one.line, one.end_line)
+            reply.report.operators += misspelt_hints(one.path, comments)
+        self.report(event, about, reply, RULES_ABOUT_CALLS if is_only_called else None)
         return event
+
+    def report(
+        self, event: VerdictEvent, about: OperatorEvent, reply: Reply, only: Sequence[str] | None
+    ) -> None:
+        operator, faults = event.operator, event.verification.faults
+        findings: list[Finding] = []
+
+        def keep(finding: Finding) -> None:
+            finding.operator_path = finding.operator_path or operator.span.path
+            findings.append(finding)
+            if finding.rule in GRADIENT_RULES and finding.severity != "note":
+                event.result.verdict, event.result.reason = "wrong", None
+                shown = [one for one in findings if not self.is_ignored(one, operator)]
+                self.save(Reply(Report(reply.report.operators, shown)))
+
+        for hook, told in (("operator", about), ("verdict", event)):
+            for rule in listeners(hook, self.options):
+                if only is not None and rule.name not in only:
+                    continue
+                count = len(findings)
+                if not (failure := self.consult(rule, hook, told, keep)):
+                    continue
+                own = [fault for fault in faults if fault.rule == rule.name]
+                if not own:
+                    reply.report.operators.append(unchecked_by(rule, operator.span, failure))
+                elif len(findings) == count:
+                    for fault in own:
+                        keep(bare_finding(operator, fault, failure))
+        reply.report.findings += [one for one in findings if not self.is_ignored(one, operator)]
 
     def remark(self, job: Job, reply: Reply) -> None:
         event = FileEvent(self.options, self.change, self.project.afresh(), self.base, job.path)
-        reply.report.findings += [
-            one for one in self.dispatch("file", event, reply) if not self.is_ignored(one)
-        ]
+        findings: list[Finding] = []
+        for rule in listeners("file", self.options):
+            if failure := self.consult(rule, "file", event, findings.append):
+                reply.report.operators.append(unchecked_by(rule, Span.of_lines(job.path, 1, 1), failure))
+        reply.report.findings += [one for one in findings if not self.is_ignored(one)]
 
     def explain(self, job: Job, reply: Reply) -> None:
         from analyzers.explain import explain_operator
@@ -141,25 +189,23 @@ class Session:
         reply.names = [operator.name for operator in self.operators(job)]
         if job.name in reply.names:
             event = self.check(replace(job, index=reply.names.index(job.name)), reply)
-            self.restart_clock()
-            with isolated(event.project, math.inf):
-                reply.explanation = asdict(explain_operator(event, reply.report, **job.extras))
+            work = partial(explain_operator, event, reply.report, **job.extras)
+            reply.explanation = asdict(self.stage(event.project, work))
 
-    def dispatch(self, hook: str, event: FileEvent, reply: Reply) -> list[Finding]:
-        findings: list[Finding] = []
-        for rule in listeners(hook, self.options):
-            self.restart_clock()
-            try:
-                with isolated(event.project, math.inf):
-                    for finding in getattr(rule, hook)(event):
-                        findings.append(finding)
-            except Stop:
-                continue  # The code that it reads cannot be interpreted, so it has nothing to say.
-            except Exception as error:
-                reply.problems.append(
-                    f"the rule {rule.name} on {event.path}: {describe_failure(error, event.path)}"
-                )
-        return findings
+    def consult(self, rule: Rule, hook: str, event: FileEvent, keep: Callable[[Finding], None]) -> str | None:
+        """Keeps each finding as soon as the rule gives it. Says why, if the rule did not finish."""
+
+        def work() -> None:
+            for finding in getattr(rule, hook)(event):
+                keep(finding)
+
+        try:
+            self.stage(event.project, work)
+        except (Exception, SystemExit) as error:
+            # A rule that only remarks has nothing to say about code that cannot be interpreted.
+            if isinstance(error, OutOfTime) or not isinstance(error, Stop) or rule.name in GRADIENT_RULES:
+                return describe_failure(error, event.path)
+        return None
 
     def is_ignored(self, finding: Finding, operator: Operator | None = None) -> bool:
         """By a comment on the finding's lines, or at the head of its operator."""
@@ -179,7 +225,18 @@ class Session:
         )
 
 
-def describe_failure(error: Exception, path: str) -> str:
+def unchecked_by(rule: Rule, span: Span, failure: str) -> OperatorResult:
+    return unchecked(f"the rule {rule.name}", span.path, span.line, failure)
+
+
+def bare_finding(operator: Operator, fault: Fault, failure: str) -> Finding:
+    """For a fault whose own wording failed."""
+    span, message = fault.span, f"`{operator.name}` has a faulty gradient\nThere are no details: {failure}."
+    finding = Finding(fault.rule, fault.severity, span.path, span.line, span.end_line, operator.name, message)
+    return replace(finding, status=fault.status, key=fault.key, grounds=fault.grounds)
+
+
+def describe_failure(error: BaseException, path: str) -> str:
     if isinstance(error, Stop):
         where = f" (line {error.span.line})" if error.span and error.span.path == path else ""
         return error.message + where

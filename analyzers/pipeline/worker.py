@@ -55,15 +55,19 @@ def main() -> None:
     gc.disable()
     from analyzers.interpreter.outcomes import OutOfTime
     from analyzers.interpreter.state import run
-    from analyzers.pipeline.jobs import Job, Request
+    from analyzers.pipeline.clock import Clock
+    from analyzers.pipeline.jobs import Job, Reply, Request
     from analyzers.pipeline.session import Session
 
     gc.freeze()
     gc.set_threshold(50_000)
     gc.enable()
 
+    clock = Clock(set_clock)
+
     def out_of_time(number: int, frame: Any) -> None:
-        raise OutOfTime(f"it takes more than {limits.CPU_SECONDS} seconds", run.span)
+        if clock.is_running:
+            raise OutOfTime(f"it takes more than {limits.CPU_SECONDS} seconds", run.span)
 
     if hasattr(signal, "SIGPROF"):
         signal.signal(signal.SIGPROF, out_of_time)
@@ -72,10 +76,20 @@ def main() -> None:
     limit_memory()
     # Whatever a library prints must not be taken for a reply.
     replies, sys.stdout = sys.stdout, sys.stderr
-    session = Session(Request.from_json(json.loads(sys.stdin.readline())), set_clock)
+
+    def send(reply: Reply, is_final: bool = False) -> None:
+        # One write, so that the alarm cannot leave half a line.
+        replies.write(json.dumps({**asdict(reply), "is_final": is_final}, default=str) + "\n")
+        replies.flush()
+
+    session = Session(Request.from_json(json.loads(sys.stdin.readline())), clock, send)
+    if "GRADVET_DEBUG" not in os.environ:
+        # The pipe is read only if a worker fails to start, and would fill up.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    send(Reply())  # It has started.
     while line := sys.stdin.readline():
         set_clock()
         reply = session.handle(Job(**json.loads(line)))
         set_clock(0)
-        print(json.dumps(asdict(reply), default=str), file=replies, flush=True)
+        send(reply, True)
     os._exit(0)  # Tearing down the interpreter would take longer than most reviews.

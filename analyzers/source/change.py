@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from analyzers.source.snapshot import Snapshot
 
@@ -28,17 +29,10 @@ class FileChange:
     old_path: str | None
     hunks: list[Hunk] = field(default_factory=list)
 
-    @property
+    @cached_property
     def added(self) -> set[int]:
         """The lines of the head that are new or rewritten."""
         return {hunk.new_start + offset for hunk in self.hunks for offset in range(hunk.new_count)}
-
-    def touches(self, line: int, end_line: int) -> bool:
-        """Whether the head's lines `line` to `end_line` gained a line, or lost one among them."""
-        return any(
-            line <= hunk.new_start + max(hunk.new_count - 1, 0) and hunk.new_start <= end_line
-            for hunk in self.hunks
-        )
 
 
 @dataclass
@@ -46,6 +40,14 @@ class Change:
     base: Snapshot
     head: Snapshot
     files: list[FileChange]
+    #: What a report calls the base.
+    base_name: str | None = None
+    #: During a merge, the changes from the commits that are being merged in.
+    others: list[Change] = field(default_factory=list)
+
+    @cached_property
+    def _by_path(self) -> dict[str | None, FileChange]:
+        return {file.path: file for file in self.files}
 
     def file(self, path: str) -> FileChange | None:
-        return next((file for file in self.files if file.path == path), None)
+        return self._by_path.get(path)

@@ -33,23 +33,37 @@ def open_change(
             raise GradvetError(f"{repository.git_dir} has no working tree; name a revision with --head")
         head = "HEAD"
     if head is not None:
-        tip = repository.commit(head)
-        return between(repository, repository.merge_base(base or repository.default_branch(), head), tip)
+        tip, base = repository.commit(head), base or repository.default_branch()
+        return between(repository, repository.merge_base(base, head), tip, base)
     if base is None and repository.find_commit("HEAD") is None:
-        start = repository.empty_tree()
-    else:
-        start = repository.merge_base(base or ("HEAD" if staged else repository.default_branch()), "HEAD")
+        return _uncommitted(repository, repository.empty_tree(), "an empty repository", staged)
+    base, merging = base or ("HEAD" if staged else repository.default_branch()), repository.merging()
+    start = repository.merge_base(base, "HEAD", merging)
+    change = _uncommitted(repository, start, _name(base, start), staged)
+    if merging and repository.commit(base) == repository.commit("HEAD"):
+        change.others = [_uncommitted(repository, other, None, staged) for other in merging]
+        change.base_name = " and ".join([_name(base, start), *(_name("MERGE_HEAD", one) for one in merging)])
+    return change
+
+
+def between(repository: Repository, base: str, head: str, base_ref: str = "") -> Change:
+    """From one commit to another, both by full id, with no search for a merge base."""
+    pairs = _differing(repository, base, head)
+    return _change(Revision(repository, base), Revision(repository, head), pairs, _name(base_ref, base))
+
+
+def _name(ref: str, commit: str) -> str:
+    short = ref.removeprefix("refs/heads/").removeprefix("refs/remotes/")
+    return commit[:10] if commit.startswith(short) else f"{short} at {commit[:10]}"
+
+
+def _uncommitted(repository: Repository, start: str, name: str | None, staged: bool) -> Change:
     old = Revision(repository, start)
     if staged:
-        return _change(old, Index(repository), _differing(repository, "--cached", start))
+        return _change(old, Index(repository), _differing(repository, "--cached", start), name)
     new = WorkingTree(repository)
     untracked = repository.records("ls-files", "-z", "--others", "--exclude-standard")
-    return _change(old, new, _with_untracked(_differing(repository, start), untracked, old, new))
-
-
-def between(repository: Repository, base: str, head: str) -> Change:
-    """From one commit to another, both by full id, with no search for a merge base."""
-    return _change(Revision(repository, base), Revision(repository, head), _differing(repository, base, head))
+    return _change(old, new, _with_untracked(_differing(repository, start), untracked, old, new), name)
 
 
 def diff_texts(old: str, new: str) -> list[Hunk]:
@@ -87,9 +101,11 @@ class _LazyFileChange(FileChange):
         return diff_texts(old, new)
 
 
-def _change(base: Snapshot, head: Snapshot, pairs: list[_Pair]) -> Change:
+def _change(base: Snapshot, head: Snapshot, pairs: list[_Pair], name: str | None) -> Change:
     ordered = sorted(set(pairs), key=lambda pair: pair[0] or pair[1] or "")
-    return Change(base, head, [_LazyFileChange(path, old_path, base, head) for path, old_path in ordered])
+    return Change(
+        base, head, [_LazyFileChange(path, old_path, base, head) for path, old_path in ordered], name
+    )
 
 
 def _differing(repository: Repository, *sides: str) -> list[_Pair]:

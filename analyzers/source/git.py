@@ -7,7 +7,7 @@ import re
 import subprocess
 import threading
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import IO, cast
 
 from analyzers.errors import GradvetError
@@ -176,6 +176,8 @@ class Repository:
 
     def commit(self, ref: str) -> str:
         commit = self.find_commit(ref)
+        if commit and self.find_commit(f"refs/heads/{ref}") not in (None, commit):
+            raise GradvetError(f"{ref!r} is both a tag and a branch; write heads/{ref} or tags/{ref}")
         if commit is None:
             cure = "; this clone is shallow, so run `git fetch --unshallow`" if self.is_shallow() else ""
             raise GradvetError(f"unknown revision {ref!r} in {self.root or self.git_dir}{cure}")
@@ -188,18 +190,35 @@ class Repository:
         return self.output("hash-object", "-t", "tree", "--stdin").strip()
 
     def default_branch(self) -> str:
-        remote = ["origin/HEAD", "origin/main", "origin/master"]
-        local = ["main", "master", "trunk", "develop"]
+        """By its full name, which no tag can shadow."""
+        remote = [f"refs/remotes/origin/{name}" for name in ("HEAD", "main", "master")]
+        local = [f"refs/heads/{name}" for name in ("main", "master", "trunk", "develop")]
         for ref in [*remote, *local] if self.root else ["HEAD", *local]:
             if self.find_commit(ref):
                 return ref
-        branches = self.output("for-each-ref", "--count=2", "--format=%(refname)", "refs/heads").split()
-        if len(branches) == 1:
-            return branches[0]
+        refs = self.output(
+            "for-each-ref", "--count=2", "--format=%(refname)", "refs/heads", "refs/remotes"
+        ).split()
+        # A clone's one branch is whichever was fetched, and comparing it with itself would pass anything.
+        if self.output("remote").strip() or os.path.exists(os.path.join(self.git_dir, "FETCH_HEAD")):
+            raise GradvetError(
+                "this clone has no default branch to compare with; fetch one and name it with --base"
+            )
+        if len(refs) == 1:
+            return refs[0]
         raise GradvetError("cannot tell which branch is the default one; name it with --base")
 
-    def merge_base(self, base: str, head: str) -> str:
-        commits = self.commit(base), self.commit(head)
+    def merging(self) -> list[str]:
+        """The commits that a merge in progress brings in."""
+        try:
+            with open(os.path.join(self.git_dir, "MERGE_HEAD"), encoding="ascii") as file:
+                return file.read().split()
+        except FileNotFoundError:
+            return []
+
+    def merge_base(self, base: str, head: str, merging: Sequence[str] = ()) -> str:
+        """With `merging`, that of `base` and the merge that is being made."""
+        commits = self.commit(base), self.commit(head), *merging
         if commits[0] == commits[1]:
             return commits[0]
         if found := self.output("merge-base", *commits, allow=1).strip():

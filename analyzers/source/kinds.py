@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from analyzers.catalog import all_dialects
+from analyzers.source.snapshot import holds_any
 
 TEST_FOLDER = re.compile(r"(?:^|/)(?:\w+_)?(?:tests?|testing|unittests?)/", re.IGNORECASE)
 TEST_NAME = r"(?:^|/)(?:tests?(?:_\w*)?|\w+_tests?|testing|conftest|unit_?tests?)\.\w+$"
@@ -24,6 +25,25 @@ MACHINERY = r"(?:^|[/_])(?:autograd|autodiff|backprop)[/_.]|(?:^|/)(?:\w+_)?back
 #: These names have other meanings too, so the text must speak of differentiation.
 MAYBE_MACHINERY = r"(?:^|/)(?:ad|tape|imperative|engine|grad(?:ients?)?(?:_\w+)?)\.\w+$"
 ENGINE_WORDS = r"\b(?:[jv][jv]p|cotangents?|grad_fn|FGradient|(?:def|void) _?[bB]ackward)\b|::Backward\("
+
+#: A line that gives something a gradient, in any library. If no dialect reads it, the report says so.
+DECLARATION = re.compile(
+    r"^[ \t]*(?:@[\w.]*(?:custom_(?:gradient|[jv][jv]p)|\.def_?(?:[jv][jv]p|bwd))\b|@\w+\.[jv][jv]p$"
+    r"|[\w.]+\.(?:def[jv][jv]ps?|register_autograd)\(|def backward\(\s*ctx\b)",
+    re.MULTILINE,
+)
+DECLARATION_MARKERS = (
+    *("custom_gradient", "custom_jvp", "custom_vjp", "custom_function", "def_bwd", "def_jvp"),
+    *("defjvp", "defvjp", "register_autograd", "def backward"),
+)
+#: Files that can hold such a line, and that gradvet does not read.
+UNREAD_SUFFIXES = (".ipynb", ".pyx")
+
+
+def declares_operators(path: str, text: str) -> bool:
+    return any(entry.matches(path, text) for entry in all_dialects()) or (
+        path.endswith(".py") and holds_any(text, DECLARATION_MARKERS) and bool(DECLARATION.search(text))
+    )
 
 
 def is_test_file(path: str) -> bool:

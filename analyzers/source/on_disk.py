@@ -13,7 +13,7 @@ from analyzers.source.decoding import decode
 from analyzers.source.git import Repository
 from analyzers.source.searching import SearchedSnapshot, git_grep
 from analyzers.source.snapshot import is_under
-from analyzers.source.stored import locate
+from analyzers.source.stored import Index, is_file_mode, locate
 
 _NOT_SOURCE = frozenset({"__pycache__", "node_modules", "site-packages"})
 
@@ -116,13 +116,36 @@ class Folder(SearchedSnapshot):
 
 
 class WorkingTree(Folder):
-    """Tracked and new files. Ignored ones can be read, but are listed only if `named` or asked for."""
+    """Tracked and new files. Ignored ones can be read, but are listed only if `named` or asked for.
+
+    Those that a sparse checkout leaves out are read from the index.
+    """
 
     def __init__(self, repository: Repository, named: Sequence[str] = ()) -> None:
         if repository.root is None:
             raise GradvetError(f"{repository.git_dir} has no working tree; name a revision")
         super().__init__(repository.root, named)
         self.repository = repository
+
+    @cached_property
+    def _index(self) -> Index:
+        return Index(self.repository)
+
+    @cached_property
+    def _left_out(self) -> set[str]:
+        if not os.path.exists(os.path.join(self.repository.git_dir, "info", "sparse-checkout")):
+            return set()
+        records = (
+            one.split(maxsplit=4) for one in self.repository.records("ls-files", "-z", "-t", "--stage")
+        )
+        skipped = (path for tag, mode, _, _, path in records if tag == "S" and is_file_mode(mode))
+        return {path for path in skipped if not self._mode(path)}
+
+    def exists(self, path: str) -> bool:
+        return super().exists(path) or path in self._left_out
+
+    def read(self, path: str) -> str | None:
+        return self._index.read(path) if path in self._left_out else super().read(path)
 
     @cached_property
     def _paths(self) -> list[str]:
@@ -138,6 +161,8 @@ class WorkingTree(Folder):
     ) -> Iterable[str]:
         # `git grep --untracked` passes over a tracked file that an ignore pattern matches.
         found = git_grep(self.repository, "--untracked", needles, suffixes, folders, words)
+        if self._left_out:
+            found |= git_grep(self.repository, "--cached", needles, suffixes, folders, words) & self._left_out
         forced = [path for path in self._tracked_but_ignored if any(is_under(path, top) for top in folders)]
         found.update(self._holding([*forced, *self._named_files(folders)], needles, suffixes, words))
         return [path for path in found if self.exists(path)]

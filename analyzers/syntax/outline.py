@@ -6,6 +6,7 @@ Parsing a large file whole takes seconds, and most reviews need a few of its sta
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -16,6 +17,7 @@ STRING_OR_COMMENT = re.compile(
     r"""|"[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'|\#[^\n]*""",
     re.DOTALL,
 )
+NAME_OR_TEXT = re.compile(STRING_OR_COMMENT.pattern + r"|(?:\w|[^\x00-\x7f])+", re.DOTALL)
 IDENTIFIER = re.compile(r"[^\W\d]\w*")
 DEFINITION = re.compile(r"(?:async\s+)?(?:def|class)\s+(\w+)")
 CONTINUES_BLOCK = re.compile(r"(else|elif|except|finally)\b")
@@ -24,6 +26,10 @@ IMPORT = re.compile(r"(?:from\s+[\w.]+\s*)?\bimport\b([^;]*)")
 TARGETS = re.compile(r"([\w\s,*()\[\]]+?)(?::[^=]+?)?(?:[-+*/|&%@]|\*\*|//)?=(?!=)")
 LOOP_OR_ALIAS = re.compile(r"for\s+(.+?)\s+in\b|with\b.*\bas\s+(\w+)")
 INLINE_BLOCK = re.compile(r"(?:try|else|finally|except[^:]*|(?:el)?if\b[^:]*):\s*")
+#: The name whose object a statement such as `f.defjvp(...)`, `@f.defjvp` or `TABLE[k] = v` amends.
+AMENDS = re.compile(r"@?(\w+)[.\[]")
+#: A table that a top-level loop fills.
+FILLS = re.compile(r"^\s+(\w+)(?:\[.*\]\s*=(?!=)|\.(?:append|extend|update|add)\()", re.MULTILINE)
 
 
 @dataclass(eq=False)
@@ -42,6 +48,13 @@ class Unit:
     def mentions(self) -> frozenset[str]:
         return frozenset(IDENTIFIER.findall(self.code or self.text))
 
+    @cached_property
+    def amends(self) -> list[str]:
+        """The names whose objects it may change."""
+        if amends := AMENDS.match(self.code):
+            return [amends[1]]
+        return list(dict.fromkeys(FILLS.findall(self.code))) if self.code.startswith("for ") else []
+
 
 @lru_cache(maxsize=256)
 def outline(path: str, text: str) -> list[Unit]:
@@ -49,6 +62,7 @@ def outline(path: str, text: str) -> list[Unit]:
         from analyzers.syntax.cpp.outline import outline as cpp_outline
 
         return list(cpp_outline(path, text))
+    text = text if unicodedata.is_normalized("NFKC", text) else NAME_OR_TEXT.sub(canonical, text)
     lines = text.split("\n")
     groups: list[list[tuple[int, int, str]]] = []
     for logical in logical_lines(text):
@@ -63,6 +77,12 @@ def outline(path: str, text: str) -> list[Unit]:
         first, last, codes = group[0][0], group[-1][1], [code for _, _, code in group]
         units.append(Unit(first, last, "\n".join(lines[first - 1 : last]), bound(codes), "\n".join(codes)))
     return units
+
+
+def canonical(match: re.Match[str]) -> str:
+    """To Python, the micro sign and the Greek mu are one name. The padding keeps the columns."""
+    found = match.group()
+    return unicodedata.normalize("NFKC", found).ljust(len(found)) if found.isidentifier() else found
 
 
 def blank(match: re.Match[str]) -> str:
@@ -93,6 +113,21 @@ def logical_lines(text: str) -> Iterator[tuple[int, int, str]]:
             depth, parts = 0, []
     if parts:
         yield start, number, " ".join(parts)
+
+
+def outer_functions(unit: Unit) -> Iterator[tuple[int, int]]:
+    """The first and last line of each function or method that lies in no other."""
+    start = end = depth = 0
+    for first, last, code in logical_lines(unit.text):
+        indent = len(code) - len(code.lstrip())
+        if start and indent <= depth:
+            yield unit.line + start - 1, unit.line + end - 1
+            start = 0
+        if not start and code.lstrip().startswith(("def ", "async def ")):
+            start, depth = first, indent
+        end = last
+    if start:
+        yield unit.line + start - 1, unit.line + end - 1
 
 
 def bound(codes: list[str]) -> frozenset[str]:

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from analyzers.dialects.operator import Operator
-from analyzers.interpreter.project import SOURCE_FOLDERS
 from analyzers.interpreter.values import MISSING
+from analyzers.source.modules import SOURCE_FOLDERS
 
 
 class Inexpressible(Exception):

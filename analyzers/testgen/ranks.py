@@ -80,7 +80,7 @@ def test_{test}_on_{ranks}_ranks(tmp_path):
 def test_on_gloo(operator: Operator, shown: Shown) -> str | None:
     """None where the call cannot be written down."""
     scene, mesh, typing = shown.scene, shown.forward.mesh, shown.convention.typing
-    module, floats = operator.project.module_name(operator.span.path), scene.floats
+    module, floats = operator.project.modules.name_of(operator.span.path), scene.floats
     names = [*module.split("."), operator.name]
     is_named = all(one.isidentifier() and not iskeyword(one) for one in names) and not operator.span.column
     is_usual = mesh.axes == 1 and scene.ragged is None and scene.integers != "own" and not scene.dirty_memory

@@ -65,7 +65,7 @@ def summary_blocks(
     named = by_fingerprint(report.findings) if findings is None else findings
     commented = set(inline)
     new = {name: finding for name, finding in named.items() if finding.status == "new"}
-    yield f"### gradvet\n\n{wording.tally(report)}"
+    yield " ".join([f"### gradvet\n\n{wording.tally(report)}", *map(prose, wording.scope(report))])
     # What silences the bot comes first, so that no flood of findings can push it out of a full comment.
     yield from _listed(
         "Comments that steer gradvet, added by this change",

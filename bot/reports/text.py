@@ -32,7 +32,11 @@ def render(report: Report, source: Snapshot) -> str:
 def lines(report: Report, source: Snapshot) -> list[Line]:
     blocks = [list(_finding(finding, source)) for finding in new_findings(report)]
     blocks += [list(_existing(report)), list(_directives(report)), list(_operators(report))]
-    return [*(line for block in blocks if block for line in (*block, [])), [(wording.tally(report), "bold")]]
+    closing: list[Line] = [
+        *([(one, "dim")] for one in wording.scope(report)),
+        [(wording.tally(report), "bold")],
+    ]
+    return [*(line for block in blocks if block for line in (*block, [])), *closing]
 
 
 def _finding(finding: Finding, source: Snapshot) -> Iterator[Line]:

@@ -38,6 +38,11 @@ def tally(report: Report) -> str:
     )
 
 
+def scope(report: Report) -> list[str]:
+    """What was compared, and what was left out."""
+    return [*([f"Compared with `{report.base}`."] if report.base else []), *report.notes]
+
+
 def headline(finding: Finding) -> str:
     return finding.message.partition("\n")[0]
 

@@ -55,7 +55,7 @@ def test_a_change_with_no_gradient_code_imports_nothing_heavy(project, files):
     project.write(files)
     command = [sys.executable, "-I", "-X", "importtime", "-m", "bot", "review"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert result.stdout == "No gradient code to review.\n"
+    assert result.stdout.endswith("\nNo gradient code to review.\n")
     assert not HEAVY & {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
 
 

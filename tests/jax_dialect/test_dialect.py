@@ -2,8 +2,8 @@
 
 import pytest
 
-from analyzers.pipeline.selection import Spread
-from tests.support import check_source, review_sources, snapshot_of
+from analyzers.pipeline.selection import Selector
+from tests.support import change_of, check_source, review_sources
 
 HEADER = """
 from functools import partial
@@ -219,6 +219,6 @@ ad.primitive_transposes[neg_p] = lambda t, x: [helper(t)]
 
 def test_a_changed_registration_does_not_spread_to_the_others_through_ad():
     rules = "ad.defjvp(sin_p, lambda g, x: g * cos(x))\nad.defjvp(exp_p, lambda g, x: g * exp(x))"
-    spread = Spread(snapshot_of(in_jax(rules)))
-    affected = spread.affected({"jax/_src/lax/lax.py": lambda line, end_line: line == 2})
+    change = change_of(in_jax(rules), in_jax(rules.replace("g * cos(x)", "cos(x) * g")))
+    affected = Selector(change.head).of_change(change).candidates
     assert affected == {"jax/_src/lax/lax.py": [(2, 2)]}

@@ -102,7 +102,7 @@ def test_reviewed_code_reaches_no_file_socket_or_process(tmp_path):
     assert "271828" not in json.dumps(report.to_json())
     unread = {one.path for one in report.operators if one.verdict == "unchecked"}
     # An assertion that cannot be read is skipped, and so is an unknown call that is given no array.
-    assert unread == files.keys() - {"top.py", "op5.py", "op6.py", "op7.py", "op14.py"}
+    assert unread == files.keys() - {"top.py", "op5.py", "op6.py", "op7.py", "op8.py", "op14.py"}
 
 
 def test_reviewed_code_sees_no_environment(tmp_path, monkeypatch):
