@@ -6,7 +6,7 @@ python -m benchmarks.replay --clones FOLDER [bugs] [clean] [census] [alarms] [--
 import argparse
 import re
 from collections import Counter, defaultdict
-from functools import cache
+from functools import cache, partial
 
 from analyzers import api
 from analyzers.dialects.discovery import operators_in
@@ -55,9 +55,9 @@ def catches(arguments, row):
     return None, report
 
 
-def bugs(arguments):
+def bugs(arguments, name="bugs"):
     totals, caught = Counter(), Counter()
-    for row in rows(arguments, "bugs"):
+    for row in rows(arguments, name):
         finding, report = catches(arguments, row)
         for group in (("all", "all"), ("dialect", row["dialect"].split(" ")[0]), ("kind", row["kind"])):
             totals[group] += 1
@@ -158,8 +158,9 @@ def seeds(arguments):
 
 def main():
     parts = {"bugs": bugs, "clean": clean, "census": census, "alarms": alarms, "seeds": seeds}
+    parts["collective_bugs"] = partial(bugs, name="collective_bugs")
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", metavar="|".join(parts), help="default: all but seeds")
+    parser.add_argument("parts", nargs="*", metavar="|".join(parts), help="default: the first four")
     parser.add_argument(
         "--clones", required=True, help="a folder of clones named OWNER+NAME; missing ones are made"
     )

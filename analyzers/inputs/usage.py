@@ -231,6 +231,8 @@ class Reader:
         for place, argument in enumerate(node.arguments, -len(node.arguments)):
             if name.startswith("save_for_"):
                 self.note(argument, "array", aliases)
+            elif name == "gather" and len(node.arguments) == 1:
+                continue  # With no axis, it gathers from other ranks.
             elif role := PLACE_ROLES.get((name, place)):
                 self.note(converted(argument), role, aliases)
             elif place == -1 and TAKES_AXIS.fullmatch(name) and (len(node.arguments) > 1 or is_method):

@@ -286,6 +286,8 @@ def contains(container: Any, item: Any) -> bool:
     if isinstance(container, Array):
         equal = binary("==", container, item)
         return bool(equal.data.any() if isinstance(equal, Array) else equal)
+    if isinstance(container, Object) and (held := container.holds(item)) is not None:
+        return held
     return any(same(member, item) for member in containers.iterate(container))
 
 

@@ -92,6 +92,10 @@ class Object:
     def iterate(self) -> Iterator[Any]:
         raise Unsupported(self.why)
 
+    def holds(self, item: Any) -> bool | None:
+        """The answer to `in`, or None to look among what it iterates over."""
+        return None
+
     def truth(self) -> bool:
         return True
 

@@ -90,6 +90,10 @@ def is_alike(fault: Fault, old: Fault) -> bool:
 def differs_at_base(fault: Fault, base: Verification) -> bool:
     """Whether the base gives another answer on the very probe that shows the fault."""
     outcome = fault.outcome
+    if fault.on_ranks and not fault.breach:
+        return fault.on_ranks.symptoms not in [
+            old.on_ranks.symptoms for old in base.disagreements if old.on_ranks
+        ]
     if outcome is None or fault.breach:
         return False
     probe = outcome.problem.probe

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.dialects.inputs import Input, Several
-from analyzers.dialects.operator import Arguments, Operator
+from analyzers.dialects.inputs import Fixed, Input, Several
+from analyzers.dialects.operator import Arguments, Operator, Pullback
 from analyzers.inputs.cases import Case, Probe, laid_out, slots_of
 from analyzers.inputs.sampling import Data, draw_cotangents
 from analyzers.interpreter.arrays import DTYPES, WIDEST, Array, leaves
@@ -19,8 +19,10 @@ from analyzers.interpreter.outcomes import OutOfTime, Stop, Unsupported
 from analyzers.interpreter.ranks import Rank, Ranks, this_rank
 from analyzers.interpreter.state import Trace, evaluating, run
 from analyzers.limits import WITNESS_STEPS
-from analyzers.ranks.mesh import Groups, Mesh, MoreGroups, Supplied
+from analyzers.ranks.mesh import Groups, Mesh, MoreGroups
+from analyzers.ranks.roles import is_supplied
 from analyzers.ranks.scenes import Scene, Shared
+from analyzers.runtime.contract import Breach, Offence
 from analyzers.runtime.engine import fit, gradients_of
 from analyzers.vocabulary.torch.distributed.exchange import Transfer
 from autograd_core import NotDifferentiableError, Tensor, pause, record
@@ -55,6 +57,7 @@ class Play:
     is_distributed: bool = False
     #: The groups that its collectives ran on.
     met: set[tuple[int, ...]] = field(default_factory=set)
+    given: dict[int, Arguments] = field(default_factory=dict)
     values: dict[int, list[Data]] = field(default_factory=dict)
     variables: dict[int, dict[str, Tensor]] = field(default_factory=dict)
     results: dict[int, list[Tensor]] = field(default_factory=dict)
@@ -74,15 +77,20 @@ class Play:
 
     def shared_by(self, place: int) -> Shared:
         """The axes along which an output is equal."""
-        outputs, mesh = self.outputs, self.mesh
-        if len({len(some) for some in outputs}) > 1:
-            return frozenset()
+        outputs = self.outputs
+        is_even = len({len(some) for some in outputs}) == 1
+        return self.equal_along([some[place] for some in outputs]) if is_even else frozenset()
+
+    def equal_along(self, by_rank: Sequence[Data | None]) -> Shared:
+        held = {rank: one for rank, one in enumerate(by_rank) if one is not None}
         return frozenset(
             axis
-            for axis in range(mesh.axes)
+            for axis in range(self.mesh.axes if held else 0)
             if all(
-                is_same(some[place], outputs[mesh.along(rank, frozenset([axis]))[0]][place])
-                for rank, some in enumerate(outputs)
+                other in held and is_same(one, held[other])
+                for rank, one in held.items()
+                for other in self.mesh.along(rank, frozenset([axis]))
+                if other != rank
             )
         )
 
@@ -122,15 +130,15 @@ class Bench:
         play.met = {one.members for some in ranks.channels.values() for one in some if one.is_collective}
         return self.play(scene, body) if isinstance(play.stop, MoreGroups) else play
 
-    def arguments(self, scene: Scene, mesh: Mesh, tensors: Sequence[Tensor]) -> Arguments:
+    def arguments(self, scene: Scene, play: Play, tensors: Sequence[Tensor]) -> Arguments:
         given = Probe(scene.case, [], self.seed).arguments(self.operator, tensors)
         for array in leaves(given):
             # Buffers are often made in the default dtype, and a collective takes only one.
             array.dtype = DTYPES["float32"] if array.dtype == WIDEST["f"] else array.dtype
         # That gradvet hands it a group does not make the code distributed.
         asks = (rank := this_rank()).asks
-        given = {name: mesh.argument(value) for name, value in given.items()}
-        rank.asks = asks
+        given = {name: play.mesh.argument(name, one, scene.main(rank.index)) for name, one in given.items()}
+        rank.asks, play.given[rank.index] = asks, given
         return given
 
     def drawn(self, scene: Scene, typing: Typing, play: Play, rank: int, seed: int) -> list[Tensor]:
@@ -157,7 +165,7 @@ class Bench:
             labelled = zip(scene.case.slots, tensors, strict=True)
             play.variables[rank.index] = {slot.label: one for slot, one in labelled if one.requires_grad}
             with record():
-                outputs = self.reference(rank, self.arguments(scene, play.mesh, tensors))
+                outputs = self.reference(rank, self.arguments(scene, play, tensors))
             play.results[rank.index] = [one.tensor for one in outputs]
 
         key = scene, typing.inputs
@@ -193,24 +201,30 @@ class Bench:
     def pull(self, scene: Scene, typing: Typing, play: Play, rank: Rank, upstream: list[Data]) -> None:
         operator, case = self.operator, scene.case
         needed = frozenset(slot.parameter for slot in scene.floats) - case.constant
-        calls = []
+        calls: list[tuple[list[Tensor], Any, Pullback]] = []
         with pause(train_mode=True):
             for seed in range(self.seed, self.seed + 1 + scene.twice):
                 tensors = [one.detach() for one in self.drawn(scene, typing, play, rank.index, seed)]
-                calls.append((tensors, *operator.vjp(self.arguments(scene, play.mesh, tensors), needed)))
+                earlier = [(one, one.data.copy()) for _, outputs, _ in calls for one in leaves(outputs)]
+                calls.append((tensors, *operator.vjp(self.arguments(scene, play, tensors), needed)))
                 play.handed_on += settle(rank)
+                for array in (array for array, data in earlier if not is_same(array.data, data)):
+                    message = "returns memory that its next call overwrites"
+                    raise Breach(message, array.storage.written_at, kind=Offence.OVERWRITES)
             for tensors, outputs, pull in reversed(calls):
                 arrays = leaves(outputs)
                 if tensors is not calls[0][0]:
                     pull([one.like(Tensor(np.ones_like(one.data))) for one in arrays])
+                    settle(rank)
                     continue
                 if [one.shape for one in arrays] != [one.shape for one in upstream]:
                     raise Unsupported("its outputs depend on whether gradients are needed")
                 pairs = zip(arrays, upstream, strict=True)
                 found = pull([laid_out(one.like(Tensor(g)), scene.upstream_layout) for one, g in pairs])
             play.dropped += dropped(rank, leaves(found))
-            play.handed_on += settle(rank)
+            play.handed_on += (begun := settle(rank))
             flat = [one for name, spec in case.inputs.items() for one in by_slot(name, spec, found.get(name))]
+            flat = with_deferred(flat, tensors, begun)
             play.gradients[rank.index] = {
                 slot.label: fit(gradient.tensor, like, operator.conventions).data
                 for slot, like, gradient in zip(case.slots, tensors, flat, strict=True)
@@ -250,17 +264,18 @@ class Bench:
                 return False
         return True
 
-    def runs_alone(self, case: Case) -> bool:
-        """Whether the forward and the rule also work where there is no process group."""
+    def for_one_process(self, case: Case) -> Case | None:
+        """The case without its groups, if the forward and the rule also work where there are none."""
         scene, operator = Scene(case), self.operator
-        values = scene.values(Mesh(Groups(), 2, 1), {}, 0, self.seed)
+        supplied = {name for name, one in case.inputs.items() if is_supplied(one)}
+        case = replace(case.changed(dict.fromkeys(supplied, Fixed(None))), main=scene.main(0))
+        probe = Probe.drawn(case, self.seed)
         with suppress(Stop), evaluating(operator.project), pause(train_mode=True):
-            given = Probe(case, [], self.seed).arguments(operator, [Tensor(one) for one in values])
-            given = {name: None if isinstance(one, Supplied) else one for name, one in given.items()}
+            given = probe.arguments(operator, [Tensor(one) for one in probe.values])
             outputs, pull = operator.vjp(given, frozenset(slot.parameter for slot in scene.floats))
             pull([one.like(Tensor(np.ones_like(one.data))) for one in leaves(outputs)])
-            return True
-        return False
+            return case
+        return None
 
 
 def shapes_of(outputs: Outputs) -> list[list[tuple[int, ...]]]:
@@ -299,6 +314,18 @@ def settle(rank: Rank) -> list[Transfer]:
     for transfer in begun:
         transfer.finish()
     return [one for one in begun if one.receipts]
+
+
+def with_deferred(gradients: list[Array | None], inputs: list[Tensor], begun: list[Transfer]) -> list[Any]:
+    """A rule may give zeros and leave the gradient in a collective for a hook to collect. Its shape tells."""
+    empty = [at for at, one in enumerate(gradients) if one is not None and not one.data.any()]
+    buffers = [one.buffer for transfer in begun for one in transfer.receipts]
+    found = list(gradients)
+    for at in empty:
+        fitting = [one for one in buffers if one.shape == inputs[at].shape]
+        if len(fitting) == [inputs[one].shape for one in empty].count(inputs[at].shape) == 1:
+            found[at] = fitting[0]
+    return found
 
 
 def dropped(rank: Rank, gradients: list[Array]) -> list[Transfer]:

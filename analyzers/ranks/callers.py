@@ -15,16 +15,16 @@ from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.ranks import Rank, this_rank
 from analyzers.interpreter.state import run
 from analyzers.ranks.bench import Bench, Typing, is_same, settle
-from analyzers.ranks.conventions import Result, Search, Shown
+from analyzers.ranks.conventions import Convention, Result, Search, Shown
 from analyzers.ranks.scenes import Scene
 from analyzers.ranks.starting import Start, evidence_on
 from analyzers.runtime.engine import gradients_of, is_inexact
 from analyzers.runtime.recording import Recorder
-from analyzers.witness.callers import Finder
+from analyzers.witness.callers import Caller, Finder
 from analyzers.witness.entries import Entry, FunctionEntry, MethodEntry
 from autograd_core import Tensor, record
 
-LEVELS, MOST_CALLERS, MOST_STEPS = 3, 8, 25_000
+LEVELS, MOST_CALLERS, MOST_STEPS, MOST_LINES = 3, 8, 25_000, 250
 
 
 class Through(Operator):
@@ -83,10 +83,13 @@ class Testimony:
     miss: Shown | None
     #: The ranks hand the operator different upstream gradients, though the caller's own are equal.
     diverges: bool = False
+    #: The convention that the caller as a whole meets.
+    met: Convention | None = None
 
 
 def testimonies(operator: Operator, seed: int) -> Iterator[Testimony]:
-    callers = (one for level in islice(Finder(operator).levels(), LEVELS) for one in level if one.is_product)
+    levels = (sorted(some, key=lambda one: one.kind == "method") for some in Finder(operator).levels())
+    callers = (one for level in islice(levels, LEVELS) for one in level if is_worth_a_run(one))
     steps = 0
     for caller in islice(callers, MOST_CALLERS):
         entry = (FunctionEntry if caller.kind == "function" else MethodEntry)(
@@ -96,7 +99,7 @@ def testimonies(operator: Operator, seed: int) -> Iterator[Testimony]:
             entry.prepare()
             bench = CallerBench(Through(entry, operator), seed)
             start = Start(bench, evidence_on(entry))
-            start.most_attempts, start.most_steps = 30, MOST_STEPS // 6
+            start.most_attempts, start.most_steps = 16, MOST_STEPS // 6
             if (case := reaching(start, bench)) and (found := testimony(bench, case)):
                 yield found
             steps += bench.steps
@@ -104,9 +107,14 @@ def testimonies(operator: Operator, seed: int) -> Iterator[Testimony]:
             return
 
 
+def is_worth_a_run(caller: Caller) -> bool:
+    """A whole model needs a configuration that no guess will give."""
+    return caller.is_product and caller.unit.code.count("\n") < MOST_LINES
+
+
 def reaching(start: Start, bench: CallerBench) -> Case | None:
     """Arguments with which the caller runs, and differentiates the operator."""
-    best = start.best(start.first_guess())
+    best = start.find()
     if best is None or best.stage is not Stage.RUNS:
         return None
     others = (best.case.changed({name: one.input}) for name, one in start.variants(best.case))
@@ -126,7 +134,7 @@ def testimony(bench: CallerBench, case: Case) -> Testimony | None:
     has_others = any(one.arguments is None for one in records[0].outermost)
     search = Search(bench, [scene])
     if found := search.find() or search.find(loose=True) if has_others else search.find():
-        return Testimony(place, has_others, None) if found[0].labels else None
+        return Testimony(place, has_others, None, met=found[0].convention) if found[0].labels else None
     miss = search.nearest
     if search.obstacle or miss is None or miss.result is not Result.DIFFERS or miss.forward.mesh.axes > 1:
         return None
@@ -134,5 +142,6 @@ def testimony(bench: CallerBench, case: Case) -> Testimony | None:
         return None
     if bench.backward(Scene(case, same_upstream=True), Typing()).stop:
         return None
+    miss.is_of_a_caller = True
     upstreams = [[g for one in records[rank].calls for g in one.upstream] for rank in (0, 1)]
     return Testimony(place, has_others, miss, not all(map(is_same, *upstreams)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from itertools import combinations, product
+from itertools import combinations, islice, product
 
 import numpy as np
 
@@ -84,6 +84,8 @@ class Shown:
     label: str | None = None
     #: What gradvet had to make up for it, in words.
     invented: list[str] = field(default_factory=list)
+    #: The scene is one of a caller, and not of the operator alone.
+    is_of_a_caller: bool = False
 
     @property
     def labels(self) -> list[str]:
@@ -105,15 +107,22 @@ class Shown:
         return ratio if agree(written, ratio * wanted).all() else None
 
     @property
+    def symptoms(self) -> list[str]:
+        """Equal for the same fault at two revisions."""
+        pairs = [pair for pair in map(self.pooled, self.labels) if not agree(*pair).all()]
+        errors = [
+            f"{np.abs(written - wanted).sum():.3g} {np.abs(written).sum():.3g}" for written, wanted in pairs
+        ]
+        return [f"{self.result.name} {self.scene.condition} {type(self.stop).__name__}", *errors]
+
+    @property
     def distance(self) -> tuple[float, ...]:
         """How badly the convention explains the rule. A constant factor is a near miss."""
-        misfit = scale = 0.0
-        for label in self.labels:
-            written, wanted = map(np.nan_to_num, self.pooled(label))
-            ratio = self.ratio(label)
-            misfit += 0 if ratio else 1 + float(np.mean(~agree(written, wanted))) if written.size else 0
-            scale += abs(np.log(abs(ratio))) if ratio else 0
-        return self.result is not Result.FAILS, round(misfit, 6), round(scale, 6)
+        ratios = {label: self.ratio(label) for label in self.labels}
+        scale = sum(abs(np.log(abs(ratio))) for ratio in ratios.values() if ratio)
+        misfits = [map(np.nan_to_num, self.pooled(label)) for label, ratio in ratios.items() if not ratio]
+        share = sum(float(np.mean(~one)) for pair in misfits if (one := agree(*pair)).size)
+        return self.result is not Result.FAILS, len(misfits), round(scale, 6), round(share, 1)
 
 
 def agree(written: Data, wanted: Data) -> Data:
@@ -184,23 +193,30 @@ class Search:
         own = self.bench.forward(scene, Typing())
         crossed = frozenset() if own.stop or not own.is_finite else crossed_axes(own)
         labels, choices = [slot.label for slot in scene.floats], subsets(own.mesh.axes)
-        if len(choices) ** (len(labels) + 1) > 64 * MOST_TYPINGS:
-            self.obstacle = Unsupported("it has too many inputs to try every convention")
-            yield from [] if loose else (Typing(outputs=axes) for axes in choices)
-            return
-        for *inputs, outputs in sorted(
-            product(choices, repeat=len(labels) + 1), key=lambda one: sum(map(len, one))
-        ):
+        likely = self.likely_typings(labels, choices) if own.mesh.axes > 1 or len(labels) > 4 else []
+        every = product(choices, repeat=len(labels) + 1)
+        if is_endless := len(choices) ** (len(labels) + 1) > MOST_TYPINGS:
+            self.obstacle = Unsupported("it has too many inputs and groups to try every convention")
+        rest = [] if is_endless else sorted(every, key=lambda one: sum(map(len, one)))
+        for *inputs, outputs in dict.fromkeys([*islice(likely, MOST_TYPINGS), *rest]):
             everywhere = frozenset(range(own.mesh.axes)).intersection(*inputs)
             if bool(everywhere & (crossed | outputs)) == loose:
                 yield Typing(tuple(one for one in zip(labels, inputs, strict=True) if one[1]), outputs)
 
+    def likely_typings(self, labels: list[str], choices: list[Shared]) -> Iterator[tuple[Shared, ...]]:
+        """An input is shared where the rule makes its gradient equal, and perhaps where the output is."""
+        scene = self.scenes[0]
+        if self.bench.forward(scene, Typing()).stop or (play := self.bench.backward(scene, Typing())).stop:
+            return
+        ranks = range(play.mesh.size)
+        equal = [play.equal_along([play.gradients[rank].get(one) for rank in ranks]) for one in labels]
+        for count in range(len(labels) + 1):
+            for outputs, more in product(choices, combinations(range(len(labels)), count)):
+                yield *(axes | outputs if at in more else axes for at, axes in enumerate(equal)), outputs
+
     def find(self, loose: bool = False) -> list[Shown] | None:
         """What each scene shows about the first convention that is met."""
-        for count, typing in enumerate(self.typings(loose)):
-            if count == MOST_TYPINGS:
-                self.obstacle = Unsupported("it has too many inputs to try every convention")
-                break
+        for typing in self.typings(loose):
             shared = [label for label, _ in typing.inputs]
             for power in POWERS[: 1 if loose else None]:
                 first = examine(self.bench, self.scenes[0], Convention(typing, power))

@@ -14,8 +14,8 @@ from analyzers.inputs.evidence import Evidence
 from analyzers.interpreter.arrays import DType
 from analyzers.ranks.bench import Bench, Play, is_same, shapes_of
 from analyzers.ranks.conventions import Result, Search, Shown, agree, examine
-from analyzers.ranks.mesh import Supplied
-from analyzers.ranks.scenes import is_default, shown
+from analyzers.ranks.roles import GUESSED, is_supplied
+from analyzers.ranks.scenes import BATCHES, is_default, shown
 from autograd_core.primitive import Trait
 
 #: The structure that a caller may give an array without saying so.
@@ -70,6 +70,7 @@ def inventions(bench: Bench, evidence: Evidence, miss: Shown) -> Iterator[str]:
     if play.mesh.axes > 1:
         yield f"how its {play.mesh.axes} groups lie to each other"
     yield from (f"the outcome of line {span.line}" for span in play.trace.guessed)
+    yield from (f"`{name}` = {axis}" for name, axis in play.mesh.groups.made_up.items())
     indices = [slot for slot in case.slots if not isinstance(slot.spec, Floats)]
     for parameter in bench.operator.parameters:
         name, spec = parameter.name, case.inputs[parameter.name]
@@ -78,8 +79,10 @@ def inventions(bench: Bench, evidence: Evidence, miss: Shown) -> Iterator[str]:
         kind = clues.kind_by_name(name)
         if isinstance(spec, Fixed) and type(spec.value) is int:
             is_plain = kind == "sentinel" or (evidence.axes == {name} and spec.value >= 0)
+        elif is_supplied(spec):
+            is_plain = not is_supplied(spec, *GUESSED)
         elif isinstance(spec, Fixed):
-            is_plain = isinstance(spec.value, Supplied | bool | float | str | DType | None)
+            is_plain = isinstance(spec.value, bool | float | str | DType | None)
         elif isinstance(spec, Floats):
             # What gets no gradient may be a count, or a statistic of another input.
             is_plain = name in miss.labels if miss.wanted else len(miss.scene.floats) == 1
@@ -107,8 +110,8 @@ def rescue(bench: Bench, evidence: Evidence, miss: Shown) -> str | None:
 
 
 def narrower(evidence: Evidence, case: Case) -> Iterator[tuple[str, Case]]:
-    for shape in evidence.shapes[:3] if evidence.primary not in evidence.hinted else ():
-        if len(shape) > 1 and shape != case.main:
+    for shape in BATCHES if evidence.primary not in evidence.hinted else ():
+        if len(shape) != len(case.main):
             yield f"`{evidence.primary}` has {len(shape)} axes", replace(case, main=shape)
     for name, spec in case.inputs.items():
         others: list[tuple[str, Input]] = []

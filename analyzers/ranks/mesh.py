@@ -10,62 +10,25 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from analyzers.dialects.operator import Parameter
+from analyzers.inputs.shapes import Sizes
 from analyzers.interpreter.arrays import leaves
 from analyzers.interpreter.calls import run_function
 from analyzers.interpreter.outcomes import Raised, Stop, Unsupported
 from analyzers.interpreter.ranks import this_rank
 from analyzers.interpreter.state import run
 from analyzers.interpreter.texts import to_literal
-from analyzers.interpreter.values import MISSING, Function, Instance, Object, Opaque
+from analyzers.interpreter.values import MISSING, Function, Instance, Opaque
+from analyzers.ranks.holders import Holder
+from analyzers.ranks.roles import UNSET, Role, Supplied, role_of
 from analyzers.vocabulary.torch.distributed.groups import Group
 
-Role = Literal["group", "size", "rank", "global rank", "members", "root"]
-#: What a name stands for, by its ending.
-ROLES: list[tuple[str, Role]] = [
-    (r"ranks_in_group|(group|global)_ranks", "members"),
-    (r"(process_|cpu_)?group|pg|parallel_mode", "group"),
-    (r"world_size|(?<=parallel_)size|(?<=\b[tsecdm]p_)size", "size"),
-    (r"(src|dst|root)_rank|^(src|dst|root)", "root"),
-    (r"global_rank", "global rank"),
-    (r"(local_)?rank", "rank"),
-]
 #: These do something, or compute their answer from an accessor's.
 NO_ACCESSOR = re.compile(r"(^|_)(is|has|set|add|init\w*|new|create|check|destroy|next|prev|first|last)_")
-#: What an accessor says while there is no group.
-UNSET: dict[Role, int] = {"size": 1, "rank": 0, "global rank": 0}
 MOST_AXES = 3
-
-
-def role_of(name: str) -> tuple[Role, str] | None:
-    """What the name stands for, and the rest of it, which tells one group from another."""
-    name = name.strip("_").removeprefix("get_")
-    for ending, role in ROLES:
-        if found := re.search(rf"(?<![^_])(?:{ending})$", name):
-            return role, name[: found.start()].strip("_")
-    return None
-
-
-@dataclass(frozen=True)
-class Supplied(Object):
-    """In a case, an argument that each rank gets from the mesh."""
-
-    role: Role
-    stem: str
-
-
-def supplied_for(parameter: Parameter) -> Supplied | None:
-    role, stem = role_of(parameter.name) or (None, parameter.name)
-    if "ProcessGroup" in parameter.annotation and not re.search(r"(?i)list|tuple|dict", parameter.annotation):
-        return Supplied("group", stem)
-    is_number = parameter.annotation == "int" or type(parameter.default) is int
-    if role is None or parameter.has_gradient or "Tensor" in parameter.annotation:
-        return None
-    return None if is_number and role == "group" else Supplied(role, stem)
 
 
 class MoreGroups(Stop):
@@ -79,6 +42,10 @@ class Groups:
     keys: list[str] = field(default_factory=list)
     #: The accessors that were answered for.
     accessors: dict[str, None] = field(default_factory=dict)
+    #: By holder: the stem of the first group that it was asked about.
+    first_asked: dict[str, str] = field(default_factory=dict)
+    #: The axes that holders were asked for, by attribute.
+    made_up: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +67,8 @@ class Mesh:
 
     @cached_property
     def places(self) -> list[tuple[int, ...]]:
-        return list(np.ndindex(*self.shape))
+        """The ranks of the first group are neighbours, as is usual."""
+        return [(copy, *reversed(rest)) for copy, *rest in np.ndindex(*self.shape)]
 
     def along(self, rank: int, axes: frozenset[int]) -> list[int]:
         """The ranks that differ from this one only on these axes."""
@@ -121,11 +89,29 @@ class Mesh:
     def on_axis(self, axis: int) -> Group:
         return Group(tuple(self.along(this_rank().index, frozenset([axis]))))
 
-    def argument(self, value: Any) -> Any:
+    def argument(self, name: str, value: Any, main: Sizes) -> Any:
+        """`main` is the shape of this rank's main argument."""
         if not isinstance(value, Supplied):
             return value
-        is_named = value.role == "group" or value.stem in self.groups.keys
-        return answer(value.role, self.group(value.stem) if is_named else self.on_axis(0))
+        role, last = value.role, main[-1] if main else 1
+        if role in ("group", "holder", "holder of one axis"):
+            listed = self.group(value.stem).listed if role == "group" else None
+            return Holder(listed, mesh=self, given=value, ndim=len(main), name=name)
+        group = self.group(value.stem) if value.stem in self.groups.keys else self.on_axis(0)
+        if role in ("sent", "received"):
+            # One row more goes to itself and one fewer to the next, so on three ranks the two lists differ.
+            steps = [(place - group.place) * (1 if role == "sent" else -1) for place in range(self.width)]
+            share = (main[0] if main else 0) // self.width
+            return [share + {0: 1, 1: -1}.get(step % self.width, 0) for step in steps]
+        extents = {"whole length": last * self.width, "own length": last}
+        shapes = {"rows": (*main[:-1], -1), "columns": (last, -1)}
+        return extents.get(role) or shapes.get(role) or self.answer(role, group)
+
+    @staticmethod
+    def answer(role: Role, group: Group) -> Any:
+        members = group.members
+        answers = {"group": group, "size": group.size, "rank": group.place, "members": list(members)}
+        return {**answers, "root": members[0], "global rank": members[group.place]}[role]
 
     def intercept(self, function: Function, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         name, path = function.node.name, function.node.span.path
@@ -147,7 +133,7 @@ class Mesh:
             return rank.index
         options = [key_of(one) for one in given[function.owner is not None and function.binds is not None :]]
         group = next((one for one in given if isinstance(one, Group)), None)
-        return answer(role, group or self.group(" ".join(filter(None, [stem, *options]))))
+        return self.answer(role, group or self.group(" ".join(filter(None, [stem, *options]))))
 
 
 def key_of(value: Any) -> str:
@@ -156,9 +142,3 @@ def key_of(value: Any) -> str:
         value.attributes.get("_name_", value.attributes.get("name")) if isinstance(value, Instance) else value
     )
     return "" if isinstance(name, bool | None) else to_literal(name)
-
-
-def answer(role: Role, group: Group) -> Any:
-    members = group.members
-    answers = {"group": group, "size": group.size, "rank": group.place, "members": list(members)}
-    return {**answers, "root": members[0], "global rank": members[group.place]}[role]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from analyzers.dialects.inputs import Fixed, Floats, Integers
 from analyzers.ranks.bench import Bench, shapes_of
 from analyzers.ranks.conventions import Shown
-from analyzers.ranks.mesh import Supplied
+from analyzers.ranks.roles import is_supplied
 from analyzers.ranks.scenes import Scene
 
 
@@ -62,8 +62,7 @@ def extras(bench: Bench, met: Shown, axes: set[str]) -> Iterator[Extra]:
 def in_subgroup(bench: Bench, met: Shown, scene: Scene) -> Iterator[Extra]:
     """A project's accessor may always give the whole world, unless the forward makes a point of using it."""
     forward = bench.forward(scene, met.convention.typing)
-    options = (one.value for one in scene.case.inputs.values() if isinstance(one, Fixed))
-    is_given = any(isinstance(one, Supplied) and one.role == "group" for one in options)
+    is_given = any(is_supplied(one, "group") for one in scene.case.inputs.values())
     is_honoured = all(len(members) == scene.width for members in forward.met)
     binds = is_honoured and (is_given or bool(forward.met))
     yield Extra(scene, "its group is the whole world", binds, binds)

@@ -12,12 +12,14 @@ from analyzers.dialects.operator import Operator
 from analyzers.inputs.cases import Case, Layout, Slot, describe
 from analyzers.inputs.sampling import Data, draw
 from analyzers.inputs.shapes import OTHER, Sizes, resolve
-from analyzers.ranks.mesh import Mesh, Supplied
+from analyzers.ranks.mesh import Mesh
+from analyzers.ranks.roles import Supplied
 
 #: The axes of the mesh along which a tensor is one variable, equal on all ranks.
 Shared = frozenset[int]
 #: Sizes count in multiples of a group's width, so that any axis can be split.
-SHAPES: list[Sizes] = [(2, 3), (2, 3, 4), (3,), (1, 2), (1, 2, 3), (2, 1, 3, 4), (2, 2), ()]
+BATCHES: list[Sizes] = [(2, 3), (2, 3, 4)]
+SHAPES: list[Sizes] = [*BATCHES, (3,), (2, 1, 3, 4), (2, 2), ()]
 OTHER_SIZE = 5
 
 
@@ -44,6 +46,8 @@ class Scene:
     integers: Literal["narrow", "wide", "own"] = "narrow"
     #: A label that some of them hold.
     sentinel: int | None = None
+    #: The label of an input that is zero, and on how many ranks.
+    zeros: tuple[str, int] = ("", 0)
     #: Is added to the float inputs, for finite differences.
     nudge: float = field(default=0, repr=False)
 
@@ -67,11 +71,16 @@ class Scene:
             is_own = isinstance(slot.spec, Floats) or self.integers == "own"
             axes = shared.get(slot.label, frozenset()) if is_own else frozenset(range(mesh.axes))
             owner = mesh.along(rank, axes)[0]
-            main = [size * self.width for size in self.case.main]
-            if self.ragged is not None:
-                main[self.ragged] += owner
-            found.append(self.drawn(slot, tuple(main), np.random.default_rng([seed, number, owner])))
+            data = self.drawn(slot, self.main(owner), np.random.default_rng([seed, number, owner]))
+            is_zero = slot.label == self.zeros[0] and rank < self.zeros[1]
+            found.append(np.zeros_like(data) if is_zero else data)
         return found
+
+    def main(self, rank: int) -> Sizes:
+        main = [size * self.width for size in self.case.main]
+        if self.ragged is not None:
+            main[self.ragged] += rank
+        return tuple(main)
 
     def drawn(self, slot: Slot, main: Sizes, random: np.random.Generator) -> Data:
         spec = slot.spec

@@ -10,8 +10,10 @@ import numpy as np
 from analyzers.events import VerdictEvent
 from analyzers.ranks.conventions import Result, Shown, agree
 from analyzers.repair.counterexample import as_json, number_text
+from analyzers.repair.signature import code_of, digest
 from analyzers.repair.wording import if_meant
 from analyzers.results import Finding
+from analyzers.runtime.contract import Offence
 from analyzers.testgen.ranks import test_on_gloo
 from analyzers.verify.faults import Fault
 
@@ -27,6 +29,12 @@ def finding_on_ranks(event: VerdictEvent, fault: Fault, shown: Shown) -> Finding
             f"The ranks disagree in the {part} of `{name}`",
             [f"Here {shown.stop.message}. {HANG}"],
         )
+    elif fault.rule == "nonfinite-gradient":
+        lines = ["The code handles that on one rank, but not on all at once."]
+        headline = f"Gradient of `{name}` is not finite"
+    elif fault.breach and fault.offence is Offence.OVERWRITES:
+        lines = ["What was computed from the first result is then differentiated with the second."]
+        headline = f"The forward of `{name}` {fault.breach.message}"
     elif fault.breach:
         headline, lines = f"The backward of `{name}` {fault.breach.message.rstrip('.')}", []
     else:
@@ -44,13 +52,24 @@ def finding_on_ranks(event: VerdictEvent, fault: Fault, shown: Shown) -> Finding
         {"pattern": pattern, **evidence_of(shown)},
     )
     finding.status, finding.key, finding.grounds = fault.status, fault.key, fault.grounds
-    if fault.grounds and not fault.facts.witnessed and (test := test_on_gloo(event.operator, shown)):
+    finding.evidence["signature"] = {
+        "code": digest(code_of(event.operator)),
+        "behaviour": digest(shown.symptoms),
+    }
+    if fault.grounds and not shown.is_of_a_caller and (test := test_on_gloo(event.operator, shown)):
         finding.evidence["test"] = test
     return finding
 
 
 def explanation(fault: Fault, shown: Shown) -> list[str]:
     convention = shown.convention.describe()
+    if fault.facts.witnessed and not shown.is_of_a_caller:
+        return [
+            f"The project trains with data parallelism ({fault.witness}), and the backward keeps only what"
+            " this rank's own loss contributes.",
+            "Unless it sums the ranks' upstream gradients first, the terms between ranks are lost, or a loss"
+            " that all ranks share gets a gradient that is too small by the number of ranks.",
+        ]
     if fault.facts.witnessed:
         return [
             f"That is {fault.witness}, where each rank uses the output in its own way.",

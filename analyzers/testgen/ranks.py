@@ -9,17 +9,9 @@ from analyzers.dialects.operator import Operator
 from analyzers.inputs.sampling import Data
 from analyzers.interpreter.arrays import DType
 from analyzers.ranks.conventions import Shown
-from analyzers.ranks.mesh import Supplied
+from analyzers.ranks.roles import Supplied
 from analyzers.runtime.contract import Offence
 
-SUPPLIED = {
-    "group": "group",
-    "size": "WIDTH",
-    "rank": "rank % WIDTH",
-    "global rank": "rank",
-    "members": "members",
-    "root": "members[0]",
-}
 TEMPLATE = """\
 from datetime import timedelta
 
@@ -75,6 +67,11 @@ def on_rank(rank, store):
 def test_{test}_on_{ranks}_ranks(tmp_path):
     torch.multiprocessing.spawn(on_rank, (f"file://{{tmp_path}}/store",), RANKS)
 """
+AGAIN = """\
+    kept = [one.detach().clone() for one in outputs]
+    call([-one for one in inputs])
+    torch.testing.assert_close([one.detach() for one in outputs], kept)
+"""
 
 
 def test_on_gloo(operator: Operator, shown: Shown) -> str | None:
@@ -86,7 +83,8 @@ def test_on_gloo(operator: Operator, shown: Shown) -> str | None:
     is_usual = mesh.axes == 1 and scene.ragged is None and scene.integers != "own" and not scene.dirty_memory
     # Whether a result is read too early is a race, which no test shows reliably.
     is_race = getattr(shown.stop, "kind", None) is Offence.UNWRITTEN
-    if not (is_named and is_usual and floats and 0 in shown.forward.values) or is_race or scene.first_only:
+    is_usual &= not (is_race or scene.first_only or scene.zeros[1])
+    if not (is_named and is_usual and floats and len(shown.forward.given) == mesh.size):
         return None
     values = dict(zip((slot.label for slot in scene.case.slots), shown.forward.values[0], strict=True))
     labels = [slot.label for slot in floats]
@@ -110,7 +108,7 @@ def test_on_gloo(operator: Operator, shown: Shown) -> str | None:
         shapes=[values[one].shape for one in labels],
         arguments=", ".join(map(str, arguments)),
         sharers=", ".join("members" if one else "[rank]" for one in is_shared),
-        again="    call([-one for one in inputs])\n" * scene.twice,
+        again=AGAIN * scene.twice,
         given="g.clone()" if scene.upstream_layout == "contiguous" else "torch.stack([g, g], -1)[..., 0]",
         at=labels.index(label),
         movers=f"range(0, RANKS, {'WIDTH' if typing.of(label) else 1})",
@@ -131,7 +129,9 @@ def argument(
     default = next(one.default for one in operator.parameters if one.name == name)
     value = spec.value if isinstance(spec, Fixed) else default
     if isinstance(value, Supplied):
-        return SUPPLIED[value.role]
+        if value.role.startswith(("group", "holder")):
+            return "group" if value.role == "group" else None
+        return f"{[given[name] for _, given in sorted(shown.forward.given.items())]}[rank]"
     if isinstance(value, DType):
         return f"torch.{value.name}"
     return repr(value) if type(value) in (bool, int, float, str, type(None)) else None

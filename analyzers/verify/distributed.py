@@ -7,12 +7,14 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
+import numpy as np
+
 from analyzers.dialects.hints import comments_on
 from analyzers.dialects.inputs import Fixed
 from analyzers.inputs.cases import Case
 from analyzers.inputs.climbing import Attempt, Stage
-from analyzers.inputs.evidence import Support
-from analyzers.interpreter.outcomes import Raised, Stop, Unsupported
+from analyzers.inputs.evidence import Choice, Support
+from analyzers.interpreter.outcomes import Cause, Raised, Stop, Unsupported
 from analyzers.interpreter.ranks import Mismatch
 from analyzers.interpreter.state import Trace
 from analyzers.policy import Facts
@@ -21,8 +23,9 @@ from analyzers.ranks.bench import Bench, Play, is_same
 from analyzers.ranks.callers import Testimony, testimonies
 from analyzers.ranks.conventions import Convention, Result, Search, Shown, examine
 from analyzers.ranks.probing import extras
-from analyzers.ranks.scenes import Scene, shown
+from analyzers.ranks.scenes import BATCHES, Scene, shown
 from analyzers.ranks.starting import Start, evidence_on, may_be_distributed, replicated
+from analyzers.ranks.training import averaging_site
 from analyzers.runtime.contract import Breach, Miscount, Offence
 from analyzers.source.change import Change
 from analyzers.syntax import tree
@@ -34,8 +37,6 @@ from analyzers.verify.statements import statement_about
 #: Steps after which no further option or scene is tried.
 BUDGET = 60_000
 MOST_VARIANTS = 14
-#: The errors that no other shape or value of an argument would spare.
-NAME_ERRORS = ("NameError", "UnboundLocalError")
 
 
 def measure_on_ranks(
@@ -55,15 +56,17 @@ def measure_on_ranks(
     if not measurement.make() and not was_distributed:
         return alone()
     found = measurement.result
-    if not (found.is_compared or found.disagreements) or (
-        found.base and measurement.bench.runs_alone(found.base)
-    ):
+    is_measured = found.is_compared or bool(found.disagreements)
+    result.base = measurement.bench.for_one_process(found.base) if is_measured and found.base else None
+    if result.base or not is_measured:
         alone()
     if result.surrogate:
         return None
     for fault in found.disagreements:
         result.add(fault)
     result.agreeing.absorb(found.agreeing)
+    for words in result.assumed(Premise.ONE_PROCESS) if found.is_compared else ():
+        del result.assumptions[words]
     result.assumptions |= found.assumptions
     result.conventions, result.is_compared = found.conventions, found.is_compared
     result.statement = result.statement or found.statement
@@ -92,7 +95,7 @@ class OnRanks:
 
     def make(self) -> bool:
         """Whether the operator turns out to be distributed."""
-        result, best = self.result, self.start.best(self.start.first_guess())
+        result, best = self.result, self.start.find()
         if best is None:
             return False
         variants = list(self.variants(best.case)) if best.stage is Stage.RUNS else []
@@ -109,7 +112,7 @@ class OnRanks:
                 result.assume("its budget ran out before every option was tried", Premise.BUDGET)
             elif attempt.stage >= Stage.RULE_FAILS:
                 self.try_case(attempt.case, condition, is_stated)
-            elif isinstance(attempt.stop, Unsupported) and is_stated:
+            elif attempt.stop and is_stated and not getattr(attempt.stop, "deliberate", False):
                 result.assume(f"it was not compared when {condition}: {result.located(attempt.stop)}")
         if result.is_compared and not self.has_met and not self.held:
             # What agreed was only the shortcut for a single process.
@@ -131,8 +134,8 @@ class OnRanks:
                 is_stated = choice.support is Support.STATED and name not in self.evidence.axes
                 is_stated |= self.evidence.axes == {name} and choice.input in (Fixed(0), Fixed(1))
                 yield f"`{name}` is {shown(choice.input, case)}", is_stated, self.start.in_any_shape(case)
-        for shape in self.evidence.shapes[:2] if self.evidence.primary not in self.evidence.hinted else ():
-            if shape != base.main and len(shape) > 1:
+        for shape in BATCHES if self.evidence.primary not in self.evidence.hinted else ():
+            if len(shape) != len(base.main):
                 attempt = self.start.attempt(replace(base, main=shape))
                 yield f"`{self.evidence.primary}` has {len(shape)} axes", False, attempt
 
@@ -198,10 +201,12 @@ class OnRanks:
         self.main, result.is_compared = self.main or first, True
         if is_new:
             result.assume(f"when {condition}, " * bool(condition) + convention.describe(), Premise.DOMAIN)
-        if names := " and ".join(f"`{name}`" for name in mesh.groups.accessors):
-            result.assume(f"{names} would answer for a group of all ranks once it is set up", Premise.DOMAIN)
+        if names := ", ".join(f"`{name}`" for name in mesh.groups.accessors):
+            result.assume(f"the project's start-up code sets up the group behind {names}", Premise.DOMAIN)
         if mesh.axes > 1:
             result.assume(f"its {mesh.axes} groups are the axes of one grid of ranks", Premise.DOMAIN)
+        for name, axis in mesh.groups.made_up.items() if not condition else ():
+            result.assume(f"`{name}` is {axis}", Premise.DOMAIN)
         for one in met:
             self.note(one)
         for slot in first.scene.floats if not condition else ():
@@ -210,11 +215,15 @@ class OnRanks:
         assert first.backward is not None
         self.check_waits(first, first.backward, condition)
         if is_new and convention.typing.outputs and not condition:
-            self.ask_callers(convention)
+            self.ask_callers(first)
+        if not condition:
+            self.check_empty(first)
         for extra in extras(self.bench, first, self.evidence.axes) if self.bench.steps < BUDGET else ():
             one = examine(self.bench, extra.scene, convention)
             was_right = extra.scene.key(self.operator) in self.held
             binds = extra.binds_errors if one.result is Result.FAILS else extra.binds_values
+            # An option may ask for a shared buffer, but no model calls an operator only once.
+            binds |= not condition and getattr(one.stop, "kind", None) is Offence.OVERWRITES
             if one.result is Result.AGREES:
                 self.note(one)
             elif one.result in (Result.FAILS, Result.DIFFERS) and (binds or was_right):
@@ -242,8 +251,9 @@ class OnRanks:
         if play.handed_on and not play.dropped:
             self.result.assume("other code waits for the collectives that it begins")
 
-    def ask_callers(self, convention: Convention) -> None:
+    def ask_callers(self, met: Shown) -> None:
         """The rule counts on one upstream gradient for all ranks, and a caller may give each its own."""
+        convention = met.convention
         for said in self.testimonies:
             if said.miss and said.diverges and not said.has_others:
                 fault = self.fault(said.miss, "")
@@ -251,6 +261,38 @@ class OnRanks:
                 fault.rescue = convention.describe()
                 self.result.add(fault)
                 return
+        forward = met.forward
+        gathers = sum(one.size for one in forward.outputs[0]) > sum(one.size for one in forward.values[0])
+        if not gathers or forward.mesh.groups.keys or convention.power or convention.typing.inputs:
+            return
+        # It can only use the default group, which is the one that data-parallel training averages over.
+        is_made_up_for = any(one.met and (one.met.is_exact or one.met.power > 0) for one in self.testimonies)
+        miss = examine(self.bench, met.scene, Convention())
+        if miss.label and not is_made_up_for and (site := averaging_site(self.operator.project)):
+            fault = self.fault(miss, "gradients are averaged over them")
+            fault.facts, fault.rescue = Facts(witnessed=True), convention.describe()
+            fault.witness = site
+            self.result.add(fault)
+
+    def check_empty(self, met: Shown) -> None:
+        """A count that the code tests for zero on its own rank may be zero on all of them."""
+        bench, typing, size = self.bench, met.convention.typing, met.forward.mesh.size
+        for slot in met.scene.case.slots:
+            is_tested = Choice(Fixed(0), Support.STATED) in self.evidence.choices[slot.parameter]
+            if slot.label in met.labels or not is_tested:
+                continue
+            one, every = (replace(met.scene, zeros=(slot.label, count)) for count in (1, size))
+            if (
+                examine(bench, one, met.convention).result is not Result.AGREES
+                or bench.forward(every, typing).stop
+            ):
+                continue
+            play = bench.backward(every, typing)
+            if not all(np.isfinite(g).all() for some in play.gradients.values() for g in some.values()):
+                miss = Shown(every, met.convention, Result.FAILS, bench.forward(every, typing), play)
+                fault = self.fault(miss, f"`{slot.label}` is 0 on all of them")
+                fault.rule, fault.facts = "nonfinite-gradient", Facts(total=True)
+                self.result.add(fault)
 
     def has_left(self, miss: Shown, now: Convention, condition: str) -> None:
         """The rule follows another convention than the base did, for which its callers were written."""
@@ -296,11 +338,8 @@ class OnRanks:
             )
         elif isinstance(stop, Mismatch) and not stop.is_collective:
             invented.append("which code runs on the other ranks")
-        is_sure = (
-            isinstance(stop, Raised) and stop.kind in NAME_ERRORS and not miss.backward.trace.guessed
-            if miss.backward
-            else False
-        )
+        is_guessed = bool((miss.backward or miss.forward).trace.guessed)
+        is_sure = isinstance(stop, Raised) and not is_guessed and is_a_misuse(stop)
         is_sure |= isinstance(stop, Miscount) and not miss.scene.case.has_several
         is_negated = doubts.is_negated(miss)
         is_paired = (
@@ -315,6 +354,9 @@ class OnRanks:
             is_no_approximation=is_negated,
         )
         miss.invented = invented
+        if condition and not fault.grounds and miss.result is Result.FAILS and stop:
+            result.assume(f"it was not compared when {condition}: {result.located(stop)}")
+            return
         result.add(fault)
 
     def switch(self, miss: Shown, condition: str) -> str:
@@ -327,6 +369,11 @@ class OnRanks:
         return "only the backward depends on that" * (
             is_unfelt and doubts.same_outputs(forward, main.forward)
         )
+
+
+def is_a_misuse(error: Raised) -> bool:
+    """Whether no other shape or value of an argument would spare it."""
+    return error.kind in ("NameError", "UnboundLocalError") or error.cause is Cause.MISSING_ARGUMENT
 
 
 def is_axis(spec: object) -> bool:

@@ -95,6 +95,8 @@ class Premise(Enum):
     #: It is right only as its callers use it.
     CALLERS = auto()
     BUDGET = auto()
+    #: It leaves out what needs other ranks.
+    ONE_PROCESS = auto()
 
 
 @dataclass(eq=False)

@@ -11,6 +11,7 @@ from analyzers.inputs import naming_clues as clues
 from analyzers.inputs.cases import MEMORY_FEATURES, Feature
 from analyzers.inputs.evidence import Support
 from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.ranks import NoRanks
 from analyzers.interpreter.state import GUARD
 from analyzers.policy import Facts, grounds_of
 from analyzers.runtime.contract import Breach, Offence
@@ -188,7 +189,10 @@ class Weighing:
         unread = (one for one in trials.done if isinstance(one.outcome.stop, Unsupported) and one.condition)
         for trial in [one for one in unread if one.variant.sort == "option"][:1]:
             assert trial.outcome.stop is not None
-            result.assume(f"it is not used when {trial.condition}, where {trial.outcome.stop.message}")
+            premise = Premise.ONE_PROCESS if isinstance(trial.outcome.stop, NoRanks) else Premise.EXCUSE
+            result.assume(
+                f"it is not used when {trial.condition}, where {trial.outcome.stop.message}", premise
+            )
         for name, flags in sorted(trials.switched_off().items()):
             result.assume(
                 f"`{name}` needs no gradient{' when ' + flags if flags else ''}", Premise.NO_GRADIENT

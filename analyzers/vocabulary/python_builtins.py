@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
 
@@ -138,6 +138,16 @@ def has_named(value: Any, name: str) -> bool:
     return look_for(value, name) is not MISSING
 
 
+@dataclass(eq=False)
+class Names(Object):
+    """What `dir` gives. It can only be asked whether it holds a name."""
+
+    owner: Any
+
+    def holds(self, item: Any) -> bool:
+        return isinstance(item, str) and has_named(self.owner, item)
+
+
 def advance(stream: Any, default: Any = MISSING) -> Any:
     try:
         if isinstance(stream, Generator):
@@ -194,6 +204,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "chr": chr,
     "classmethod": partial(rebound, "class"),
     "delattr": attributes.delete_attribute,
+    "dir": Names,
     "divmod": lambda left, right: (binary("//", left, right), binary("%", left, right)),
     "enumerate": lambda items, start=0: Stream(enumerate(iterate(items), to_index(start))),
     "filter": lambda test, items: Stream(

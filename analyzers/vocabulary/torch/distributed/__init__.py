@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 from analyzers.interpreter.library import Prelude
-from analyzers.interpreter.values import Builtin
+from analyzers.interpreter.values import MISSING, Builtin, Object
 from analyzers.vocabulary.torch.distributed import collectives, groups
 from analyzers.vocabulary.torch.distributed.exchange import REDUCE_OPS
 
@@ -18,18 +19,25 @@ FUNCTIONAL = """
     reduce_scatter_single reduce_scatter_tensor reduce_scatter_tensor_autograd
     all_to_all_single all_to_all_single_autograd
 """
+
+
+@dataclass(frozen=True, eq=False)
+class Constants(Object):
+    members: dict[str, Any]
+
+    def attribute(self, name: str) -> Any:
+        return self.members.get(name, MISSING)
+
+
 VALUES: dict[str, Any] = {
     **{
         name: Builtin(f"{PACKAGE}.{name}", function)
         for names, function in (groups.TABLE | collectives.TABLE).items()
         for name in names.split()
     },
-    **{f"{kind}.{name}": op for name, op in REDUCE_OPS.items() for kind in ("ReduceOp", "reduce_op")},
-    "group.WORLD": groups.WORLD,
-    "GroupMember.WORLD": groups.WORLD,
-    "Backend.GLOO": "gloo",
-    "Backend.NCCL": "nccl",
-    "Backend.MPI": "mpi",
+    **dict.fromkeys(["ReduceOp", "reduce_op"], Constants(REDUCE_OPS)),
+    **dict.fromkeys(["group", "GroupMember"], Constants({"WORLD": groups.WORLD})),
+    "Backend": Constants({"GLOO": "gloo", "NCCL": "nccl", "MPI": "mpi"}),
     **{f"nn.functional.{name}": Prelude("torch_distributed_nn", name) for name in DIFFERENTIABLE.split()},
     **{
         f"_functional_collectives.{name}": Prelude("torch_functional_collectives", name)
