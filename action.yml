@@ -26,6 +26,9 @@ inputs:
   python:
     description: A Python 3.11 or later with pip, for a runner that actions/setup-python has no build for
     default: ""
+  plugins:
+    description: Packages of rules or dialects to install, as lines of a pip requirements file; list their dependencies too
+    default: ""
 
 outputs:
   reviewed:
@@ -81,6 +84,7 @@ runs:
       env:
         PYTHON: ${{ inputs.python || steps.python.outputs.python-path }}
         DOWNLOADED: ${{ steps.python.outputs.python-path }}
+        PLUGINS: ${{ inputs.plugins }}
       run: |
         # setup-python's builds look for libpython only where a hosted runner keeps it.
         libraries="${DOWNLOADED:+${DOWNLOADED%/bin/*}/lib}"
@@ -91,6 +95,12 @@ runs:
         [ -e "$python" ] || python="$home/Scripts/python.exe"
         "$PYTHON" -I -m pip --python "$python" install --quiet --disable-pip-version-check --no-compile \
           --no-deps --only-binary :all: --requirement "$GITHUB_ACTION_PATH/.github/action-requirements.txt"
+        if [ -n "$PLUGINS" ]; then
+          # With dependencies, pip would look for gradvet itself in the index, and might move the pins.
+          printf '%s\n' "$PLUGINS" > "$home/plugins.txt"
+          "$PYTHON" -I -m pip --python "$python" install --quiet --disable-pip-version-check --no-compile \
+            --no-deps --requirement "$home/plugins.txt"
+        fi
         packages="$("$python" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"), end="")')"
         echo "$GITHUB_ACTION_PATH" > "$packages/gradvet.pth"
         echo "python=$python" >> "$GITHUB_OUTPUT"

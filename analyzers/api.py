@@ -209,7 +209,9 @@ def consult(hook: str, event: ReviewEvent) -> None:
             raise
         except (Exception, SystemExit) as error:
             reason = f"gradvet failed on it ({type(error).__name__}: {str(error)[:200]})"
-            event.report.operators.append(unchecked(f"the rule {rule.name}", "", 0, reason, "unknown"))
+            event.report.operators.append(
+                unchecked("rule", f"the rule {rule.name}", "", 0, reason, "unknown")
+            )
 
 
 def warn(reply: Reply) -> None:

@@ -10,6 +10,7 @@ Verdict = Literal["verified", "wrong", "surrogate", "unchecked"]
 #: Why a disagreement is a finding. docs/verdicts.md says what each means.
 Grounds = Literal["witnessed", "regression", "slip", "total"]
 Status = Literal["new", "existing"]
+Subject = Literal["operator", "file", "hint", "rule"]
 
 SCHEMA = 1
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
@@ -97,6 +98,10 @@ class OperatorResult:
     mended: bool = False
     #: The highest order to which a test differentiates it: 0 for no test, None if nobody looked.
     tested_order: int | None = None
+    #: Why it is listed, if its own lines are not what the run is about.
+    because: str | None = None
+    #: What the row stands for. All but an operator are `unchecked`.
+    subject: Subject = "operator"
 
 
 @dataclass(frozen=True)

@@ -121,6 +121,9 @@ def _add_adoption(parser: argparse.ArgumentParser) -> None:
 def _add_local(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--repo", metavar="DIR", help="start from DIR, not from this folder")
     parser.add_argument("--config", metavar="FILE", help="read settings from FILE, not from the repository")
+    parser.add_argument(
+        "--api", action="store_const", dest="format", const="api", default="text", help=argparse.SUPPRESS
+    )
 
 
 def _add_common(parser: argparse.ArgumentParser) -> None:

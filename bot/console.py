@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -15,7 +16,7 @@ Line = Sequence[tuple[str, str]]
 
 # Control characters, line separators, overrides of the reading direction, and undecodable bytes.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_JOBS_WORTH_A_BAR = 8
+_SECONDS_BEFORE_A_BAR = 1.5
 
 
 def printable(text: str) -> str:
@@ -64,28 +65,34 @@ def show(lines: Sequence[Line]) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress | None]:
-    """A bar on standard error, which appears only on a terminal and only for a large run."""
+    """A bar on standard error, which appears only on a terminal and only once a run has taken a while."""
     if not sys.stderr.isatty():
         yield None
         return
-    bar = None
+    state: tuple[int, int | None, str] = 0, None, "reading"
+    has_ended = threading.Event()
 
     def advance(done: int, total: int, name: str) -> None:
-        nonlocal bar
-        if bar is None and total >= _JOBS_WORTH_A_BAR:
-            from rich import progress
-            from rich.console import Console
+        nonlocal state
+        state = done, total, printable(name)[-40:]
 
-            label = progress.TextColumn("{task.description}", markup=False)
-            columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn(), label
-            bar = progress.Progress(*columns, console=Console(stderr=True), transient=True)
-            bar.add_task("")
-            bar.start()
-        if bar is not None:
-            bar.update(bar.task_ids[0], completed=done, total=total, description=printable(name)[-40:])
+    def draw() -> None:
+        if has_ended.wait(_SECONDS_BEFORE_A_BAR):
+            return
+        from rich import progress
+        from rich.console import Console
 
+        label = progress.TextColumn("{task.description}", markup=False)
+        columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn(), label
+        with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task("", total=None)
+            while not has_ended.wait(0.1):
+                bar.update(task, completed=state[0], total=state[1], description=state[2])
+
+    drawing = threading.Thread(target=draw, daemon=True)
+    drawing.start()
     try:
         yield advance
     finally:
-        if bar is not None:
-            bar.stop()
+        has_ended.set()
+        drawing.join()

@@ -18,9 +18,17 @@ def is_of_interest(request: Request, span: Span) -> bool:
     return overlaps(request.touched.get(span.path, []), span.line, span.end_line)
 
 
-def is_concerned(request: Request, operator: Operator) -> bool:
-    """Whether any code that it uses is of interest."""
-    return any(is_of_interest(request, span) for span in used_by(operator))
+def concerned_part(request: Request, operator: Operator) -> Span | None:
+    """The nearest code that it uses and that is of interest."""
+    return next((span for span in used_by(operator) if is_of_interest(request, span)), None)
+
+
+def why_listed(request: Request, operator: Operator, part: Span | None) -> str | None:
+    if part is None:
+        return "a call of it changed"
+    if part in (operator.span, *operator.related):
+        return None
+    return f"it uses `{part.path}:{part.line}`" + ", which this change affects" * bool(request.change)
 
 
 def used_by(operator: Operator) -> Iterator[Span]:

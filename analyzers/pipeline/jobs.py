@@ -8,7 +8,7 @@ from typing import Any, Literal
 from analyzers.options import Options
 from analyzers.pipeline.edits import Ranges
 from analyzers.pipeline.unread import unchecked
-from analyzers.results import Report
+from analyzers.results import Report, Subject
 from analyzers.source.change import Change, FileChange, Hunk
 from analyzers.source.opening import reopen
 from analyzers.source.snapshot import Snapshot
@@ -79,9 +79,14 @@ class Reply:
         if job.kind == "explain" and self.report.operators:
             self.problems.append(f"the explanation of {job.name}: {reason}")
         elif job.kind == "file" or (job.kind == "operator" and self.report.operators):
-            self.report.operators.append(unchecked(f"the remarks on {job.name or path}", path, line, reason))
+            self.report.operators.append(
+                unchecked("rule", f"the remarks on {job.name or path}", path, line, reason)
+            )
         else:
-            self.report.operators.append(unchecked(job.name or path, path, line, reason, job.dialect))
+            subject: Subject = "operator" if job.name else "file"
+            self.report.operators.append(
+                unchecked(subject, job.name or path, path, line, reason, job.dialect)
+            )
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Reply:

@@ -20,7 +20,10 @@ from analyzers.pipeline.jobs import Job, Reply, Request
 
 START = """
 import json, sys
-sys.path[:] = json.loads(sys.argv[1])
+path = json.loads(sys.argv[1])
+sys.path[:] = path[-1:]  # A project earlier on the path may have a package of this name.
+import analyzers
+sys.path[:] = path
 from analyzers.pipeline.worker import main
 main()
 """

@@ -17,7 +17,7 @@ from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.project import Project
 from analyzers.interpreter.state import isolated
 from analyzers.pipeline.clock import Clock, Result
-from analyzers.pipeline.concern import is_called, is_concerned, is_of_interest
+from analyzers.pipeline.concern import concerned_part, is_called, is_of_interest, why_listed
 from analyzers.pipeline.edits import merged, overlaps
 from analyzers.pipeline.history import compare_with_base, counterpart
 from analyzers.pipeline.jobs import Job, Reply, Request
@@ -66,7 +66,7 @@ class Session:
         def find() -> list[Operator]:
             found = operators_in(self.project.afresh(), job.path, partial(overlaps, job.ranges))
             self.declared[job.path] = found
-            return [one for one in found if is_concerned(self.request, one) or is_called(self.request, one)]
+            return [one for one in found if concerned_part(self.request, one) or is_called(self.request, one)]
 
         if job.path not in self.found:
             self.found[job.path] = self.clock.run(find)
@@ -96,7 +96,7 @@ class Session:
                     module.lower(unit)
                 except Stop as stop:
                     line = stop.span.line if stop.span else 1
-                    yield unchecked(path, path, line, f"{stop.message} (line {line})")
+                    yield unchecked("file", path, path, line, f"{stop.message} (line {line})")
                     continue
             if overlaps(job.ranges, unit.line, unit.end_line) and not overlaps(
                 covered, unit.line, unit.end_line
@@ -138,12 +138,13 @@ class Session:
         has_new_calls = is_called(self.request, operator)
         if before is not None:
             result.mended = run(partial(compare_with_base, verification, before, has_new_calls))
-        is_only_called = has_new_calls and not is_concerned(self.request, self.operators(job)[job.index])
+        part = concerned_part(self.request, self.operators(job)[job.index])
+        result.because = why_listed(self.request, operator, part)
         reply.report.operators.append(result)
         for one in [span, *operator.related]:
             comments = directives_at(self.project.text(one.path), one.line, one.end_line)
             reply.report.operators += misspelt_hints(one.path, comments)
-        self.report(event, about, reply, RULES_ABOUT_CALLS if is_only_called else None)
+        self.report(event, about, reply, None if part else RULES_ABOUT_CALLS)
         return event
 
     def report(
@@ -226,7 +227,7 @@ class Session:
 
 
 def unchecked_by(rule: Rule, span: Span, failure: str) -> OperatorResult:
-    return unchecked(f"the rule {rule.name}", span.path, span.line, failure)
+    return unchecked("rule", f"the rule {rule.name}", span.path, span.line, failure)
 
 
 def bare_finding(operator: Operator, fault: Fault, failure: str) -> Finding:

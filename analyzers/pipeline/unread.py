@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
 from analyzers.directives import Comment
-from analyzers.results import OperatorResult
+from analyzers.results import OperatorResult, Subject
 from analyzers.rules.registry import all_rules
 from analyzers.source.kinds import DECLARATION
 from analyzers.syntax.outline import DEFINITION, Unit
@@ -17,14 +17,16 @@ VERBS = ("surrogate", "ignore", "inputs", "forward")
 NOTEBOOK_LINE = re.compile(r'^[ \t]*"|\\n"?,?', re.MULTILINE)
 
 
-def unchecked(name: str, path: str, line: int, reason: str, dialect: str = "") -> OperatorResult:
+def unchecked(
+    subject: Subject, name: str, path: str, line: int, reason: str, dialect: str = ""
+) -> OperatorResult:
     language = "python" if path.endswith((".py", ".pyx", ".ipynb")) else "c++"
-    return OperatorResult(name, path, line, dialect or language, "unchecked", reason=reason)
+    return OperatorResult(name, path, line, dialect or language, "unchecked", reason=reason, subject=subject)
 
 
 def unread_file(path: str) -> OperatorResult:
     reason = "it was not read: gradvet reads Python, C++ and YAML files, and tells them by their suffix"
-    return unchecked(path, path, 1, reason, "unknown")
+    return unchecked("file", path, path, 1, reason, "unknown")
 
 
 def holds_declaration(path: str, text: str) -> bool:
@@ -50,7 +52,11 @@ def unread_declaration(path: str, unit: Unit) -> OperatorResult | None:
         name = defined[1] if defined else path
     line = unit.line + unit.text.count("\n", 0, max(unit.text.find(words), 0))
     return unchecked(
-        name, path, line, f"it declares a gradient in a way that gradvet cannot read (line {line})"
+        "operator",
+        name,
+        path,
+        line,
+        f"it declares a gradient in a way that gradvet cannot read (line {line})",
     )
 
 
@@ -66,4 +72,4 @@ def misspelt_hints(path: str, comments: Iterable[Comment]) -> Iterator[OperatorR
             reason = (
                 f"the hint has no effect, as `{word[:40]}` is no {'hint' if known is VERBS else 'rule'}{cure}"
             )
-            yield unchecked(f"gradvet: {comment.verb[:40]}", path, comment.line, reason)
+            yield unchecked("hint", f"gradvet: {comment.verb[:40]}", path, comment.line, reason)

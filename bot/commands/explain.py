@@ -27,10 +27,14 @@ def run(arguments: argparse.Namespace) -> int:
     if not snapshot.exists(path):
         raise GradvetError(f"{written_path} is a folder; name the file that holds {operator}")
     settings = local.settings_for(arguments, snapshot)
-    explanation = api.explain(
-        snapshot, path, operator, settings.options(), curves=bool(arguments.plot), train=arguments.train
-    )
-    if not arguments.test:
+    with console.progress_bar():
+        explanation = api.explain(
+            snapshot, path, operator, settings.options(), curves=bool(arguments.plot), train=arguments.train
+        )
+    if arguments.format == "api":
+        more = {"sections": explanation.sections, "test": explanation.test}
+        local.print_for_api(explanation.report, snapshot, settings, Baseline(), **more)
+    elif not arguments.test:
         _print(arguments.format, explanation, snapshot)
     elif explanation.test:
         console.write(console.printable(explanation.test.rstrip("\n")) + "\n")

@@ -11,7 +11,7 @@ from analyzers.source.decoding import decode
 from analyzers.source.on_disk import Folder
 from analyzers.source.snapshot import Snapshot
 from bot.baseline import Baseline, failure
-from bot.console import progress_bar, say
+from bot.console import progress_bar, say, write
 from bot.findings import new_findings, reaches
 from bot.reports import print_report
 from bot.settings import Settings, load_settings, parse_settings
@@ -66,10 +66,22 @@ def run_and_fix(run: Run, baseline: Baseline, disk: Folder) -> tuple[Report, Sna
     return report, source
 
 
+def print_for_api(
+    report: Report, source: Snapshot, settings: Settings, baseline: Baseline, **more: object
+) -> None:
+    from bot.embedding import for_api
+    from bot.reports.native import dump
+
+    write(dump(for_api(report, source, settings, baseline) | more))
+
+
 def conclude(
     format_name: str, report: Report, source: Snapshot, settings: Settings, baseline: Baseline
 ) -> int:
-    print_report(format_name, report, source)
+    if format_name == "api":
+        print_for_api(report, source, settings, baseline)
+    else:
+        print_report(format_name, report, source)
     reason = failure(report, settings, baseline)
     if reason and not reaches(report, settings.fail_on):
         say(f"gradvet: {reason}")  # Nothing in the report itself looks like a failure.

@@ -6,7 +6,7 @@ import argparse
 import tempfile
 
 from analyzers.errors import GradvetError
-from bot.console import say
+from bot.console import progress_bar, say
 from bot.github.client import Client
 from bot.github.conversation import Conversation
 from bot.github.reviewing import Reviewer
@@ -25,7 +25,8 @@ def run(arguments: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="gradvet-") as scratch:
         reviewer = Reviewer(client, client.pull(number), arguments, scratch)
         conversation = Conversation(reviewer)
-        outcome = reviewer.outcome()
+        with progress_bar():
+            outcome = reviewer.outcome()
         if outcome.findings:
             outcome = reviewer.outcome(conversation.dismissed())
         print_report(arguments.format, outcome.report, outcome.change.head)

@@ -21,21 +21,26 @@ def is_empty(report: Report) -> bool:
 
 
 def tally(report: Report) -> str:
-    """The closing count, by verdict and by severity."""
+    """The closing count. What was not checked comes first, so that it cannot read as a pass."""
     if is_empty(report):
         return NOTHING_TO_REVIEW
-    verdicts = Counter(operator.verdict for operator in report.operators)
+    verdicts = Counter[str](one.verdict for one in report.operators if one.verdict != "unchecked")
+    checked = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in VERDICTS if verdicts[verdict])
     severities = Counter(finding.severity for finding in new_findings(report))
     existing = len(report.findings) - severities.total()
-    operators = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in VERDICTS if verdicts[verdict])
     findings = ", ".join(counted(severities[level], level) for level in SEVERITIES if severities[level])
-    findings = findings or ("No new findings" if existing else "No findings")
-    return (
-        counted(len(report.operators), "operator")
-        + (f": {operators}. " if operators else ". ")
-        + findings
-        + (f"; {existing} existing." if existing else ".")
-    )
+    none, old = ("No new findings", f"; {existing} existing.") if existing else ("No findings", ".")
+    missed = Counter(one.subject for one in report.operators if one.verdict == "unchecked")
+    if not missed:
+        count = counted(verdicts.total(), "operator")
+        return f"{count}{f': {checked}' if checked else ''}. {findings or none}{old}"
+    parts = [counted(number, subject) for subject, number in missed.items() if subject != "operator"]
+    if number := missed["operator"]:
+        parts.insert(0, f"{number} of {counted(number + verdicts.total(), 'operator')}")
+    start = f"Not checked: {', '.join(parts)}."
+    if checked:
+        return f"{start} Checked: {checked}. {findings or none + ' there'}{old}"
+    return f"{start} {findings or none}{old}" if report.findings else start
 
 
 def scope(report: Report) -> list[str]:
@@ -88,6 +93,7 @@ def orders(operator: OperatorResult) -> str:
 def remarks(operator: OperatorResult) -> list[str]:
     """What qualifies a verdict."""
     return [
+        *([f"listed because {operator.because}"] if operator.because else []),
         *(["mended by this change"] if operator.mended else []),
         *([operator.reason] if operator.reason else []),
         *(f"assumes {assumption}" for assumption in operator.assumes),

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import tomllib
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,22 @@ READ_OUTPUTS = """\
           echo "errors=${{ steps.gradvet.outputs.errors }} python=$(command -v python3)"
           grep -q wrong-gradient "${{ steps.gradvet.outputs.report }}"
 """
+#: The files of a wheel. It depends on gradvet, which no index offers.
+PLUGIN = {
+    "house_rules.py": """\
+from analyzers.rules.base import Rule
+class House(Rule):
+    name, severity = "house", "warning"
+    def operator(self, event):
+        yield self.finding("slopes.py", 5, 5, f"House rule on {event.operator.name}", key="house")
+""",
+    "house_rules-1.dist-info/METADATA": (
+        "Metadata-Version: 2.1\nName: house-rules\nVersion: 1\nRequires-Dist: gradvet\n"
+    ),
+    "house_rules-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    "house_rules-1.dist-info/entry_points.txt": "[gradvet.rules]\nhouse = house_rules:House\n",
+    "house_rules-1.dist-info/RECORD": "",
+}
 
 
 def test_every_dependency_is_pinned():
@@ -186,3 +203,16 @@ def test_a_command_under_act_with_the_runners_own_python(act, hub, wrong_slope):
     event = {"action": "created", "issue": {"number": 7, "pull_request": {}}, "comment": comment}
     act(f"{text}          python: {sys.executable}\n", "issue_comment", event)
     assert (hub.statuses, hub.status_names) == ([(hub.head, "failure")], ["gradvet/review"])
+
+
+@pytest.mark.act
+def test_a_plugin_is_installed_under_act(act, hub, wrong_slope, tmp_path):
+    wheel = tmp_path / "house_rules-1-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as archive:
+        for name, text in PLUGIN.items():
+            archive.writestr(name, text)
+    text = (ROOT / "examples" / "workflows" / "gradvet.yml").read_text()
+    event = {"number": 7, "pull_request": hub.pull(), "action": "synchronize"}
+    assert "House rule on Decay" in act(f"{text}          plugins: {wheel}\n", "pull_request", event) + str(
+        hub.reviews
+    )

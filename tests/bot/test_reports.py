@@ -55,7 +55,7 @@ def test_text_shows_the_line_the_counterexample_and_the_count():
     )
     assert "gradvet explain 'my ops.py::Decay'" in text
     assert "calls a kernel on line 2" in text
-    assert text.endswith("2 operators: 1 wrong, 1 unchecked. 1 error, 2 notes; 1 existing.\n")
+    assert text.endswith("Not checked: 1 of 2 operators. Checked: 1 wrong. 1 error, 2 notes; 1 existing.\n")
 
 
 def test_a_terminal_gets_the_same_words_in_colour(capsys, monkeypatch):

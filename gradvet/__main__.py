@@ -1,0 +1,24 @@
+"""The `gradvet` command, whatever modules the project around it has."""
+
+import os
+import sys
+
+ROOT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+
+def main() -> int:
+    # `python -m` puts the current folder first, and it may be the reviewed code.
+    here = os.path.realpath(os.curdir)
+    others = [one for one in sys.path if os.path.realpath(one) != here or here == os.path.realpath(ROOT)]
+    # A project on PYTHONPATH may have packages of these names too.
+    sys.path[:] = [ROOT]
+    for name in ("analyzers", "bot"):
+        __import__(name)
+    sys.path[:] = [*others, ROOT]
+    from bot import cli
+
+    return cli.main()
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
