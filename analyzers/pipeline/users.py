@@ -31,6 +31,7 @@ CHECKS = re.compile(r"assert|gradcheck|check_grad|pytest|unittest")
 TOP_LEVEL_OPERATOR = re.compile(
     r"^(?:class \w+\([\w.]*Function\)|@[\w.]*custom_|[\w.@]*(?:def[jv][jv]p|register_autograd))", re.MULTILINE
 )
+BARE_STARS = (". import *", ".import *", ". import*")
 ATTRIBUTE = re.compile(r"[.:](\w+)")
 IMPORTED = re.compile(r"import\b(?:\s*\([^)]*|.*(?:(?<=\\)\n.*)*)")
 
@@ -154,7 +155,15 @@ class FromChange:
             return False
         for path in paths:
             self.visit(path, [*words, *stems])
+        self.follow_bare_stars({one.path for one in names})
         return True
+
+    def follow_bare_stars(self, sources: set[str]) -> None:
+        """`from . import *` takes a package's names, and spells neither them nor the package."""
+        packages = [posixpath.dirname(path) for path in sorted(sources) if path.endswith("__init__.py")]
+        snapshot = self.graph.modules.snapshot
+        found = snapshot.search(BARE_STARS, PYTHON, packages * all(packages)) if packages else []
+        self.follow(Name(path, "*") for path in found)
 
     def visit(self, path: str, words: Iterable[str]) -> None:
         file = self.graph.file(path)

@@ -44,7 +44,9 @@ def outcome(report):
 def test_review_finds_what_check_finds(seed, monkeypatch):
     repository = Repository(seed)
     change = change_of(repository.base, repository.head, repository.renames)
-    monkeypatch.setattr("analyzers.repair.findings.refine", lambda *_: None)  # Fixes are slow.
+    # Fixes and second derivatives are slow, and decide nothing here.
+    for step in ("repair.findings.refine", "verify.verifier.Measurement.go_higher"):
+        monkeypatch.setattr(f"analyzers.{step}", lambda *_: None)
     checked = outcome(api.check(change.head, [repository.ops], OPTIONS, runner=run_here))
     assert checked[0] in (["wrong"], ["unchecked"])
     assert outcome(api.review(change, OPTIONS, runner=run_here)) == checked

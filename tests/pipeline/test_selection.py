@@ -74,6 +74,11 @@ LAYOUTS = {
         "pkg/helpers.py": RIGHT,
         "pkg/ops.py": square("from . import slope"),
     },
+    "all of the package, in a module that is handed on": {
+        "pkg/__init__.py": RIGHT,
+        "pkg/hub.py": "from . import *\n",
+        "ops.py": square("import pkg.hub as names", "getattr(names, 'sl' + 'ope')(x)"),
+    },
     "a continued import": {
         "pkg/__init__.py": "",
         "pkg/helpers.py": RIGHT,
