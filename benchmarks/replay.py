@@ -85,10 +85,10 @@ def clean(arguments):
     print(f"clean commits with an error: {share(alarms, len(chosen))}")
 
 
-def census_results(arguments):
+def census_results(arguments, name):
     """Yields each row with its operator's result (None if it is not found) and accusations."""
     groups = defaultdict(list)
-    for row in rows(arguments, "census"):
+    for row in rows(arguments, name):
         groups[row["repo"], row["commit"]].append(row)
     for (repo, commit), group in groups.items():
         report = check(arguments, repo, commit, sorted({row["path"] for row in group}))
@@ -103,12 +103,14 @@ def census_results(arguments):
             )
 
 
-def census(arguments):
+def census(arguments, name="census"):
     counts = defaultdict(Counter)
-    for row, result, found in census_results(arguments):
+    for row, result, found in census_results(arguments, name):
         verdict = result.verdict if result else "not found"
+        row.setdefault("category", row.get("tier"))
         counts[row["category"]][verdict] += 1
         usual = {"plain": "verified", "surrogate": "surrogate"}.get(row["category"], "unchecked")
+        usual = "verified" if "tier" in row else usual
         if verdict != usual or arguments.verbose:
             detail = result and (result.reason or "; ".join(result.assumes))
             print(f"{row['category']} {row['repo']} {row['path']}::{row['op']}: {verdict}: {detail}")
@@ -117,7 +119,7 @@ def census(arguments):
     for category, verdicts in sorted(counts.items()):
         listed = ", ".join(f"{verdicts[one]} {one}" for one in (*VERDICTS, "not found") if verdicts[one])
         decided = share(verdicts["verified"] + verdicts["wrong"], verdicts.total())
-        print(f"census {category:11}verified or wrong: {decided:14}{listed}")
+        print(f"census {category:18}verified or wrong: {decided:14}{listed}")
 
 
 def alarms(arguments):
@@ -159,6 +161,8 @@ def seeds(arguments):
 def main():
     parts = {"bugs": bugs, "clean": clean, "census": census, "alarms": alarms, "seeds": seeds}
     parts["collective_bugs"] = partial(bugs, name="collective_bugs")
+    parts["triton_bugs"] = partial(bugs, name="triton_bugs")
+    parts["triton_census"] = partial(census, name="triton_census")
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="|".join(parts), help="default: the first four")
     parser.add_argument(

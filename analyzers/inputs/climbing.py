@@ -14,6 +14,7 @@ from typing import Generic, TypeVar
 from analyzers.dialects.operator import Operator
 from analyzers.inputs.cases import Case, Probe
 from analyzers.inputs.evidence import Evidence
+from analyzers.inputs.fitting import tightened
 from analyzers.inputs.moves import Moves, Setback
 from analyzers.interpreter.outcomes import OutOfReach, Raised, Stop, Unsupported
 from analyzers.interpreter.state import Trace
@@ -73,6 +74,20 @@ class Climb(Generic[Result]):
 
     def attempt(self, case: Case) -> Attempt[Result]:
         raise NotImplementedError
+
+    def misfits(self, attempt: Attempt[Result]) -> dict[str, int]:
+        """The guessed arguments of which kernels touched only a part, with the size of that part."""
+        raise NotImplementedError
+
+    def tightest(self, best: Attempt[Result]) -> Attempt[Result]:
+        """With each argument no larger than its kernels take it to be."""
+        for name in self.misfits(best):
+            cases = tightened(best.case, name, self.misfits(best).get(name, 0))
+            attempts = filter(None, (self.step_to(one, best.distance) for one in cases))
+            best = next(
+                (one for one in attempts if one.stage >= best.stage and name not in self.misfits(one)), best
+            )
+        return best
 
     def first_guess(self) -> Case:
         firsts = {name: some[0].input for name, some in self.evidence.choices.items()}

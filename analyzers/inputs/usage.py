@@ -10,7 +10,7 @@ from typing import Any
 from analyzers.dialects.operator import Operator
 from analyzers.interpreter.attributes import class_member
 from analyzers.interpreter.evaluation import evaluate_or_opaque
-from analyzers.interpreter.values import MISSING, Function
+from analyzers.interpreter.values import MISSING, Function, Instance, Object
 from analyzers.syntax import tree
 from analyzers.vocabulary.wrappers import unwrapped
 
@@ -58,6 +58,7 @@ CONVERSIONS = {
     "bool",
 }
 MOST_FUNCTIONS = 40
+MOST_WRAPPERS = 4
 
 
 @dataclass
@@ -267,10 +268,17 @@ class Reader:
                 *((one.name, one.value) for one in node.keywords),
             ]
             inner = {str(name): self.name_of(converted(argument), aliases) for name, argument in passed}
-            self.read(helper, {name: outer for name, outer in inner.items() if outer})
+            shared = {name: outer for name, outer in inner.items() if outer}
+            if isinstance(function, tree.Subscript):
+                # In a kernel an array is an address, whose arithmetic says nothing.
+                shared = {
+                    name: outer for name, outer in shared.items() if "array" not in self.usage[outer].roles
+                }
+            if shared or not isinstance(function, tree.Subscript):
+                self.read(helper, shared)
 
     def helper(self, node: tree.Call, caller: Function) -> Function | None:
-        function = node.function
+        function = node.function.owner if isinstance(node.function, tree.Subscript) else node.function
         if isinstance(function, tree.Attribute) and caller.owner is not None:
             owner = function.owner
             if isinstance(owner, tree.Call) and tree.dotted(owner.function) == "super":
@@ -282,7 +290,11 @@ class Reader:
         local = {parameter.name for parameter in caller.node.parameters}.union(
             tree.bound_names(*caller.node.body)
         )
-        return unwrapped(evaluate_or_opaque(function, caller.scope)) if head and head not in local else None
+        value = evaluate_or_opaque(function, caller.scope) if head and head not in local else None
+        for _ in range(MOST_WRAPPERS if isinstance(node.function, tree.Subscript) else 0):
+            # An autotuner holds its kernel.
+            value = value.attributes.get("fn") if isinstance(value, Instance) else value
+        return value.source_function() if isinstance(value, Object) else unwrapped(value)
 
 
 def literal(node: tree.Expr) -> Any:

@@ -100,6 +100,8 @@ def find_attribute(value: Value, name: str) -> Any:
             return found
         if name in value.names:
             return value[value.names.index(name)]
+    if run.as_block is not None and isinstance(value, int | float):
+        return run.as_block(value).attribute(name)
     return natives.native_attribute(value, name)
 
 

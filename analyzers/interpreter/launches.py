@@ -10,6 +10,9 @@ from analyzers.interpreter.outcomes import Raised
 from analyzers.syntax.tree import Span
 from autograd_core.tensor import Array as Data
 
+#: Only the latest are kept, so that a long trace does not hold every array.
+MOST_STORAGES = 200
+
 
 class Tuning(Enum):
     """Which of an autotuner's configurations an evaluation takes, by the size of their blocks."""
@@ -39,6 +42,13 @@ class StrayAccess(Raised):
         self.is_overhang = is_overhang
 
 
+class BlockMismatch(Raised):
+    """Two blocks cannot be broadcast together, which the compiler refuses too."""
+
+    def __init__(self, left: tuple[int, ...], right: tuple[int, ...]) -> None:
+        super().__init__("CompilationError", f"blocks of shapes {left} and {right} cannot be combined")
+
+
 @dataclass(slots=True, eq=False)
 class Launches:
     #: The lengths of the blocks that were made.
@@ -51,8 +61,16 @@ class Launches:
     race: Hazard | None = None
     #: The first load of memory that nothing wrote, in an evaluation with `dirty_memory`.
     stale: Hazard | None = None
+    #: In the same, the last store to a buffer that it left partly unwritten.
+    unfilled: Hazard | None = None
     #: A block has a size that the compiler refuses, so no real call is like this one.
     is_irregular: bool = False
+    #: An address was worked out from integers in memory.
+    is_indirect: bool = False
+    #: A length was worked out as the difference of two numbers in memory, as for packed sequences.
+    has_bounds: bool = False
+    #: An argument was not contiguous.
+    takes_strides: bool = False
     #: For each storage of floats: what it held at its first launch, and which elements kernels touched.
     touched: dict[object, tuple[Data, Data]] = field(default_factory=dict)
 
@@ -61,6 +79,9 @@ class Launches:
         self.rounded |= inner.rounded
         self.configurations = max(self.configurations, inner.configurations)
         self.race, self.stale = self.race or inner.race, self.stale or inner.stale
+        self.unfilled = inner.unfilled or self.unfilled
         self.is_irregular |= inner.is_irregular
-        # Those of the latest evaluation are kept, so that a long trace does not hold every array.
-        self.touched = inner.touched or self.touched
+        self.is_indirect |= inner.is_indirect
+        self.has_bounds |= inner.has_bounds
+        self.takes_strides |= inner.takes_strides
+        self.touched = dict([*self.touched.items(), *inner.touched.items()][-MOST_STORAGES:])

@@ -92,6 +92,13 @@ def lookup(name: str, hops: int = 4) -> Any:
     return MISSING
 
 
+@cache
+def has_members(module: str) -> bool:
+    """Whether the vocabulary knows names inside it, and so that it exists."""
+    tables = libraries(module.partition(".")[0])
+    return any(name.startswith(module + ".") for table in tables for name in table.names)
+
+
 def is_read_from_source(module: str, code: str) -> bool:
     patterns = [table.read_from_source for table in libraries(module.partition(".")[0])]
     return any(pattern and re.search(pattern, code) for pattern in patterns)

@@ -22,7 +22,7 @@ from autograd_core.primitive import Primitive, Trait
 
 if TYPE_CHECKING:
     from analyzers.interpreter.project import Project
-    from analyzers.interpreter.values import Function, Scope
+    from analyzers.interpreter.values import Function, Object, Scope
 
 BELOW, ABOVE = 1, 2
 #: A number below this is there to keep a denominator or a logarithm away from zero.
@@ -148,6 +148,8 @@ class Evaluation:
     trace: Trace = field(default_factory=Trace)
     generator: np.random.Generator | None = None
     tuning: Tuning = Tuning.SMALLEST
+    #: Inside a kernel, where a plain number has the methods of a block: what makes it one.
+    as_block: Callable[[float], Object] | None = None
 
     @property
     def device_kind(self) -> str:

@@ -69,6 +69,10 @@ class Object:
         """Completes "unchecked: ..." when this value is used in a way that is not understood."""
         return f"this use of a {type(self).__name__} is not understood"
 
+    def source_function(self) -> Function | None:
+        """The interpreted function that a use of it runs, as a kernel does."""
+        return None
+
     def as_array(self) -> Array | None:
         """Its numbers, if it computes as an array does, for blame and fixes."""
         return None

@@ -282,6 +282,8 @@ class GroupNorm(_Normalisation):
 
 
 class _BatchNorm(_Normalisation):
+    _ranks = (2, 3, 4, 5)
+
     def __init__(
         self,
         num_features,
@@ -299,6 +301,10 @@ class _BatchNorm(_Normalisation):
         self.running_var = torch.ones(num_features, dtype=dtype) if track_running_stats else None
         self.num_batches_tracked = torch.tensor(0)
 
+    def _check_input_dim(self, input):
+        if input.dim() not in self._ranks:
+            raise ValueError("the input has another rank than the layer takes")
+
     def forward(self, input):
         statistics = self.running_mean, self.running_var
         training = self.training or not self.track_running_stats
@@ -306,15 +312,15 @@ class _BatchNorm(_Normalisation):
 
 
 class BatchNorm1d(_BatchNorm):
-    pass
+    _ranks = (2, 3)
 
 
 class BatchNorm2d(_BatchNorm):
-    pass
+    _ranks = (4,)
 
 
 class BatchNorm3d(_BatchNorm):
-    pass
+    _ranks = (5,)
 
 
 class Dropout(Module):
@@ -333,12 +339,17 @@ class Flatten(Module):
         return input.flatten(self.start_dim, self.end_dim)
 
 
-def _layer_of(function):
-    """A layer with no state, whose options are those of its function in the same order."""
+def _layer_of(function, **defaults):
+    """A layer with no state, whose options are those of its function in the same order.
+
+    The first of them, with their `defaults`, are attributes too, which subclasses read.
+    """
 
     class Layer(Module):
         def __init__(self, *options, **named):
             self._options, self._named = options, named
+            for name, value in {**defaults, **dict(zip(defaults, options, strict=False)), **named}.items():
+                setattr(self, name, value)
 
         def forward(self, *inputs):
             return function(*inputs, *self._options, **self._named)
@@ -346,28 +357,34 @@ def _layer_of(function):
     return Layer
 
 
+_REDUCED = {"size_average": None, "reduce": None, "reduction": "mean"}
+_LABELLED = {"weight": None, "size_average": None, "ignore_index": -100, **_REDUCED}
+
 AdaptiveAvgPool1d = _layer_of(F.adaptive_avg_pool1d)
 AdaptiveAvgPool2d = _layer_of(F.adaptive_avg_pool2d)
 AvgPool1d = _layer_of(F.avg_pool1d)
 AvgPool2d = _layer_of(F.avg_pool2d)
 BCELoss = _layer_of(F.binary_cross_entropy)
 BCEWithLogitsLoss = _layer_of(F.binary_cross_entropy_with_logits)
-CrossEntropyLoss = _layer_of(F.cross_entropy)
-ELU = _layer_of(F.elu)
-GELU = _layer_of(F.gelu)
-Hardtanh = _layer_of(F.hardtanh)
-KLDivLoss = _layer_of(F.kl_div)
-L1Loss = _layer_of(F.l1_loss)
-LeakyReLU = _layer_of(F.leaky_relu)
-LogSoftmax = _layer_of(F.log_softmax)
-MSELoss = _layer_of(F.mse_loss)
+CrossEntropyLoss = _layer_of(F.cross_entropy, **_LABELLED, label_smoothing=0.0)
+ELU = _layer_of(F.elu, alpha=1.0)
+GELU = _layer_of(F.gelu, approximate="none")
+GLU = _layer_of(F.glu, dim=-1)
+Hardtanh = _layer_of(F.hardtanh, min_val=-1.0, max_val=1.0)
+HuberLoss = _layer_of(F.huber_loss, reduction="mean", delta=1.0)
+KLDivLoss = _layer_of(F.kl_div, **_REDUCED, log_target=False)
+L1Loss = _layer_of(F.l1_loss, **_REDUCED)
+LeakyReLU = _layer_of(F.leaky_relu, negative_slope=0.01)
+LogSoftmax = _layer_of(F.log_softmax, dim=None)
+MSELoss = _layer_of(F.mse_loss, **_REDUCED)
 MaxPool1d = _layer_of(F.max_pool1d)
 MaxPool2d = _layer_of(F.max_pool2d)
-NLLLoss = _layer_of(F.nll_loss)
+NLLLoss = _layer_of(F.nll_loss, **_LABELLED)
 ReLU = _layer_of(F.relu)
 ReLU6 = _layer_of(F.relu6)
 SiLU = _layer_of(F.silu)
 Sigmoid = _layer_of(torch.sigmoid)
-Softmax = _layer_of(F.softmax)
-Softplus = _layer_of(F.softplus)
+SmoothL1Loss = _layer_of(F.smooth_l1_loss, **_REDUCED, beta=1.0)
+Softmax = _layer_of(F.softmax, dim=None)
+Softplus = _layer_of(F.softplus, beta=1.0, threshold=20.0)
 Tanh = _layer_of(torch.tanh)

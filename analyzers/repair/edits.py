@@ -8,10 +8,19 @@ from contextlib import suppress
 from dataclasses import fields, replace
 from itertools import combinations
 
-from analyzers.interpreter.arrays import Array
+from analyzers.interpreter.arrays import KERNEL, Array
 from analyzers.interpreter.values import MISSING
 from analyzers.repair import tables
-from analyzers.repair.sites import NUMBER, Candidate, Site, is_number, is_numeric, is_written, number_piece
+from analyzers.repair.sites import (
+    NUMBER,
+    Candidate,
+    Site,
+    is_float,
+    is_number,
+    is_numeric,
+    is_written,
+    number_piece,
+)
 from analyzers.repair.source import NOWHERE, Piece, Splice
 from analyzers.runtime.contract import Miscount
 from analyzers.syntax import tree
@@ -29,10 +38,9 @@ def forms(site: Site, kind: str) -> list[str]:
 
 def is_term(site: Site) -> bool:
     """Whether it is a whole float product, so that a sign or a factor on it covers all its parts."""
-    value, parent = site.value, site.parent
-    is_float = type(value) is float or (isinstance(value, Array) and value.dtype.kind in "fc")
+    parent = site.parent
     is_factor = isinstance(parent, tree.Binary) and parent.operator in PRODUCTS
-    return is_float and not is_factor and not isinstance(parent, tree.Unary | tree.Evaluate)
+    return is_float(site.value) and not is_factor and not isinstance(parent, tree.Unary | tree.Evaluate)
 
 
 def awkwardness(site: Site) -> float:
@@ -73,6 +81,8 @@ def factors(site: Site) -> Candidates:
             )
     body = site.function_text
     for piece, value in site.operands:
+        if isinstance(value, Array) and value.flavor is KERNEL and value.shape[1:] and not is_float(value):
+            continue
         if isinstance(value, Array) or value not in (0, 1):
             # A number that equals the missing factor is very likely what is missing.
             fits = site.correction and is_number(value) and abs(value * value - site.correction**2) < 1e-6
@@ -127,7 +137,7 @@ def axes(site: Site) -> Candidates:
             keeping = [*node.keywords, tree.Keyword(NOWHERE, word, tree.Constant(NOWHERE, True))]
             splice = site.source.insertion(site.source.extent(given[-1])[1], f", {word}=True")
             yield from site.edited("axis", 3, replace(node, keywords=keeping), splice)
-    if not isinstance(value, Array) or value.flavor.name in tables.NOTATIONS:
+    if not isinstance(value, Array) or value.flavor.name in tables.NOTATIONS or value.flavor is KERNEL:
         return
     if value.dtype.kind == "c":
         yield from site.wrapped("conjugate", 3 + (not isinstance(node, tree.Name)), tables.CONJUGATES)
@@ -171,6 +181,8 @@ def operands(site: Site) -> Candidates:
         return
     for piece, other in site.operands:
         if piece.text == site.piece.text or (is_literal(site) and isinstance(other, Array)):
+            continue
+        if site.watch.outcome.trace.launches and is_float(value) and not is_float(other):
             continue
         alike = isinstance(value, Array) == isinstance(other, Array)
         fits = alike and (not isinstance(other, Array) or other.shape == value.shape)

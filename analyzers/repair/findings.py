@@ -18,6 +18,7 @@ from analyzers.repair.search import Fix, Search
 from analyzers.repair.shrinking import shrink
 from analyzers.repair.signature import signature_of
 from analyzers.repair.source import line_edits
+from analyzers.repair.strides import made_contiguous
 from analyzers.repair.watching import Watch
 from analyzers.repair.wording import message_of, question_of
 from analyzers.results import Finding, Suggestion
@@ -88,6 +89,8 @@ class Repair:
         return is_elsewhere and span is not None and is_borrowed(self.event, self.fault, span)
 
     def fix(self, small: bool = False) -> Fix | None:
+        if not small and (fix := made_contiguous(self.event, self.fault)):
+            return fix
         search = Search(self.event, self.fault, self.is_added, small)
         if self.is_borrowed(self.blame.span()):
             return search.rewiring
@@ -97,6 +100,13 @@ class Repair:
 def refine(finding: Finding, event: VerdictEvent, fault: Fault) -> None:
     with standing(finding):
         add_details(finding, event, fault)
+
+
+def refine_misuse(finding: Finding, event: VerdictEvent, fault: Fault) -> None:
+    """A kernel's misuse of memory stays on its load or store, wherever the fix is."""
+    with standing(finding):
+        if finding.status == "new" and (fix := made_contiguous(event, fault)):
+            finding.edits, finding.evidence["fix"] = line_edits(event.project, fix.splices), fix.kinds
 
 
 def add_details(finding: Finding, event: VerdictEvent, fault: Fault) -> None:

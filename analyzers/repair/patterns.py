@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from analyzers.inputs.cases import describe
+from analyzers.inputs.cases import Feature, describe
 from analyzers.inputs.sampling import Data
 from analyzers.repair.counterexample import number_text, options_of
 from analyzers.repair.shrinking import examine_like, upstream_of
@@ -73,6 +73,8 @@ def pattern_of(verification: Verification, fault: Fault) -> Pattern:
         return breach_pattern(verification, fault)
     if outcome is None or outcome.status is not Status.WRONG:
         return UNKNOWN
+    if outcome.problem.probe.feature is Feature.STRIDES:
+        return UNKNOWN  # The elements are right, but taken from other places.
     if outcome.form in FORMS:
         return FORMS[outcome.form]
     given, wanted = outcome.written[outcome.variable], outcome.reference[outcome.variable]

@@ -18,7 +18,7 @@ from analyzers.repair.deriving import derived_candidates
 from analyzers.repair.edits import FAMILIES
 from analyzers.repair.patterns import Pattern, pattern_of, peers
 from analyzers.repair.resizing import resized
-from analyzers.repair.sites import Candidate, Site, is_written, operands_at
+from analyzers.repair.sites import Candidate, Site, is_float, is_written, operands_at
 from analyzers.repair.source import Source, Splice, keeping_comments
 from analyzers.repair.trying import BROKEN, KeptForward, Trier, has_reference
 from analyzers.repair.watching import Watch, own_nodes, swapped
@@ -219,9 +219,13 @@ class Search:
         has_added = any(self.is_added(one.span) for one in statements)
         for statement in statements[:MOST_STATEMENTS]:
             remoteness = 0 if statement in blame.feeding else 3 if statement in watch.rule else 2
+            if watch.outcome.trace.launches and statement in blame.feeding:
+                # A try is slow, so those nearest the result come first.
+                remoteness = min(blame.feeding.index(statement), 3)
             for site in self.sites(watch, statement, pattern):
                 penalty = remoteness + 4 * (has_added and not self.is_added(site.node.span))
                 penalty -= 4 * (statement in watch.prepared and blame.reads_option(site.node))
+                penalty += 4 * (watch.outcome.trace.launches is not None and not is_float(site.value))
                 for candidate in (one for family in FAMILIES for one in family(site)):
                     candidate.cost += penalty - 2 * (candidate.kind in LIKELY.get(pattern.name, ()))
                     if not self.overwrites or candidate.kind == "copy":

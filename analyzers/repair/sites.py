@@ -40,6 +40,11 @@ def is_numeric(value: object) -> bool:
     return is_number(value) or isinstance(value, Array)
 
 
+def is_float(value: object) -> bool:
+    """In a kernel, all else is an address or a mask, and most of the code."""
+    return type(value) is float or (isinstance(value, Array) and value.dtype.kind in "fc")
+
+
 def name_piece(dotted: str) -> Piece:
     first, *rest = dotted.split(".")
     node: tree.Expr = tree.Name(NOWHERE, first)

@@ -43,8 +43,10 @@ class KernelMemory(Rule):
     passing = (Example(EXAMPLE.format(mask=", mask=at < n")),)
 
     def verdict(self, event: VerdictEvent) -> Iterator[Finding]:
-        for fault in event.verification.faults:
-            if fault.rule == self.name:
-                from analyzers.repair.findings import first_draft
+        faults = [fault for fault in event.verification.faults if fault.rule == self.name]
+        if faults:
+            from analyzers.repair.findings import first_draft, refine_misuse
 
-                yield first_draft(event, fault)
+            for fault in faults:
+                yield (finding := first_draft(event, fault))
+                refine_misuse(finding, event, fault)

@@ -25,7 +25,9 @@ MOST_ELEMENTS = 600
 #: How many elements of a long sweep are kept.
 KEPT = 6
 #: Names that the templates use.
-TAKEN = "function total gradient upstream outputs np jnp jax torch mx pytest place one step order inputs"
+TAKEN = (
+    "function total gradient upstream outputs np jnp jax torch mx pytest place one step order inputs device"
+)
 #: Maps any array into a domain, so that finite differences do not leave it.
 INTO_DOMAIN = {
     "symmetric": "($x + $np.swapaxes($x, -1, -2).conj()) / 2",
@@ -33,6 +35,9 @@ INTO_DOMAIN = {
     "lower triangular": "$np.tril($x)",
     "upper triangular": "$np.triu($x)",
 }
+DEVICE = """\
+# Without a GPU, run it with TRITON_INTERPRET=1.
+device = "cuda" if torch.cuda.is_available() else "cpu\""""
 DTYPE_NAMES = {"b": "bool", "i": "int64", "f": "float64", "c": "complex128"}
 
 
@@ -84,10 +89,12 @@ class Writer:
             tree.source_of(one.node.span, self.operator.project.text(one.node.span.path))
             for one in self.operator.forwards
         )
+        #: Kernels work in float32, on a GPU, and often in place.
+        self.has_kernels = outcome.trace.launches is not None
         self.kept = self.kept_elements()
         self.slots = iter(range(len(self.probe.values)))
         #: The test's lines that make arrays, the names of all of them, and of those differentiated, by slot.
-        self.lines: list[str] = []
+        self.lines: list[str] = [DEVICE] * self.has_kernels
         self.names = {
             *TAKEN.split(),
             *re.findall(r"\w+", " ".join([self.operator.name, *self.operator.called_as])),
@@ -112,9 +119,12 @@ class Writer:
         if kind in "fc" and not exact and np.abs(data).min() > 1e-2:
             data = np.round(data, 4)
         single = kind == "f" and self.probe.kind == "single"
+        dtype = "float32" if self.has_kernels and kind == "f" else dtype
         dtype = dtype or ("float32" if single else DTYPE_NAMES.get(kind, "int64"))
         return Template(self.framework.array).substitute(
-            values=literal(data.tolist()), dtype=dtype, more=self.framework.tracked * tracked
+            values=literal(data.tolist()),
+            dtype=dtype,
+            more=", device=device" * self.has_kernels + self.framework.tracked * tracked,
         )
 
     def part(self, data: Data) -> Data:
@@ -146,7 +156,7 @@ class Writer:
         writes = self.operator.dialect == "torch" and re.search(
             r"mark_dirty|\w_\(|[-+*/\]] ?= |out=", self.source
         )
-        return f"{name}.clone()" if writes else name
+        return f"{name}.clone()" if writes or self.has_kernels else name
 
     def argument(self, name: str, spec: Input) -> str:
         if isinstance(spec, Several):
@@ -192,7 +202,8 @@ class Writer:
         sections = ["\n".join([*self.framework.set_up, *self.lines]), self.function(call.text)]
         if self.is_pinned:
             sections += self.pinned()
-        if not (self.is_pinned and (self.is_surrogate or self.probe.kind != "generic" or self.is_nonfinite)):
+        is_rough = self.is_surrogate or self.probe.kind != "generic" or self.is_nonfinite or self.has_kernels
+        if not (self.is_pinned and is_rough):
             sections.append(self.check())
         body = "\n\n".join(sections)
         imports = [one for one in self.framework.imports if "check_grads" not in one or "check_grads" in body]
@@ -209,7 +220,9 @@ class Writer:
 
     @property
     def has_several_outputs(self) -> bool:
-        returns = [node for one in self.operator.forwards[:1] for node in tree.walk(one.node)]
+        returns = [node for one in self.operator.forwards[:1] for node in tree.walk(*one.node.body)]
+        inner = {node for one in returns if isinstance(one, tree.Lambda) for node in tree.walk(one)}
+        returns = [node for node in returns if node not in inner]
         packs = any(
             isinstance(node, tree.Return) and isinstance(node.value, tree.Collection) for node in returns
         )
@@ -266,7 +279,8 @@ class Writer:
             lines.append(f"assert {self.framework.arrays}.isfinite(gradient).all()")
         elif self.fault:
             element = ", ".join(map(str, outcome.element if self.kept is None else [0])) or "()"
-            true = f"pytest.approx({outcome.expected:.6g}, rel=1e-4, abs=1e-9)"
+            tolerance = "rel=1e-3, abs=1e-5" if self.has_kernels else "rel=1e-4, abs=1e-9"
+            true = f"pytest.approx({outcome.expected:.6g}, {tolerance})"
             lines.append(f"assert float(gradient[{element}]) == {true}")
         else:
             values = [float(f"{one:.6g}") for one in self.part(np.asarray(outcome.written[index])).ravel()]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from analyzers.dialects.inputs import Fixed, Omitted
 from analyzers.inputs.cases import MEMORY_FEATURES, Feature
 from analyzers.inputs.evidence import Support
+from analyzers.interpreter.launches import BlockMismatch, StrayAccess
 from analyzers.interpreter.outcomes import Cause, Raised
 from analyzers.interpreter.state import Trace
 from analyzers.policy import Facts, grounds_of
@@ -69,12 +70,19 @@ class Contracts:
             self.result.add(fault)
         elif probe.feature is Feature.SECOND_BACKWARD:
             self.result.assume(f"it is not used when {probe.condition}")
-        elif outcome.status is Status.WRONG:
+        elif probe.layout == "expanded" and getattr(outcome.problem, "overwritten", None):
+            self.result.assume(f"it is not used when {probe.condition}, since it works in place")
+        elif outcome.status is Status.WRONG and not self.strays_on_strides():
             plain = replace(probe, layout="contiguous", upstream_layout="contiguous")
             other = examine(FirstOrder(self.operator, plain, self.trials.mode), self.trials.differentiated)
             fault.severity = "warning"
             if other.status is Status.AGREES:
                 self.result.add(fault)
+
+    def strays_on_strides(self) -> bool:
+        """A kernel that ignores strides is reported once, where it leaves the memory."""
+        shown = (one.outcome for one in self.result.faults if one.offence is Offence.STRAYS)
+        return any(one and one.problem.probe.feature is Feature.STRIDES for one in shown)
 
     def overwrite(self, trial: Trial) -> None:
         """It is often deliberate, so it is a note unless a caller shows the damage."""
@@ -128,7 +136,8 @@ class Contracts:
         if isinstance(stop, Raised) and self.lacks_set_up(stop, outcome.trace):
             return
         if isinstance(stop, Raised) and stop.inferred:
-            self.excuse(trial, declines=False)
+            if not (isinstance(stop, StrayAccess) and self.strays_on_strides()):
+                self.excuse(trial, declines=False)
             return
         declines = isinstance(stop, Raised) and stop.deliberate
         # Odd values can lead a rule to a wrong index or shape that the real ones never would.
@@ -141,6 +150,7 @@ class Contracts:
         self.grounding.attach(fault, trial)
         is_named = variant.support is Support.STATED and probe.feature not in MEMORY_FEATURES
         is_owed = (is_named and variant.witness is None) or self.is_broken_option(variant)
+        is_owed |= isinstance(stop, BlockMismatch) and variant.sort == "launch"
         if declines or not is_owed:
             fault.facts = Facts(
                 witnessed=bool(fault.witness) and not declines, regression=fault.facts.regression

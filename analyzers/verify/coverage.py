@@ -7,6 +7,7 @@ from analyzers.interpreter.state import ABOVE, BELOW, Trace
 from analyzers.syntax import tree
 
 MOST = 5
+RANGES = ("range", "tl.range")
 #: A place, and what is there in words.
 Missed = tuple[tree.Span, str]
 
@@ -42,7 +43,7 @@ def described(operator: Operator, missed: list[Missed]) -> list[str]:
 def is_counted(loop: tree.Stmt) -> bool:
     """A loop over chunks or steps, as against one over the operator's own arguments."""
     source = loop.source if isinstance(loop, tree.For) else None
-    is_range = isinstance(source, tree.Call) and tree.dotted(source.function) == "range"
+    is_range = isinstance(source, tree.Call) and tree.dotted(source.function) in RANGES
     return (
         bool(loop.span.path) and is_range and not any(isinstance(one, tree.Jump) for one in tree.walk(loop))
     )

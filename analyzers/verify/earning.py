@@ -28,10 +28,10 @@ def gaps(result: Verification, every: list[Trials], change: Change | None) -> It
             for name in sorted(trials.differentiated & {one.parameter for one in trials.base.slots}):
                 if not any(is_at_stake(one.outcome, name) for one in trials.agreed):
                     yield f"the true gradient for `{name}` is zero on every probe, so nothing was at stake"
-            for name in misfits(trials.agreed[0].outcome, trials.evidence):
+            for name in sorted(trials.differentiated & {*misfits(trials.agreed[0].outcome, trials.evidence)}):
                 yield f"its kernels use only a part of the invented `{name}`, so the inputs may not fit"
         for loop, passes in agreeing.loops.items():
-            if passes == 1 and is_counted(loop) and result.trace.loops[loop] == 1:
+            if passes == 1 and is_counted(loop) and result.trace.loops.get(loop, 1) == 1:
                 where = place(operator, loop.span)
                 yield f"it agrees where the loop on {where} runs once, and no probe made it run again"
     yield from changes_not_run(operator, agreeing, change)

@@ -85,6 +85,9 @@ def readings(outcome: Outcome, evidence: Evidence, guessed: set[str]) -> Iterato
     if problem.operator.elementwise:
         # Each element is a number by itself, so a range on which it is wrong is no hidden structure.
         arrays = [name for name in arrays if name != evidence.primary]
+    if outcome.trace.launches:
+        # Kernels take long, so the structure that a caller shows is taken as all there is.
+        arrays = [name for name in arrays if name in guessed]
     yield from in_families(case, arrays, learned, set(arrays) - {evidence.primary or ""})
     moves = Moves(problem.operator, evidence)
     for name, spec in open_inputs.items():
@@ -144,6 +147,8 @@ def rescue_through(witness: Run) -> Rescue | None:
             Probe.drawn(rescue.case, 0)
         except (IndexError, ValueError):
             continue
+        if witness.showing is Showing.FAILS and witness.own_trace.launches and rescue.case.main != case.main:
+            continue  # The forward's kernels took these shapes whole.
         if rescue.case.key not in seen and len(seen) <= budget:
             seen.add(rescue.case.key)
             if again(witness, rescue.case) is Showing.AGREES:

@@ -146,7 +146,8 @@ class Grounding:
             return is_elementwise
         if probe.feature is Feature.REPEATED_INDEX:
             return False
-        if trials.agrees(variant) or variant.case.key in self.borne_out:
+        is_like_base = variant.sort == "launch" and trials.base_agrees
+        if trials.agrees(variant) or is_like_base or variant.case.key in self.borne_out:
             return True  # Ordinary values agree, so these arguments hide no structure.
         if self.hidden is not None and not trials.base_agrees:
             fault.rescue = self.hidden.condition

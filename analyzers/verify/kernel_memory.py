@@ -16,6 +16,8 @@ from analyzers.inputs.cases import Feature, Probe
 from analyzers.inputs.evidence import Support
 from analyzers.inputs.sampling import Data
 from analyzers.interpreter.launches import Hazard, StrayAccess
+from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.state import traced
 from analyzers.policy import Facts
 from analyzers.runtime.contract import Breach, Offence
 from analyzers.verify.compare import Outcome, Status, evaluated
@@ -25,6 +27,7 @@ from analyzers.verify.kernel_fit import is_unlike_real_calls
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.trials import VARIANT_STEPS, Trial
 from analyzers.verify.variants import Variant
+from autograd_core import Tensor, pause
 
 RULE = "kernel-memory"
 #: How many cases are run again in dirty memory.
@@ -64,7 +67,11 @@ class MemoryAudit:
         # Those that were made for kernels, and the repository's own calls, come before the options.
         ranked = sorted(
             firsts.values(),
-            key=lambda one: (not has_race(one.outcome), one.variant.sort != "example", ran.index(one)),
+            key=lambda one: (
+                not has_race(one.outcome),
+                one.variant.sort not in ("launch", "example"),
+                ran.index(one),
+            ),
         )
         for count, trial in enumerate(list(dict.fromkeys([*ran[:1], *ranked]))[:MOST_DIRTY]):
             if not count or not self.trials.spent(2 * VARIANT_STEPS):
@@ -76,20 +83,33 @@ class MemoryAudit:
             in_forward = outcome.status < Status.RULE_FAILS
             return Misuse(Offence.STRAYS, stop.hazard, outcome, stop.is_overhang, in_forward)
         clean = outcome.problem
-        if stop or not (outcome.trace.unwritten or has_race(outcome)) or not isinstance(clean, FirstOrder):
+        if (
+            stop
+            or not outcome.written
+            or not (outcome.trace.unwritten or has_race(outcome))
+            or not isinstance(clean, FirstOrder)
+        ):
             return None
         problem = FirstOrder(clean.operator, replace(clean.probe, feature=Feature.DIRTY_MEMORY), clean.mode)
-        dirty = evaluated(problem, set())
-        launches = dirty.trace.launches
-        if dirty.stop or launches is None or not dirty.written or not outcome.written:
-            return None
+        with traced() as trace, pause():
+            try:
+                point, upstream = ([*map(Tensor, some)] for some in (problem.point, outcome.cotangents))
+                written = [None if one is None else one.data for one in problem.written(point, upstream)]
+            except (Raised, Unsupported, Breach):
+                return None
+        dirty, launches = replace(outcome, problem=problem, written=written, trace=trace), trace.launched()
         in_forward = is_spoiled(clean.primal, problem.primal)
-        if not (in_forward or is_spoiled(outcome.written, dirty.written)):
+        if not (in_forward or is_spoiled(outcome.written, written)):
             return None
         if launches.race:
-            return Misuse(Offence.RACES, launches.race, dirty)
+            # Invented indices may repeat, where real ones do not.
+            return Misuse(
+                Offence.RACES, launches.race, dirty, needs_promise=in_forward and launches.is_indirect
+            )
         left = Hazard(dirty.trace.unwritten, "leaves part of a result unwritten", "")
-        return Misuse(Offence.UNWRITTEN, launches.stale or left, dirty, needs_promise=in_forward)
+        return Misuse(
+            Offence.UNWRITTEN, launches.stale or launches.unfilled or left, dirty, needs_promise=in_forward
+        )
 
     def smallest(self, misuse: Misuse) -> Misuse:
         """On the smallest arguments that show the same, one axis at a time."""
@@ -98,7 +118,11 @@ class MemoryAudit:
             main = probe.case.main
             for size in range(1, min(main[axis], SMALL + 1)):
                 case = replace(probe.case, main=(*main[:axis], size, *main[axis + 1 :]))
-                drawn = replace(Probe.drawn(case, probe.seed), upstream_layout=probe.upstream_layout)
+                drawn = replace(
+                    Probe.drawn(case, probe.seed),
+                    upstream_layout=probe.upstream_layout,
+                    feature=probe.feature if probe.feature is Feature.STRIDES else None,
+                )
                 drawn.upstream = probe.upstream if isinstance(probe.upstream, str) else "random"
                 other = self.misuse_in(
                     evaluated(FirstOrder(self.result.operator, drawn, self.trials.mode), set())

@@ -14,7 +14,7 @@ from analyzers.interpreter.outcomes import Cause, Raised, Stop, Unsupported
 from analyzers.interpreter.state import GUARD, run
 from analyzers.runtime.contract import WrongShape
 from analyzers.verify.compare import Outcome, Status, evaluated
-from analyzers.verify.kernel_fit import left_out, misfits, tightened
+from analyzers.verify.kernel_fit import misfits, untouched
 from analyzers.verify.problems import FirstOrder
 
 #: A rule that disagrees or raises this many changes away from the best guess may only be misused.
@@ -63,16 +63,9 @@ class Search(Climb[Outcome]):
             (one for one in attempts if one.stage is Stage.RUNS and not is_beyond_guard(one.result)), best
         )
 
-    def tightest(self, best: Attempt[Outcome]) -> Attempt[Outcome]:
-        """With each argument no larger than its kernels take it to be."""
-        for name in misfits(best.result, self.evidence):
-            cases = tightened(best.case, name, left_out(best.result).get(name, 0))
-            attempts = filter(None, (self.step_to(one, best.distance) for one in cases))
-            fitting = (
-                one for one in attempts if one.stage >= best.stage and name not in left_out(one.result)
-            )
-            best = next(fitting, best)
-        return best
+    def misfits(self, attempt: Attempt[Outcome]) -> dict[str, int]:
+        counts = untouched(attempt.result)
+        return {name: counts[name] for name in misfits(attempt.result, self.evidence)}
 
     def is_sound(self, best: Attempt[Outcome]) -> bool:
         """Whether the inputs are likely enough for the rule to be held to them."""

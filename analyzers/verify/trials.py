@@ -4,21 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from analyzers.dialects.inputs import Fixed, Floats, Omitted
 from analyzers.dialects.operator import Operator
 from analyzers.inputs.cases import Case, Probe
 from analyzers.inputs.evidence import Evidence, Support
-from analyzers.interpreter.launches import Tuning
 from analyzers.interpreter.outcomes import OutOfTime, OverBudget
 from analyzers.interpreter.state import run
-from analyzers.syntax.tree import Stmt
 from analyzers.verify import variants
 from analyzers.verify.compare import Outcome, Status, examine
-from analyzers.verify.coverage import is_counted
 from analyzers.verify.faults import Fault
-from analyzers.verify.kernel_variants import kernel_variants
+from analyzers.verify.kernel_variants import KernelTrials, is_astray, refitted
 from analyzers.verify.probing import Prober, is_elementwise
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.variants import Variant
@@ -178,7 +175,13 @@ class Trials:
                 outcome = self.random(variant)
                 if outcome is not None and outcome.status is Status.UNCLEAR:
                     outcome = self.random(variant)
-                if outcome is not None and outcome.status > Status.RULE_FAILS:
+                if outcome is not None and is_astray(self.done[-1], self.base):
+                    astray, self.done = (
+                        self.done[-1],
+                        [one for one in self.done if one.variant is not variant],
+                    )
+                    ran += self.each(islice(refitted(astray), 1))
+                elif outcome is not None and outcome.status > Status.RULE_FAILS:
                     ran.append(variant)
         return ran
 
@@ -201,11 +204,13 @@ class Trials:
         if ran and operator.elementwise is None:
             operator.elementwise = is_elementwise(self.done[0].outcome)
         known = set(self.by_flags.get(self.flags(case), ()))
+        if launches := self.done[0].outcome.trace.launches if ran else None:
+            KernelTrials(self).vary(launches)
+            self.start = run.steps  # The options have a budget of their own.
         options = self.each(variants.option_variants(case, evidence))
         options += self.each(variants.machine_variants(operator, case, run.trace))
         if ran and known != self.by_flags[self.flags(case)]:
             self.random(base)  # Another option gives an input the gradient that these leave out.
-        self.each(kernel_variants(case, evidence, self.done[0].outcome.trace.launches if ran else None))
         shapes = self.each(
             self.fitted(case, variants.shape_variants(operator, case, evidence, special=False))
         )
@@ -231,23 +236,12 @@ class Trials:
             self.each(variants.subset_variants(variant, self.differentiated))
         for variant in ran:
             self.targeted(variant, thorough=True)
-        # A kernel's other calls differ mostly in their sizes, which random values have tried.
-        examples = [] if run.trace.launches else examples
+        if launches:
+            KernelTrials(self).stride([*examples, *fine])
+            examples = []  # They differ mostly in their sizes, which random values have tried.
         for variant in [*fine, *examples][: TARGETED_VARIANTS * self.effort]:
             if not self.spent(TARGETED_STEPS):
                 self.targeted(variant, thorough=False)
-
-    def single_passes(self) -> dict[Stmt, Trial]:
-        """The loops in or around kernels that no agreeing probe ran twice, each with one that ran it."""
-        agreed = [one for one in reversed(self.agreed) if one.outcome.trace.launches]
-        passes = [(loop, count, one) for one in agreed for loop, count in one.outcome.trace.loops.items()]
-        repeated = {loop for loop, count, _ in passes if count > 1}
-        return {loop: one for loop, _, one in passes if loop not in repeated and is_counted(loop)}
-
-    def rehearse(self) -> None:
-        for trial in dict.fromkeys(self.single_passes().values()):
-            probe = trial.outcome.problem.probe
-            self.probe(trial.variant, replace(probe, case=replace(probe.case, tuning=Tuning.REHEARSED)))
 
     def fitted(self, base: Case, shapes: Iterable[Variant]) -> Iterator[Variant]:
         """Labels for logits of shape (N, C) may go with every axis but the last, or with every axis but

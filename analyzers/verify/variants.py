@@ -31,7 +31,7 @@ class Variant:
     support: Support
     #: How it differs from the base, worded to follow "when"; empty for the base.
     condition: str = ""
-    #: `option`, `shape`, `subset` or `example`.
+    #: `option`, `shape`, `subset`, `example`, or `launch` for other sizes and tunings of kernels.
     sort: str = "option"
     #: The parameters that differ.
     changed: tuple[str, ...] = ()

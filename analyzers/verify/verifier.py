@@ -28,6 +28,7 @@ from analyzers.verify.faults import Fault, Premise, Verification
 from analyzers.verify.grounds import Grounding
 from analyzers.verify.higher import check_order
 from analyzers.verify.kernel_memory import MemoryAudit
+from analyzers.verify.kernel_variants import KernelTrials
 from analyzers.verify.starting import Starter
 from analyzers.verify.statements import statement_about
 from analyzers.verify.trials import Trials
@@ -111,9 +112,12 @@ class Measurement:
                 # What the backward gives a gradient, the forward-mode rule must not leave out.
                 trials.owed |= result.differentiated.get("vjp", set())
             trials.run(starter.likenesses(start.case))
-            trials.rehearse()
-            if trials.single_passes() and self.witnesses.far():
-                trials.each(starter.likenesses(start.case), regardless=True)
+            if outcome.trace.launches and trials.done:
+                kernels = KernelTrials(trials)
+                kernels.rehearse()
+                if kernels.single_passes() and self.witnesses.far():
+                    trials.each(starter.likenesses(start.case), regardless=True)
+                    kernels.rehearse()
         elif mode == "vjp":
             unreadable = isinstance(outcome.stop, Unsupported)
             for fault in [

@@ -160,7 +160,7 @@ class Weighing:
                 fault = Fault("backward-contract", "error", span, 1, self.trials.mode, breach=breach)
                 fault.facts, fault.witness = Facts(witnessed=True), witness.place(call)
                 self.result.add(fault)
-            if is_right or witness.showing is Showing.AGREES:
+            if (is_right or witness.showing is Showing.AGREES) and witness.caller.is_product:
                 self.starved(witness)
 
     def starved(self, witness: Run) -> None:

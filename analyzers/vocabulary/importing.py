@@ -32,6 +32,14 @@ def find_spec(name: Any, package: Any = None) -> Namespace | None:
     return Namespace({"name": name}) if is_there else None
 
 
+def loaded_module(name: Any, default: Any = None) -> Module:
+    """`sys.modules.get`, for the repository's own modules."""
+    if (module := import_module(name)).path is None:
+        raise Unsupported(f"whether `{name}` has been imported is not known")
+    return module
+
+
 def define(library: Library) -> None:
     library.define("importlib", {"import_module": import_module, "util.find_spec": find_spec})
+    library.define("sys", {"modules.get": loaded_module})
     library.define("builtins", {"__import__": built_in_import})

@@ -12,7 +12,7 @@ from analyzers.interpreter.arrays import Array, DType, Record
 from analyzers.interpreter.calls import call
 from analyzers.interpreter.containers import iterate, to_index
 from analyzers.interpreter.generators import Generator
-from analyzers.interpreter.library import Library, lookup
+from analyzers.interpreter.library import Library, has_members, lookup
 from analyzers.interpreter.natives import to_number
 from analyzers.interpreter.operations import binary, compare, truth
 from analyzers.interpreter.outcomes import Raised, Unsupported
@@ -111,7 +111,9 @@ def look_for(value: Any, name: str) -> Any:
             isinstance(cls, Class) and not classes.is_understood(cls) and not is_pythons_own(cls, name)
         )
     else:
-        is_unknown = isinstance(found, Opaque) or (isinstance(found, Module) and found.path is None)
+        is_unknown = isinstance(found, Opaque) or (
+            isinstance(found, Module) and found.path is None and not has_members(found.name)
+        )
     if is_unknown:
         raise Unsupported(f"whether there is an attribute `{name}` is not known")
     return found

@@ -47,6 +47,8 @@ class Setting(Object):
 
 def wraps(inner: Any, wrapper: Any) -> Any:
     """`functools.wraps`. A wrapper that takes only `*args` and `**kwargs` has the signature of `inner`."""
+    while isinstance(inner, Wrapped):
+        inner = inner.inner
     if not isinstance(wrapper, Function) or not isinstance(inner, Function):
         return wrapper
     kept = {name: value for name, value in inner.attributes.items() if name != "__wrapped__"}

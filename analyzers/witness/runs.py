@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.dialects.inputs import Fixed, Floats
+from analyzers.dialects.inputs import Fixed, Floats, Integers
 from analyzers.dialects.operator import Arguments, Operator
 from analyzers.inputs.cases import Case, Probe, Slot
+from analyzers.inputs.fitting import left_out, used_part
 from analyzers.inputs.sampling import Data, domain_of, draw_cotangents
 from analyzers.interpreter.arrays import DTYPES, WIDEST, Array, leaves
 from analyzers.interpreter.outcomes import OutOfTime, Stop
@@ -99,6 +100,17 @@ class Run:
     @cached_property
     def probe(self) -> Probe:
         return Probe.drawn(self.case, self.seed)
+
+    @property
+    def misfits(self) -> dict[str, int]:
+        """The invented arguments behind the arrays of which the operator's kernels touched only a part."""
+        found = left_out(self.probe, self.own_trace)
+        for array in self.record.learned if self.own_trace.launches else ():
+            if (count := used_part(array.data, self.own_trace)) is not None:
+                # A module makes its parameters in the sizes that its constructor is given.
+                sizes = self.case.inputs.items()
+                found |= {name: count for name, spec in sizes if spec == Fixed(array.data.size)}
+        return found
 
     def place(self, call: Call) -> str:
         """Where a call came from, as a comment says it."""
@@ -209,7 +221,15 @@ class Run:
 
     def compare(self) -> Run:
         calls = [call for call in self.calls if not call.is_nested]
-        if any(call.failure for call in calls):
+        launches = self.own_trace.launches
+        is_steered = (
+            launches
+            and launches.is_indirect
+            and any(isinstance(slot.spec, Integers) for slot in self.case.slots)
+        )
+        if self.misfits or (is_steered and any(call.failure for call in calls)):
+            self.showing = Showing.NOTHING  # Kernels take any arguments, so these may be at fault.
+        elif any(call.failure for call in calls):
             self.showing = Showing.FAILS
         elif any(call.pulls or call.overwrites for call in calls):
             self.showing = self.against(every=False)

@@ -11,10 +11,11 @@ from analyzers.dialects.inputs import Omitted
 from analyzers.dialects.operator import Arguments, Operator
 from analyzers.inputs.cases import Case
 from analyzers.inputs.climbing import Attempt, Climb, Stage
+from analyzers.inputs.fitting import invented_bounds
 from analyzers.inputs.gathering import gather
 from analyzers.interpreter.outcomes import OutOfTime, Stop, TooLarge, Unsupported
 from analyzers.interpreter.project import Project
-from analyzers.interpreter.state import Entered, Evaluation
+from analyzers.interpreter.state import Entered, Evaluation, Trace
 from analyzers.interpreter.values import Opaque
 from analyzers.runtime.recording import Call
 from analyzers.witness.callers import Caller, Finder
@@ -53,9 +54,15 @@ class Invention(Climb[Run]):
         usual = [one.name for one in self.entry.parameters if type(one.default) in (bool, int, float, str)]
         return super().first_guess().changed(dict.fromkeys(usual, Omitted()))
 
+    def misfits(self, attempt: Attempt[Run]) -> dict[str, int]:
+        return attempt.result.misfits
+
     def attempt(self, case: Case) -> Attempt[Run]:
         run = Run(self.entry, self.target, case, self.setting, self.resizing).start()
         calls = run.calls
+        if refusal := invented_bounds(self.entry, case, run.own_trace):
+            calls.clear()  # They show nothing about the operator.
+            return Attempt(case, Stage.FAILS, refusal, Trace(), run.steps, run)
         stop = next(filter(None, (call.refusal or call.failure for call in calls)), run.stop)
         is_known = any(
             not any(isinstance(one, Opaque) for one in (call.arguments or {}).values()) for call in calls
@@ -139,6 +146,7 @@ class Witnesses:
         with Entered(Evaluation(entry.project, resize=resizing), counts=False):
             invention = Invention(entry, self.operator, setting, resizing)
         best = invention.best(invention.first_guess())
+        best = best and invention.tightest(best)
         self._steps += invention.steps
         return best.result if best else None
 

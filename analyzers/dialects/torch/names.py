@@ -77,6 +77,7 @@ CONTEXTS = """
 NEVER = """
     jit.is_scripting jit.is_tracing compiler.is_compiling
     _dynamo.is_compiling onnx.is_in_onnx_export is_anomaly_enabled _C._get_tracing_state
+    are_deterministic_algorithms_enabled
 """
 IGNORED = "define register_fake impl_abstract register_vmap register_autocast register_torch_dispatch"
 

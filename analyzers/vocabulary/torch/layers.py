@@ -17,7 +17,7 @@ LAYERS = """
     Conv2d Conv3d LayerNorm RMSNorm GroupNorm BatchNorm1d BatchNorm2d BatchNorm3d Dropout Flatten
     AdaptiveAvgPool1d AdaptiveAvgPool2d AvgPool1d AvgPool2d BCELoss BCEWithLogitsLoss CrossEntropyLoss ELU
     GELU Hardtanh KLDivLoss L1Loss LeakyReLU LogSoftmax MSELoss MaxPool1d MaxPool2d NLLLoss ReLU ReLU6 SiLU
-    Sigmoid Softmax Softplus Tanh
+    Sigmoid Softmax Softplus Tanh GLU HuberLoss SmoothL1Loss
 """
 INITIALISERS = """
     constant_ zeros_ ones_ eye_ uniform_ normal_ trunc_normal_ orthogonal_ kaiming_uniform_ kaiming_normal_

@@ -6,13 +6,14 @@ That axis has length 1 where all programs hold the same value.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from math import prod
 from typing import Any
 
 import numpy as np
 
 from analyzers.interpreter.arrays import HOST_TYPES, KERNEL, Array
+from analyzers.interpreter.launches import BlockMismatch
 from analyzers.interpreter.outcomes import OverBudget, Raised, Stop, Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import MISSING, Builtin, Object
@@ -65,6 +66,8 @@ class Block(Object):
     is_lanewise = True
     #: It is data from memory, as against an offset.
     is_loaded = False
+    #: It is worked out from integers in memory.
+    is_indirect = False
 
     def __init__(self, tensor: Tensor, type: Type) -> None:
         data = tensor.data
@@ -92,7 +95,12 @@ class Block(Object):
 
     def rearranged(self, look: Callable[[Tensor], Tensor]) -> Block:
         """`look` only picks and moves elements."""
-        return Block(look(self.tensor), self.type)
+        return Block(look(self.tensor), self.type).made_of(self)
+
+    def made_of(self, *parts: Any) -> Block:
+        for part in parts:
+            self.is_indirect |= isinstance(part, Block) and part.is_indirect
+        return self
 
     def attribute(self, name: str) -> Any:
         if name in METHODS:
@@ -127,7 +135,13 @@ class Block(Object):
             return binary(operator, self, False if other is None else other)
         if type(other) not in (Block, int, float, bool) and not isinstance(other, Unordered):
             return NotImplemented
-        return binary(operator, other, self) if reflected else binary(operator, self, other)
+        try:
+            return binary(operator, other, self) if reflected else binary(operator, self, other)
+        except ValueError:
+            pairs = zip(self.shape[::-1], to_block(other).shape[::-1], strict=False)
+            if any(1 != a != b != 1 for a, b in pairs):
+                raise BlockMismatch(self.shape, other.shape) from None
+            raise
 
 
 class Unordered(Block):
@@ -154,19 +168,26 @@ def to_block(value: Any) -> Block:
         if known(value) is None:
             raise Raised("TypeError", "None is used as a number in a kernel", inferred=True)
         raise Unsupported("a value that is not numeric is used in a kernel")
+    return Block(Tensor(np.array([value])), FLOAT32) if isinstance(value, float) else integer_block(value)
+
+
+@lru_cache(maxsize=1024, typed=True)
+def integer_block(value: int) -> Block:
     return Block(Tensor(np.array([value])), type_of_number(value))
 
 
 def aligned(*tensors: Tensor) -> list[Tensor]:
     """With as many axes each, so that NumPy broadcasts them as Triton does."""
-    rank = max([one.data.ndim for one in tensors])
+    rank, lanes = 0, 1
+    for one in tensors:
+        rank, lanes = max(rank, one.data.ndim), lanes * one.data.size
     padded = [
         one
         if one.data.ndim == rank
         else reshaped(one, (len(one.data), *[1] * (rank - one.ndim), *one.shape[1:]))
         for one in tensors
     ]
-    if prod([one.data.size for one in tensors]) > ELEMENTS:
+    if lanes > ELEMENTS:
         check_lanes(prod(map(max, zip(*(one.shape for one in padded), strict=True))))
     return padded
 
@@ -175,7 +196,7 @@ def wrapped(data: Data, type: Type) -> Tensor:
     """Integers overflow at their own width."""
     if type.kind == "b":
         return Tensor(data & 1 != 0 if data.dtype.kind == "i" else data)
-    return Tensor(data.astype(type.host.name).astype(INT) if type.bits < 64 else data)
+    return Tensor(data.astype(type.native).astype(INT) if type.bits < 64 else data)
 
 
 def converted(block: Block, type: Type) -> Tensor:
@@ -198,8 +219,10 @@ def common(left: Any, right: Any) -> tuple[Tensor, Tensor, Type]:
         type = promoted(a.type, b.type)
     else:
         type = promoted_with_number(*((a.type, plain(right)) if a is left else (b.type, plain(left))))
-    x, y = aligned(converted(a, type), converted(b, type))
-    return x, y, type
+    x, y = converted(a, type), converted(b, type)
+    p, q = x.data, y.data
+    is_aligned = p.shape in (q.shape, (1,)) or q.shape == (1,)
+    return (x, y, type) if is_aligned else (*aligned(x, y), type)  # type: ignore[return-value]
 
 
 class Lanewise:
@@ -281,8 +304,12 @@ def binary(symbol: str, left: Any, right: Any) -> Block:
         return Block(ON_FLOATS[symbol](a, b), FLOAT32 if is_widened else type)
     if symbol not in ON_INTEGERS or type.kind == "f" or type.short == "uint64":
         raise Unsupported(f"`{symbol}` on {type.short} in a kernel is not understood")
-    x, y = (one.data.astype(int) if type.kind == "b" and symbol not in "&|^" else one.data for one in (a, b))
-    return Block(wrapped(ON_INTEGERS[symbol](x, y), type), type)
+    if symbol == "-" and all(isinstance(one, Block) and one.is_loaded for one in (left, right)):
+        run.trace.launched().has_bounds = True
+    x, y = a.data, b.data
+    if type.kind == "b" and symbol not in "&|^":
+        x, y = x.astype(int), y.astype(int)
+    return Block(wrapped(ON_INTEGERS[symbol](x, y), type), type).made_of(left, right)
 
 
 def unary(symbol: str, block: Block) -> Block:

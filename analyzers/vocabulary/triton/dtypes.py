@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from analyzers.interpreter import operations
 from analyzers.interpreter.arrays import DTYPES, DType
 from analyzers.interpreter.outcomes import Unsupported
@@ -24,6 +26,7 @@ class Type(Object):
     def __post_init__(self) -> None:
         self.kind = self.host.kind
         self.bits = 1 if self.kind == "b" else self.host.bits
+        self.native = np.dtype(self.host.name if self.kind == "i" else bool)
         self.is_unsigned = self.kind == "b" or self.short.startswith("u")
 
     def attribute(self, name: str) -> Any:

@@ -34,7 +34,7 @@ def cast(input: Any, dtype: Any, fp_downcast_rounding: Any = None, bitcast: Any 
     type = to_type(dtype)
     if plain(bitcast) and type is not block.type and "f" in (type.kind, block.type.kind):
         raise Unsupported("reading the bits of a float is not modelled")
-    result = Block(converted(block, type), type)
+    result = Block(converted(block, type), type).made_of(block)
     result.is_loaded = block.is_loaded
     return result
 

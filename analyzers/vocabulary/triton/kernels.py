@@ -18,7 +18,7 @@ import numpy as np
 from analyzers.interpreter import calls
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.containers import iterate, to_index
-from analyzers.interpreter.launches import Hazard, Tuning
+from analyzers.interpreter.launches import BlockMismatch, Hazard, Tuning
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import Entered, Trace, check_size, run
 from analyzers.interpreter.storage import Places
@@ -60,6 +60,9 @@ class Kernel(Object):
         known = {"fn": self.source, "arg_names": list(self.names), "__name__": self.name}
         return Builtin("kernel.run", self.launch) if name == "run" else known.get(name, MISSING)
 
+    def source_function(self) -> Function:
+        return self.source
+
     def item(self, key: Any) -> Any:
         return Builtin("kernel", lambda *arguments, **keywords: self.launch(*arguments, grid=key, **keywords))
 
@@ -79,7 +82,8 @@ class Kernel(Object):
         check_size(x * y * z)
         sizes = {name: value for name, value in values.items() if type(value) is int}
         launch, caller = Launch(self.name, (x, y, z), sizes), run.span
-        token = LAUNCH.set(launch)
+        token, outside = LAUNCH.set(launch), run.as_block
+        run.as_block = to_block
         # The framework's engine does not see into a kernel, but the reference does.
         unseen = nullcontext() if run.transparent else pause(train_mode=is_training())
         try:
@@ -91,11 +95,11 @@ class Kernel(Object):
                     buffer.commit()
         except Raised as error:
             # The compiler checks a kernel by rules of its own, which are not Python's.
-            error.inferred |= not error.deliberate
+            error.inferred |= not (error.deliberate or isinstance(error, BlockMismatch))
             raise
         finally:
             LAUNCH.reset(token)
-            run.span = caller
+            run.span, run.as_block = caller, outside
         return Opaque("a compiled kernel is not modelled")
 
     def passed(self, launch: Launch, name: str, value: Any) -> Any:
@@ -104,6 +108,7 @@ class Kernel(Object):
             is_known = value.is_contiguous or (value.is_strided and not value.has_guessed_strides)
             if value.dtype not in OF_HOST or value.sparsity or not is_known:
                 raise Unsupported(f"the memory of `{name}` is not modelled for a kernel")
+            run.trace.launched().takes_strides |= not value.is_contiguous
             return Pointer(Tensor([value.offset]), launch.buffer_of(value), OF_HOST[value.dtype], name)
         if isinstance(value, Namespace) and DESCRIPTOR in value.types:
             base = self.passed(launch, name, value.values["base"])
@@ -116,11 +121,29 @@ class Kernel(Object):
     @cached_property
     def steps(self) -> dict[tree.Stmt, set[str]]:
         """For each loop, the constants that decide how often it runs."""
-        loops = [node for node in tree.walk(self.source.node) if isinstance(node, tree.For)]
-        return {
-            loop: {one.name for one in tree.walk(loop.source) if isinstance(one, tree.Name)} & self.constants
-            for loop in loops
-        }
+        nodes = list(tree.walk(self.source.node))
+        assigned = [one for one in nodes if isinstance(one, tree.Assign | tree.Declare) and one.value]
+
+        def behind(source: tree.Node) -> set[str]:
+            names = names_in(source)
+            for statement in reversed(assigned) if not names & self.constants & lengths else ():
+                if not names.isdisjoint(tree.bound_names(statement)):
+                    names |= names_in(statement)
+            # One that is given to `arange` is the length of a block, and no size of the problem.
+            return names & self.constants & lengths
+
+        ranges = [
+            one
+            for one in nodes
+            if isinstance(one, tree.Call)
+            and (tree.dotted(one.function) or "").endswith(("arange", "make_block_ptr"))
+        ]
+        lengths = names_in(*ranges) or self.constants
+        return {loop: behind(loop.source) for loop in nodes if isinstance(loop, tree.For)}
+
+
+def names_in(*nodes: tree.Node) -> set[str]:
+    return {one.name for one in tree.walk(*nodes) if isinstance(one, tree.Name)}
 
 
 class Schedule:
@@ -195,24 +218,31 @@ class Schedule:
         A launcher often takes a second pass only for tens of thousands of columns. If the result is the
         same, those passes count as having run. If not, the smaller block may be at fault, so nothing does.
         """
-        once = (names for loop, names in self.kernel.steps.items() if run.trace.loops.get(loop) == 1)
-        sizes = {name: self.values[name] for name in set().union(*once) if type(self.values[name]) is int}
-        # No row is longer than its storage.
-        longest = 1 << max(one.flat.size for one in self.buffers).bit_length() if self.buffers else 0
-        smaller = {name: min(size // 4, longest // 16) or 1 for name, size in sizes.items() if size > 1}
-        if not smaller:
-            return
+        once = {loop for loop in self.kernel.steps if run.trace.loops.get(loop) == 1}
+        names = set().union(*map(self.kernel.steps.__getitem__, once))
+        sizes = {name: size for name in names if type(size := self.values[name]) is int and size > 1}
         expected, logs = self.memory(), [(one.flat, list(one.accesses)) for one in self.buffers]
-        self.launch.restore(self.start)
-        apart = replace(run, trace=Trace())
+        # No row is longer than its storage.
+        most = 1 << max((one.flat.size for one in self.buffers), default=0).bit_length()
         passes: dict[tree.Stmt, int] = {}
-        with suppress(Raised, Unsupported, NeedsOrder), Entered(apart, counts=False) as trace:
-            self.together(self.every, {**self.values, **smaller})
-            if not any(differs(*pair).any() for pair in zip(expected, self.memory(), strict=True)):
-                passes = trace.loops
+        while max(sizes.values(), default=0) > 1 and any(passes.get(loop, 1) == 1 for loop in once):
+            sizes = {name: min(size // 4, most // 16) or 1 for name, size in sizes.items()}
+            if (found := self.passes_with(sizes, expected)) is None:
+                break
+            passes = found
         run.trace.loops |= {loop: count for loop, count in passes.items() if count > 1}
         for buffer, log in zip(self.buffers, logs, strict=True):
             buffer.flat, buffer.accesses = log
+
+    def passes_with(self, sizes: dict[str, int], expected: list[Data]) -> dict[tree.Stmt, int] | None:
+        """None unless the launch leaves the same in memory with these constants."""
+        self.launch.restore(self.start)
+        apart = replace(run, trace=Trace())
+        with suppress(Raised, Unsupported, NeedsOrder), Entered(apart, counts=False) as trace:
+            self.together(self.every, {**self.values, **sizes})
+            if not any(differs(*pair).any() for pair in zip(expected, self.memory(), strict=True)):
+                return trace.loops
+        return None
 
 
 def differs(a: Data, b: Data) -> Data:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from analyzers.interpreter.arrays import Array
+from analyzers.interpreter.launches import Hazard
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.state import run
 from analyzers.interpreter.storage import Family, Places
@@ -17,6 +18,7 @@ from autograd_core import Tensor, ops
 from autograd_core.tensor import Array as Data
 
 Use = Literal["reads", "writes", "updates"]
+MOST_SIZES = 6
 
 
 class Access(NamedTuple):
@@ -37,6 +39,8 @@ class Buffer:
         self.families: list[Family] = []
         self.initial = self.flat = array.family.flat
         self.accesses: list[Access] = []
+        #: Integers in memory say which elements are used, so it is no misfit if some are not.
+        self.is_looked_up = False
 
     def join(self, family: Family) -> None:
         if family not in self.families:
@@ -82,12 +86,16 @@ class Buffer:
             _, marks = touched.setdefault(self.storage, (self.initial.data, np.zeros(self.flat.size, bool)))
             for access in self.accesses:
                 marks[access.places] = True
+            marks |= self.is_looked_up
         if self.flat is not self.initial:
             # A kernel's store does not count as a write for the engine's check of saved tensors.
             for family in self.families:
                 family.scatter(None, self.flat)
             spans = [one.span for one in self.accesses if one.use != "reads"]
             self.storage.written_at = spans[-1] if spans else run.span
+            if run.dirty_memory and np.isnan(self.flat.data).any():
+                words = "leaves part of a result unwritten"
+                run.trace.launched().unfilled = Hazard(self.storage.written_at, words, current().describe())
 
 
 @dataclass(eq=False)
@@ -110,7 +118,9 @@ class Launch:
 
     def describe(self) -> str:
         grid = self.grid[: max((at + 1 for at, size in enumerate(self.grid) if size > 1), default=1)]
-        sizes = ", ".join(f"{name}={value}" for name, value in self.sizes.items())
+        # Strides follow from the sizes, and are too many to read.
+        shown = [name for name in self.sizes if len(self.sizes) <= MOST_SIZES or "stride" not in name]
+        sizes = ", ".join(f"{name}={self.sizes[name]}" for name in shown)
         return f"{self.name}[{grid}]({sizes})"
 
     def snapshot(self) -> list[tuple[Tensor, int]]:

@@ -60,6 +60,8 @@ class Pointer(Block):
         step = to_block(other)
         if step.type.kind == "f":
             raise Raised("TypeError", "a float is added to a pointer", inferred=True)
+        if step.is_indirect:
+            run.trace.launched().is_indirect = self.buffer.is_looked_up = True
         a, b = aligned(self.tensor, step.tensor)
         return self.rearranged(lambda _: Tensor(a.data + b.data if operator == "+" else a.data - b.data))
 
@@ -143,6 +145,12 @@ class Lanes:
             words = f"{verb} outside `{self.pointer.name}`, at element {stray} of {size}"
             raise StrayAccess(Hazard(run.span, words, current().describe()), self.overhangs(size))
         buffer.accesses.append(Access(use, places, self.programs, run.span, values))
+        if run.dirty_memory and use != "writes" and np.isnan(buffer.flat.data[places]).any():
+            launches, words = (
+                run.trace.launched(),
+                f"reads elements of `{self.pointer.name}` that nothing wrote",
+            )
+            launches.stale = launches.stale or Hazard(run.span, words, current().describe())
 
     def overhangs(self, size: int) -> bool:
         """Whether a whole unmasked block starts inside the storage and ends outside it, along an axis
@@ -191,11 +199,8 @@ def load(
         last = np.full_like(lanes.places, launch.programs[-1])
         buffer.accesses.append(Access("reads", lanes.places, last, run.span))
     found = buffer.read(lanes.places)
-    if run.dirty_memory and not run.trace.launched().stale and np.isnan(found.data).any():
-        words = f"reads elements of `{pointer.name}` that nothing wrote"
-        run.trace.launched().stale = Hazard(run.span, words, launch.describe())
     block = Block(lanes.spread(found, *lanes.values), pointer.element)
-    block.is_loaded = True
+    block.is_loaded, block.is_indirect = True, pointer.element.kind == "i"
     return block
 
 
