@@ -133,6 +133,7 @@ VOCABULARIES = {
     "six": "analyzers.vocabulary.six",
     "jax": "analyzers.vocabulary.jax",
     **dict.fromkeys(TENSORFLOWS, "analyzers.vocabulary.tensorflow"),
+    "numba": "analyzers.vocabulary.numba",
     "numpy": "analyzers.vocabulary.numpy",
     "scipy": "analyzers.vocabulary.scipy",
     "torch": "analyzers.vocabulary.torch",

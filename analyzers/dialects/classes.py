@@ -85,8 +85,7 @@ def required(cls: Class, *names: str) -> Function:
 
 
 def is_idle(statement: tree.Stmt) -> bool:
-    is_prose = isinstance(statement, tree.Evaluate) and isinstance(statement.value, tree.Constant)
-    return is_prose or isinstance(statement, tree.Raise)
+    return tree.is_prose(statement) or isinstance(statement, tree.Raise)
 
 
 def send(receiver: Any, name: str, /, *arguments: Any, **keywords: Any) -> Any:

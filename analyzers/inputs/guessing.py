@@ -75,7 +75,13 @@ class Guess:
             )
         yield from self.of_kind(kinds[0])
         if arrays and self.evidence.primary is not None:
-            yield from stated
+            # `y == 0` tests the elements of an array, and does not ask for a number.
+            passed = [*self.values, self.parameter.default]
+            yield from (
+                choice
+                for choice, value in zip(stated, self.known, strict=True)
+                if type(value) not in (int, float) or any(value is one for one in passed)
+            )
         if optional:
             yield omitted
         may_learn = self.parameter.differentiable and self.parameter.has_gradient is None and not self.plain

@@ -26,6 +26,14 @@ class Module:
     def named_children(self):
         return iter([(name, one) for name, one in self.__dict__.items() if isinstance(one, Module)])
 
+    @property
+    def _modules(self):
+        return dict(self.named_children())
+
+    @property
+    def _parameters(self):
+        return dict(self._tensors(False, True))
+
     def children(self):
         return iter([child for _, child in self.named_children()])
 

@@ -383,6 +383,10 @@ def blocks(statement: Stmt) -> list[list[Stmt]]:
     return [statement.body] if isinstance(statement, With) else []
 
 
+def is_prose(statement: Stmt) -> bool:
+    return isinstance(statement, Evaluate) and isinstance(statement.value, Constant)
+
+
 def computes(statement: Stmt) -> bool:
     """False for a statement that only raises, reports or declares."""
     if blocks(statement):

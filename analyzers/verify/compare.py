@@ -12,6 +12,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from analyzers.dialects.operator import VARIADIC
 from analyzers.inputs.sampling import Data, signed
 from analyzers.interpreter.outcomes import Raised, Stop, Unsupported
 from analyzers.interpreter.state import Trace, traced
@@ -150,7 +151,13 @@ def compared_variables(problem: Problem, written: Gradients, differentiated: set
     pairs = list(zip(problem.variables, written, strict=True))
     differentiated.update(variable.parameter or "" for variable, gradient in pairs if gradient is not None)
     known = differentiated - problem.unruled
-    return [place for place, (variable, _) in enumerate(pairs) if variable.parameter in known]
+    # Each item of `*args` is an argument of its own, which may need no gradient.
+    spread = {one.name for one in problem.operator.parameters if one.annotation == VARIADIC}
+    return [
+        place
+        for place, (variable, gradient) in enumerate(pairs)
+        if variable.parameter in known and (gradient is not None or variable.parameter not in spread)
+    ]
 
 
 def wrong_primal(outcome: Outcome) -> bool:

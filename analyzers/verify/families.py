@@ -88,6 +88,7 @@ def readings(outcome: Outcome, evidence: Evidence, guessed: set[str]) -> Iterato
     if outcome.trace.launches:
         # Kernels take long, so the structure that a caller shows is taken as all there is.
         arrays = [name for name in arrays if name in guessed]
+    yield from without_unread(outcome)
     yield from in_families(case, arrays, learned, set(arrays) - {evidence.primary or ""})
     moves = Moves(problem.operator, evidence)
     for name, spec in open_inputs.items():
@@ -98,6 +99,17 @@ def readings(outcome: Outcome, evidence: Evidence, guessed: set[str]) -> Iterato
             others += [*moves.reshaped(name, spec), *kinds]
         for other in others:
             yield Rescue(case.changed({name: other}), f"`{name}` is {describe(other, case.main)}")
+
+
+def without_unread(outcome: Outcome) -> Iterator[Rescue]:
+    """A forward that reads only the first places along an axis has no others in mind."""
+    case = outcome.problem.probe.case
+    true = outcome.reference[outcome.variable] if outcome.form != "primal" else None
+    for axis in range(true.ndim) if true is not None and true.shape == case.main else ():
+        size = int(np.nonzero(true)[axis].max(initial=-1)) + 1
+        if 0 < size < case.main[axis]:
+            main = (*case.main[:axis], size, *case.main[axis + 1 :])
+            yield Rescue(replace(case, main=main), f"the shape is {main}")
 
 
 def kind_of(spec: object) -> type:

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from analyzers.dialects.inputs import Omitted
-from analyzers.inputs.cases import Feature
+from analyzers.dialects.inputs import Fixed, Omitted
+from analyzers.inputs.cases import Case, Feature
 from analyzers.inputs.evidence import Support
 from analyzers.interpreter.arrays import leaves
 from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.state import isolated
+from analyzers.interpreter.values import Function, Instance, Partial, Wrapped
 from analyzers.policy import Facts
 from analyzers.runtime.contract import Miscount
 from analyzers.verify.compare import RELATIVE, Outcome, Status, examine
@@ -138,6 +139,8 @@ class Grounding:
     def is_total(self, trial: Trial, fault: Fault) -> bool:
         trials, variant, probe = self.trials, trial.variant, trial.outcome.problem.probe
         is_elementwise = bool(self.operator.elementwise)
+        if holds_object(variant.case):
+            return False
         if not self.is_sound or (self.evidence.fixed_layout and not is_elementwise):
             return False
         if not trials.base_agrees and any(one.is_weighted for run in self.agreeing for one in run.passes):
@@ -159,6 +162,12 @@ class Grounding:
         self.hidden = self.hidden or rescue
         fault.rescue = rescue.condition if rescue else fault.rescue
         return rescue is None
+
+
+def holds_object(case: Case) -> bool:
+    """An object or a function can hide any structure that ties the arrays to it."""
+    values = (spec.value for spec in case.inputs.values() if isinstance(spec, Fixed))
+    return any(isinstance(value, Instance | Function | Partial | Wrapped) for value in values)
 
 
 def has_blank_argument(run: Run) -> bool:

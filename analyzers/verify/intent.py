@@ -26,6 +26,8 @@ from autograd_core.primitive import Trait
 
 #: How often an interval is halved in the search for a jump.
 HALVINGS = 16
+#: The share by which a solver's usual tolerance can put a gradient off.
+NEARLY = 0.05
 
 Response = Literal["linear", "ignored", "squared", "bent", "random", "unknown"]
 
@@ -116,6 +118,8 @@ def intent(wrong: Outcome, every: Sequence[Outcome], reaction: Response) -> Inte
         return found
     if found := softened(wrong, every):
         return found
+    if stops_early(wrong):
+        return Intent("it iterates to a tolerance, and is nearly right", is_plain=False, is_faint=True)
     if name := read_only_by_rule(problem, wrong):
         return Intent(f"only its backward reads `{name}`", is_plain=False)
     if Trait.CHOOSES_BASIS in wrong.forward_trace.traits and is_right_for_values(wrong):
@@ -128,6 +132,17 @@ def intent(wrong: Outcome, every: Sequence[Outcome], reaction: Response) -> Inte
         return Intent("its forward jumps, and the rule may stand in for that", is_plain=False, is_faint=True)
     name = suggestive_name(operator)
     return Intent(f'its name says "{name}"', is_plain=False) if name else None
+
+
+def stops_early(wrong: Outcome) -> bool:
+    """A loop ends when it is content, and the gradient is only as good as that makes it."""
+    loops = [loop for loop, passes in wrong.trace.loops.items() if passes > 1]
+    is_open = any(isinstance(node, tree.While | tree.Jump) for node in tree.walk(*loops))
+    written, true = wrong.written[wrong.variable], wrong.reference[wrong.variable]
+    if not is_open or written is None:
+        return False
+    is_near = np.linalg.norm(written - true) < NEARLY * np.linalg.norm(true)
+    return bool(is_near or abs(wrong.got - wrong.expected) < NEARLY * abs(wrong.expected))
 
 
 def is_partly_exact(wrong: Outcome) -> bool:

@@ -205,6 +205,14 @@ class Weighing:
                     result.assume(f"`{slot.label}` is complex", Premise.DOMAIN)
                 if slot.parameter not in trials.differentiated and len(self.operator.modes) == 1:
                     result.assume(f"`{slot.parameter}` needs no gradient", Premise.NO_GRADIENT)
+        first = trials.agreed[0].outcome
+        for place, variable in enumerate(first.problem.variables):
+            if (
+                place not in first.compared
+                and variable.parameter in trials.differentiated
+                and variable.label != variable.parameter
+            ):
+                result.assume(f"`{variable.label}` needs no gradient", Premise.NO_GRADIENT)
         guessed = {span: why for trial in trials.agreed for span, why in trial.outcome.trace.guessed.items()}
         for span, why in guessed.items():
             result.assume(

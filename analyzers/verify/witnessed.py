@@ -59,6 +59,12 @@ def structure_in(call: Call, name: str, array: Array) -> str | None:
     return None if structure == "diagonal" and not any(one.origin for one in sources) else structure
 
 
+def with_constants(case: Case, call: Call) -> Case:
+    """Only what requires a gradient in the call does."""
+    needed = {name for name, source in zip(call.holders, call.sources, strict=False) if source.requires_grad}
+    return replace(case, constant=frozenset(slot.parameter for slot in case.slots if needed) - needed)
+
+
 def exact_probe(run: Run, call: Call) -> Probe:
     """The call as it was made, with the upstream gradient that it got."""
     given, values = given_arguments(run, call), list[Data]()
@@ -74,11 +80,7 @@ def exact_probe(run: Run, call: Call) -> Probe:
         one.name: nested(given[one.name], leaf) if one.name in given else Omitted()
         for one in run.target.parameters
     }
-    needed = {name for name, source in zip(call.holders, call.sources, strict=False) if source.requires_grad}
-    case = Case((), inputs, device=run.case.device)
-    case = replace(
-        case, constant=frozenset(slot.parameter for slot in case.slots) - needed if needed else frozenset()
-    )
+    case = with_constants(Case((), inputs, device=run.case.device), call)
     return Probe(case, values, run.seed, upstream=call.upstream or "random")
 
 
@@ -126,6 +128,7 @@ class Likeness:
         yield self.case(small)
         if sum(array.data.size for array in self.arrays) <= MOST_ELEMENTS:
             yield self.case({})
+        yield with_constants(self.case(small), self.call)
 
     def case(self, sizes: dict[int, int], batch: int | None = None) -> Case:
         def resized(shape: Sizes) -> Sizes:

@@ -1,6 +1,6 @@
 """Callers give an operator its inputs, and its findings their grounds. The truth is known from calculus."""
 
-from textwrap import dedent
+from textwrap import dedent, indent
 
 import pytest
 
@@ -164,3 +164,62 @@ def test_a_rule_may_count_on_the_arguments_that_its_wrapper_always_passes():
     source = function("x, k=2.0", "ctx.x, ctx.k = x, k; return x * k", backward)
     assert result_of(source).verdict == "wrong"
     assert result_of(source + "def scale(x):\n    return Op.apply(x, 3.0)\n").verdict == "verified"
+
+
+RIGHT_AS_MEANT = {
+    "an item of *args that needs no gradient": function(
+        "*args", "x, y, k = args; ctx.k = k; return x * k + y", "return g * ctx.k, g, None"
+    ),
+    "a jvp that is only a docstring": unary("x * x", "2 * x * g")
+    + '\n    @staticmethod\n    def jvp(ctx, t):\n        """Not written."""\n',
+    "a last axis of two": function(
+        "z",
+        "ctx.z, ctx.r = z, (z[..., 0] ** 2 + z[..., 1] ** 2).sqrt(); return ctx.r",
+        "return ctx.z * (g / ctx.r).unsqueeze(-1)",
+    ),
+    "a solver that stops at a tolerance": function(
+        "x",
+        "y = x\nwhile (y - x - 0.3 * y.sin()).abs().max() > 0.02:\n    y = x + 0.3 * y.sin()\n"
+        "ctx.y = y; return y",
+        "return g / (1 - 0.3 * ctx.y.cos())",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", RIGHT_AS_MEANT)
+def test_a_misreading_of_the_arguments_accuses_nobody(name):
+    assert result_of(RIGHT_AS_MEANT[name]).verdict != "wrong"
+    assert (
+        result_of(
+            RIGHT_AS_MEANT[name]
+            .replace("return g", "return -g")
+            .replace("z * (g", "z * (-g")
+            .replace("2 * x", "-2 * x")
+        ).verdict
+        == "wrong"
+    )
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [("self.k", "verified"), ("self.k**2", "wrong")])
+def test_an_operator_inside_a_method_gets_the_object_from_its_caller(factor, verdict):
+    inner = function("x", "return x * self.k", f"return g * {factor}").partition("class")
+    source = (
+        f"{inner[0]}class Layer(torch.nn.Module):\n    def __init__(self):\n        self.k = 3.0\n"
+        f"    def forward(self, x):\n{indent('class' + inner[2], ' ' * 8)}        return Op.apply(x)\n"
+    )
+    assert result_of(source).verdict == verdict
+
+
+@pytest.mark.parametrize(("sign", "verdict"), [("", "verified"), ("-", "wrong")])
+def test_a_function_that_numba_compiles_is_read(sign, verdict):
+    above = """
+        import numba, numpy as np
+        @numba.njit(parallel=True)
+        def squares(x):
+            y = np.empty_like(x)
+            for i in numba.prange(len(x)):
+                y[i] = x[i] ** 2
+            return y
+    """
+    source = unary("torch.from_numpy(squares(x.detach().numpy()))", f"{sign}2 * x * g", above=above)
+    assert result_of(source).verdict == verdict

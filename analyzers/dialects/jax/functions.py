@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from analyzers.dialects import signatures
+from analyzers.dialects.enclosing import enclosing_parameters, supply
 from analyzers.dialects.inputs import Floats, Several
 from analyzers.dialects.jax.custom import CustomFunction, WithGradient, named_parameters
 from analyzers.dialects.jax.promises import promise_for_function
@@ -17,7 +18,7 @@ from analyzers.interpreter.evaluation import evaluate
 from analyzers.interpreter.execution import execute
 from analyzers.interpreter.outcomes import OutOfReach, Unsupported
 from analyzers.interpreter.scopes import BlockScope, LazyScope, StatementScope
-from analyzers.interpreter.values import MISSING, Function, Module, Opaque, Partial, Scope
+from analyzers.interpreter.values import MISSING, Function, Module, Partial, Scope
 from analyzers.runtime.contract import Breach, Offence
 from analyzers.runtime.engine import is_inexact
 from analyzers.syntax import tree
@@ -154,19 +155,13 @@ class FunctionOperator(Operator):
         for variadic in (one.name for one in self.forwards[0].node.parameters if one.kind == "*"):
             self.rest = variadic
             self.parameters.append(Parameter(variadic, choices=[Several((Floats(),) * n) for n in (2, 1)]))
-        if isinstance(self.scope, BlockScope) and isinstance(self.scope.owner, tree.Lambda):
-            read = {node.name for node in tree.walk(self.scope.owner) if isinstance(node, tree.Name)}
-            read -= {"self", "cls", *(one.name for one in self.parameters)}
-            self.enclosing = [
-                Parameter(name, MISSING if isinstance(value, Opaque) else value, "", [], False, False)
-                for name, value in self.scope.given.items()
-                if name in read
-            ]
+        if isinstance(self.scope, BlockScope):
+            taken = {one.name for one in self.parameters}
+            self.enclosing = enclosing_parameters(self.scope, [*self.forwards, *self.rules], taken)
             self.parameters += self.enclosing
 
     def given(self, arguments: Arguments) -> list[Any]:
-        if isinstance(self.scope, BlockScope) and self.enclosing:
-            self.scope.supply({one.name: arguments.get(one.name, one.default) for one in self.enclosing})
+        supply(self.scope, self.enclosing, arguments)
         named = {one.name: arguments[one.name] for one in self.inputs if one.name in arguments}
         return [*self.function.completed([], named), *arguments.get(self.rest or "", ())]
 

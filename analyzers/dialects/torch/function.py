@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
+from analyzers.dialects.enclosing import enclosing_parameters, supply
 from analyzers.dialects.operator import (
     VARIADIC,
     Arguments,
@@ -62,12 +63,14 @@ def rules_of(cls: Class) -> Rules:
         found = find_attribute(cls, name)
         return None if found is MISSING else found
 
-    backward, vjp = member("backward"), member("vjp")
+    backward, vjp, jvp = member("backward"), member("vjp"), member("jvp")
+    source = unwrapped(jvp)
+    is_stub = source is not None and all(map(tree.is_prose, source.node.body))
     return Rules(
         member("forward"),
         member("setup_context"),
         backward or vjp,
-        member("jvp"),
+        None if is_stub else jvp,
         is_ambiguous=bool(backward and vjp),
     )
 
@@ -193,19 +196,15 @@ class TorchOperator(Operator):
             self.options = parameters_of(initialiser, 1)
             self.forwards.append(initialiser)
         taken = {parameter.name for parameter in [*self.parameters, *self.options]}
-        if isinstance(self.scope, BlockScope) and isinstance(self.scope.owner, tree.Lambda):
-            read = {node.name for node in tree.walk(self.scope.owner) if isinstance(node, tree.Name)}
-            for name, value in self.scope.given.items():
-                if name in read - taken - {"self", "cls"}:
-                    self.enclosing.append(Parameter(name, MISSING if isinstance(value, Opaque) else value))
+        if isinstance(self.scope, BlockScope):
+            self.enclosing = enclosing_parameters(self.scope, [*self.forwards, *self.rules], taken)
         for parameter in [*self.options, *self.enclosing]:
             parameter.differentiable = parameter.has_gradient = False
         self.parameters += [*self.options, *self.enclosing]
 
     def invocation(self, arguments: Arguments, needed: frozenset[str]) -> Invocation:
         instance = Instance(self.cls) if self.is_old_style else None
-        if isinstance(self.scope, BlockScope) and self.enclosing:
-            self.scope.supply({one.name: arguments.get(one.name, one.default) for one in self.enclosing})
+        supply(self.scope, self.enclosing, arguments)
         if class_member(self.cls, "__init__") in self.forwards:
             invoke(get_attribute(instance, "__init__"), positional(self.options, arguments), {})
         rest = arguments.get(self.rest or "", ())
