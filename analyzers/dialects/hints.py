@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from analyzers.interpreter.project import Project
 
 FLOAT_DOMAINS = """
-    real positive negative unit signed_unit above_one simplex binary signs unit_norm sorted symmetric
+    real positive negative unit signed_unit small above_one simplex binary signs unit_norm sorted symmetric
     positive_definite invertible positive_spectrum lower_triangular upper_triangular orthogonal
     channel_simplex palindromic tiny diagonal one_hot equal_halves equal_pairs
 """

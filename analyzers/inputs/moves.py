@@ -23,6 +23,7 @@ NARROWER = (
     "positive",
     "signed unit",
     "unit",
+    "small",
     "above one",
     "negative",
     "positive definite",

@@ -73,6 +73,7 @@ DOMAINS: dict[str, Domain] = {
     "above one": Domain(lambda x: 1 + x * np.sign(x.real), (1, inf)),
     "unit": between(0, 1),
     "signed unit": between(-1, 1),
+    "small": Domain(lambda x: 0.15 * x, (-0.35, 0.35)),
     "tiny": Domain(lambda x: 1e-12 * np.abs(x)),
     "simplex": Domain(lambda x: np.abs(x) / np.abs(x).sum(axis=-1, keepdims=True)),
     "channel simplex": Domain(lambda x: np.abs(x) / np.abs(x).sum(axis=1, keepdims=True)),

@@ -47,6 +47,7 @@ def execute(statements: Sequence[tree.Stmt], scope: Scope) -> Signal | None:
             is_kept = tree.blocks(statement) and run.observer is None
             if not (run.lenient and isinstance(stop, Unsupported)) or is_kept:
                 raise
+            run.trace.executed.pop(statement, None)  # To skip more is not to get further.
             signal = skip(statement, Opaque(str(stop)), scope)
         except (TypeError, AttributeError, ValueError, LookupError, ArithmeticError) as error:
             failure = failures.defect(error, "this statement")

@@ -35,6 +35,7 @@ MATRICES = (
 CONTINUOUS = (
     "positive",
     "unit",
+    "small",
     "simplex",
     "channel simplex",
     "unit norm",
@@ -82,8 +83,8 @@ def readings(outcome: Outcome, evidence: Evidence, guessed: set[str]) -> Iterato
     case, learned = problem.probe.case, {problem.variables[at].parameter or "" for at in outcome.compared}
     open_inputs = {name: spec for name, spec in case.inputs.items() if name not in evidence.settled}
     arrays = [name for name, spec in open_inputs.items() if isinstance(spec, Floats) and not spec.layout]
-    if problem.operator.elementwise:
-        # Each element is a number by itself, so a range on which it is wrong is no hidden structure.
+    if problem.operator.elementwise and (outcome.trace.thresholds or outcome.trace.sides):
+        # The code itself tells ranges apart, so one on which it is wrong is no hidden structure.
         arrays = [name for name in arrays if name != evidence.primary]
     if outcome.trace.launches:
         # Kernels take long, so the structure that a caller shows is taken as all there is.

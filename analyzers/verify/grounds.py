@@ -18,6 +18,7 @@ from analyzers.runtime.contract import Miscount
 from analyzers.verify.compare import RELATIVE, Outcome, Status, examine
 from analyzers.verify.families import Rescue, rescue_of, rescue_through
 from analyzers.verify.faults import Fault, Verification
+from analyzers.verify.intent import close
 from analyzers.verify.kernel_fit import is_unlike_real_calls
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.trials import Trial, Trials
@@ -60,7 +61,10 @@ class Grounding:
         is_promised = self.operator.public or self.evidence.settled >= trial.variant.case.inputs.keys()
         facts = Facts(witnessed=is_promised, regression=self.was_right(trial))
         facts = replace(
-            facts, ruled_out=self.is_ruled_out(trial), is_no_approximation=is_no_approximation(outcome)
+            facts,
+            ruled_out=self.is_ruled_out(trial),
+            is_no_approximation=is_no_approximation(outcome),
+            slip=self.is_sound and is_off_by_a_size(outcome),
         )
         if witness is not None and not is_promised:
             run, call = witness
@@ -174,6 +178,17 @@ def has_blank_argument(run: Run) -> bool:
     """An array that is all one number, as a fresh buffer is, would hide most faults."""
     arrays = [array.data for call in run.calls for array in leaves(call.arguments) if array.dtype.kind == "f"]
     return any(one.size > 1 and not np.ptp(one) for one in arrays)
+
+
+def is_off_by_a_size(outcome: Outcome) -> bool:
+    """A sum stands for a mean, or a mean for a sum. That is a slip, even where no search reaches the edit."""
+    if outcome.status is not Status.WRONG or outcome.form != "value" or outcome.by_differences:
+        return False
+    written, true = outcome.written[outcome.variable], outcome.reference[outcome.variable]
+    if written is None or np.unique(true).size < 4:
+        return False
+    sizes = {size for size in true.shape if size > 1}
+    return any(close(written * size, true) or close(written, true * size) for size in sizes)
 
 
 def is_no_approximation(outcome: Outcome) -> bool:

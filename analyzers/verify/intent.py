@@ -17,7 +17,7 @@ from analyzers.interpreter.state import traced
 from analyzers.runtime.contract import Breach
 from analyzers.source.kinds import is_test_file
 from analyzers.syntax import tree
-from analyzers.verify.compare import Outcome, Status, examine
+from analyzers.verify.compare import Outcome, Status, evaluated, examine
 from analyzers.verify.problems import FirstOrder
 from analyzers.verify.statements import suggestive_name
 from autograd_core import Tensor, pause
@@ -37,7 +37,7 @@ class Intent:
     why: str
     #: It shows plainly. Otherwise the disagreement may well be meant, or come from inputs that do not fit.
     is_plain: bool = True
-    #: The forward is the identity, so the rule is there to make a gradient up.
+    #: The rule is there to make a gradient up, so it need not use the upstream one.
     attaches: bool = False
     #: Many exact rules look like this too, so a slip outweighs it.
     is_faint: bool = False
@@ -91,6 +91,8 @@ def intent(wrong: Outcome, every: Sequence[Outcome], reaction: Response) -> Inte
         return None
     if reaction == "random":
         return Intent("its backward draws random numbers")
+    if draws_for_rule(problem, wrong):
+        return Intent("its forward draws random numbers that only its backward uses")
     if all(map(is_identity, every)):
         return Intent("its forward is the identity", attaches=True)
     label = problem.variables[wrong.variable].label
@@ -108,6 +110,8 @@ def intent(wrong: Outcome, every: Sequence[Outcome], reaction: Response) -> Inte
         and not wrong.expected
     ):
         return Intent(f"its forward is constant in `{label}` almost everywhere")
+    if reaction == "ignored" and has_own_update(problem, wrong):
+        return Intent(f"it gives `{label}` an update of its own", is_plain=False, attaches=True)
     if reaction == "bent" and tests_upstream(problem, wrong):
         if is_right_when_gentle(problem, wrong):
             return Intent("its backward clips the upstream gradient or tests its sign")
@@ -132,6 +136,28 @@ def intent(wrong: Outcome, every: Sequence[Outcome], reaction: Response) -> Inte
         return Intent("its forward jumps, and the rule may stand in for that", is_plain=False, is_faint=True)
     name = suggestive_name(operator)
     return Intent(f'its name says "{name}"', is_plain=False) if name else None
+
+
+def draws_for_rule(problem: FirstOrder, wrong: Outcome) -> bool:
+    """Other draws give the same outputs and another gradient, so the rule is an estimator."""
+    if not wrong.forward_trace.draws:
+        return False
+    probe = replace(problem.probe, seed=problem.probe.seed + 1, upstream=wrong.cotangents)
+    other = evaluated(FirstOrder(problem.operator, probe, problem.mode), set())
+    mine, others = wrong.written[wrong.variable], other.written[wrong.variable] if other.written else None
+    is_same = other.stop is None and close(flatten(other.outputs), flatten(wrong.outputs))
+    return is_same and mine is not None and others is not None and not close(mine, others)
+
+
+def has_own_update(problem: FirstOrder, wrong: Outcome) -> bool:
+    """It takes care to scale one gradient by the upstream one, and gives another input something else."""
+    probe = replace(problem.probe, upstream=[np.ones_like(one) for one in wrong.cotangents])
+    at_one = examine(FirstOrder(problem.operator, probe, problem.mode), confirm=False)
+    others = (at for at in wrong.compared if at != wrong.variable and np.any(wrong.reference[at]))
+    is_careful = any(
+        (one := wrong.written[at]) is not None and close(one, wrong.reference[at]) for at in others
+    )
+    return is_careful and at_one.status is Status.WRONG
 
 
 def stops_early(wrong: Outcome) -> bool:

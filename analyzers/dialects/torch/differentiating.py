@@ -12,10 +12,11 @@ from analyzers.dialects.torch.modes import grad_mode
 from analyzers.interpreter.arrays import Array, leaves, map_leaves
 from analyzers.interpreter.attributes import type_name
 from analyzers.interpreter.calls import invoke
+from analyzers.interpreter.containers import iterate
 from analyzers.interpreter.operations import truth
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import run
-from analyzers.interpreter.values import Builtin
+from analyzers.interpreter.values import Builtin, Instance, Stream
 from analyzers.runtime.engine import pull_back
 from analyzers.vocabulary.lifting import known
 from analyzers.vocabulary.torch.history import (
@@ -37,7 +38,8 @@ Seeds = list[tuple[Tensor, Array]]
 
 
 def tensors_in(value: Any, allow_none: bool = False) -> list[Any]:
-    items = list(value) if isinstance(value, list | tuple) else [value]
+    items = list(iterate(value)) if isinstance(value, list | tuple | Stream) else [value]
+    modelled(not any(isinstance(item, Instance) for item in items), "an object in place of a tensor")
     for item in items:
         modelled(not isinstance(item, dict), "a dictionary of tensors to differentiate")
         if not is_tensor(known(item)) and not (allow_none and item is None):
