@@ -45,6 +45,8 @@ class Evidence:
     fixed_layout: bool = False
     #: The ranks that the code tests for, and so promises to take.
     ranks_tested: set[int] = field(default_factory=set)
+    #: The same for each of the other arguments.
+    side_ranks: dict[str, set[int]] = field(default_factory=dict)
     #: The parameters whose kind and shape in the main case are those that a caller passes.
     witnessed: set[str] = field(default_factory=set)
     #: A caller passes an integer that equals a size, so sizes and options may not vary apart.

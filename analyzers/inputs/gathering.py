@@ -41,6 +41,7 @@ def gather(operator: Operator, calls: Sequence[Arguments] = (), tied: Set[str] =
             evidence.settled.add(name)
         else:
             evidence.called, evidence.fixed_layout = reader.called, bool(reader.sizes) and not operator.public
+            evidence.side_ranks[name] = reader.usage[name].ranks_tested | reader.derived_ranks
             options = unique(Guess(operator, parameter, reader.usage[name], values, evidence).choices())
             doubtful = [replace(one, support=min(one.support, Support.POSSIBLE)) for one in options]
             evidence.choices[name] = doubtful if name in tied else options

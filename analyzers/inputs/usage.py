@@ -89,6 +89,8 @@ class Reader:
         self.called: set[str] = set()
         #: The literal places along an axis that they pick out, as in `q[..., :3]`.
         self.sizes: set[int] = set()
+        #: The ranks that they test for in what they compute.
+        self.derived_ranks: set[int] = set()
         shared = {name: name for name in self.usage}
         for function in [*operator.forwards, *operator.rules]:
             self.read(function, shared)
@@ -218,8 +220,8 @@ class Reader:
             )
         is_rank = isinstance(left, tree.Attribute) and left.name in ("ndim", "dim", "ndimension", "shape")
         usage = self.of(left.owner, aliases) if isinstance(left, tree.Attribute) and is_rank else None
-        if usage is not None and type(number) is int and symbol in ("==", "!="):
-            usage.ranks_tested.add(number)
+        if is_rank and type(number) is int and symbol in ("==", "!="):
+            (usage.ranks_tested if usage else self.derived_ranks).add(number)
 
     def read_call(self, node: tree.Call, caller: Function, aliases: dict[str, str]) -> None:
         function = node.function

@@ -11,7 +11,7 @@ from analyzers.interpreter.launches import BlockMismatch, StrayAccess
 from analyzers.interpreter.outcomes import Cause, Raised
 from analyzers.interpreter.state import Trace
 from analyzers.policy import Facts, grounds_of
-from analyzers.runtime.contract import Breach, Offence
+from analyzers.runtime.contract import Breach, Miscount, Offence
 from analyzers.verify.compare import Outcome, Status, examine
 from analyzers.verify.faults import Verification, breach_of
 from analyzers.verify.grounds import Grounding
@@ -124,6 +124,13 @@ class Contracts:
         is_number = type(parameter.default) in (int, float)
         return is_number and bool(self.trials.agreed) and len(others) > 1 and max(others) is Status.RULE_FAILS
 
+    def counts_on_callers(self, trial: Trial) -> bool:
+        """It fails only on more or fewer arguments, and the project makes its calls itself."""
+        variant = trial.variant
+        is_shorter = any(variant.case.inputs[name] == Omitted() for name in variant.changed)
+        is_recounted = is_shorter or isinstance(trial.outcome.stop, Miscount)
+        return is_recounted and bool(self.trials.compared) and self.result.has_callers
+
     def failure(self, trial: Trial) -> None:
         outcome, variant, trials = trial.outcome, trial.variant, self.trials
         stop, probe = outcome.stop, outcome.problem.probe
@@ -151,6 +158,7 @@ class Contracts:
         is_named = variant.support is Support.STATED and probe.feature not in MEMORY_FEATURES
         is_owed = (is_named and variant.witness is None) or self.is_broken_option(variant)
         is_owed |= isinstance(stop, BlockMismatch) and variant.sort == "launch"
+        is_owed &= not self.counts_on_callers(trial)
         if declines or not is_owed:
             fault.facts = Facts(
                 witnessed=bool(fault.witness) and not declines, regression=fault.facts.regression

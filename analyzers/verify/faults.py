@@ -146,6 +146,11 @@ class Verification:
         return self.witnesses.runs if self.witnesses else []
 
     @property
+    def has_callers(self) -> bool:
+        """Whether the project's own code calls it, whether or not that could be followed."""
+        return self.witnesses is not None and any(one.is_product for one in self.witnesses.callers)
+
+    @property
     def assumes(self) -> list[str]:
         return list(self.assumptions)
 

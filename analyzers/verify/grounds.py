@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from analyzers.dialects.inputs import Fixed, Omitted
+from analyzers.dialects.inputs import Fixed
 from analyzers.inputs.cases import Case, Feature
 from analyzers.inputs.evidence import Support
 from analyzers.interpreter.arrays import leaves
@@ -14,7 +14,6 @@ from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.state import isolated
 from analyzers.interpreter.values import Function, Instance, Partial, Wrapped
 from analyzers.policy import Facts
-from analyzers.runtime.contract import Miscount
 from analyzers.verify.compare import RELATIVE, Outcome, Status, examine
 from analyzers.verify.families import Rescue, rescue_of, rescue_through
 from analyzers.verify.faults import Fault, Verification
@@ -50,8 +49,7 @@ class Grounding:
         self.rescues: dict[Run, Rescue | None] = {}
 
     def as_called(self) -> str:
-        run = (self.vouching or self.runs)[0]
-        return f"it is used only {run.place(run.calls[0])}"
+        return f"it is used only {self.vouching[0].place(self.vouching[0].calls[0])}"
 
     def attach(
         self, fault: Fault, trial: Trial, inquires: bool = True, is_about_upstream: bool = False
@@ -119,14 +117,7 @@ class Grounding:
     def is_ruled_out(self, trial: Trial) -> bool:
         """An option that the operator's own code names is never ruled out by going unused."""
         variant, calls = trial.variant, [(run, call) for run in self.vouching for call in run.calls]
-        if self.operator.public:
-            return False
-        is_shorter = any(variant.case.inputs[name] == Omitted() for name in variant.changed)
-        if isinstance(trial.outcome.stop, Miscount) or (trial.outcome.stop and is_shorter):
-            # It counts on as many arguments as its callers pass.
-            made = [call for run in self.runs if run.caller.is_product for call in run.calls if call.pulls]
-            return bool(made) and not any(call.failure for call in made)
-        if not calls:
+        if not calls or self.operator.public:
             return False
         if not self.trials.base_agrees:
             return True  # The same options, shapes and kinds of array agree only as the callers make them.
@@ -143,7 +134,7 @@ class Grounding:
     def is_total(self, trial: Trial, fault: Fault) -> bool:
         trials, variant, probe = self.trials, trial.variant, trial.outcome.problem.probe
         is_elementwise = bool(self.operator.elementwise)
-        if holds_object(variant.case):
+        if holds_object(variant.case) and not trials.base_agrees:
             return False
         if not self.is_sound or (self.evidence.fixed_layout and not is_elementwise):
             return False
@@ -163,6 +154,8 @@ class Grounding:
         rescue = rescue_of(
             trial.outcome, self.evidence, guessed - trials.named(variant), trials.differentiated
         )
+        if rescue is not None and not rescue.condition and trials.base_agrees and variant.sort == "shape":
+            return True  # The families that could not be tried were not needed in the main shape.
         self.hidden = self.hidden or rescue
         fault.rescue = rescue.condition if rescue else fault.rescue
         return rescue is None

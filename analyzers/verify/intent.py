@@ -153,10 +153,8 @@ def has_own_update(problem: FirstOrder, wrong: Outcome) -> bool:
     """It takes care to scale one gradient by the upstream one, and gives another input something else."""
     probe = replace(problem.probe, upstream=[np.ones_like(one) for one in wrong.cotangents])
     at_one = examine(FirstOrder(problem.operator, probe, problem.mode), confirm=False)
-    others = (at for at in wrong.compared if at != wrong.variable and np.any(wrong.reference[at]))
-    is_careful = any(
-        (one := wrong.written[at]) is not None and close(one, wrong.reference[at]) for at in others
-    )
+    others = [(wrong.written[at], wrong.reference[at]) for at in wrong.compared if at != wrong.variable]
+    is_careful = any(one is not None and np.any(true) and close(one, true) for one, true in others)
     return is_careful and at_one.status is Status.WRONG
 
 

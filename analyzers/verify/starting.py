@@ -158,8 +158,9 @@ class Starter:
         """A wrapper that hands on an invented array says nothing against the structure that others show."""
         structured = {
             name
-            for name in self.evidence.witnessed
-            if isinstance(spec := base.inputs.get(name), Floats) and spec.domain != "real"
+            for name, spec in base.inputs.items()
+            if isinstance(spec, Floats)
+            and (spec.layout or (spec.domain != "real" and name in self.evidence.witnessed))
         }
         return all(structured.isdisjoint(run.invented(call)) for call in run.calls)
 

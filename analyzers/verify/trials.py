@@ -214,6 +214,7 @@ class Trials:
         shapes = self.each(
             self.fitted(case, variants.shape_variants(operator, case, evidence, special=False))
         )
+        self.each(variants.side_variants(case, evidence) if ran else ())
         # Wrong code can fit equal sizes or a size of 1 by accident, so those need a plain shape of that
         # rank to work first. A matrix is suggested often enough to be an exception.
         ranks = {len(variant.case.main) for variant in [*ran, *shapes]} | {2}

@@ -122,6 +122,17 @@ def shape_variants(operator: Operator, base: Case, evidence: Evidence, special: 
             )
 
 
+def side_variants(base: Case, evidence: Evidence) -> Iterator[Variant]:
+    """A vector in place of a matrix beside the main array, where the code tests for one."""
+    for name, spec in base.inputs.items():
+        is_side = isinstance(spec, Floats) and name != evidence.primary and not spec.layout
+        if is_side and 1 in evidence.side_ranks.get(name, ()) and len(base.main) == 2:
+            assert isinstance(spec, Floats)
+            vector = replace(spec, shape="last")
+            if len(resolve(spec.shape, base.main)) == 2:
+                yield Variant(base.changed({name: vector}), Support.LIKELY, f"`{name}` is a vector", "shape")
+
+
 def other_readings(base: Case, case: Case) -> Iterator[Case]:
     """`case` with the side arrays' shapes derived in another way that gives the same for a matrix."""
     if len(base.main) == 2 and len(case.main) > 2:

@@ -109,11 +109,7 @@ class Weighing:
         fault.facts = replace(
             fault.facts, may_be_meant=bool(fault.doubt), is_faint=self.is_doubt_faint and not statement
         )
-        if (
-            fault.rescue
-            and self.result.witnesses
-            and any(one.is_product for one in self.result.witnesses.callers)
-        ):
+        if fault.rescue and self.result.has_callers:
             fault.facts = replace(fault.facts, may_be_ruled_out=True)
         is_unusual = trial.variant.support <= Support.POSSIBLE or probe.feature is Feature.REPEATED_INDEX
         is_mild = (is_unusual and self.trials.agreed) or trial.outcome.form == "kink"

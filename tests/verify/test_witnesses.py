@@ -223,3 +223,41 @@ def test_a_function_that_numba_compiles_is_read(sign, verdict):
     """
     source = unary("torch.from_numpy(squares(x.detach().numpy()))", f"{sign}2 * x * g", above=above)
     assert result_of(source).verdict == verdict
+
+
+NOT_ACCUSED = {
+    "a ball that a clamp shows": function(
+        "x",
+        "ctx.x, ctx.n = x, (x * x).sum(-1, True).clamp(0, 1 - 1e-5); return -(1 - ctx.n).log()",
+        "return 2 * g * ctx.x / (1 - ctx.n)",
+    ),
+    "an estimator": function(
+        "x", "ctx.x = 2 * x * (torch.rand_like(x) < 0.5); return x * x", "return 2 * g * ctx.x"
+    ),
+    "an update rule": function(
+        "x, centre",
+        "ctx.d = x - centre; return (ctx.d**2).sum() / 2",
+        "return g * ctx.d, -ctx.d / (1 + ctx.d.abs())",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", NOT_ACCUSED)
+def test_what_is_meant_or_outside_the_domain_is_not_accused(name):
+    assert result_of(NOT_ACCUSED[name]).verdict != "wrong"
+
+
+def test_a_forgotten_upstream_gradient_is_no_update_rule():
+    assert result_of(NOT_ACCUSED["an update rule"].replace(" / (1 + ctx.d.abs())", "")).verdict == "wrong"
+
+
+@pytest.mark.parametrize(("column", "verdict"), [("y.unsqueeze(-1)", "verified"), ("y", "wrong")])
+def test_a_side_argument_is_a_vector_where_the_code_tests_for_one(column, verdict):
+    backward = f"""
+        a, y = ctx.saved_tensors
+        if y.ndim == 1:
+            return g.unsqueeze(-1) * {column}.t() * {2 - (column != "y")}, a.t() @ g
+        return g @ y.t(), a.t() @ g
+    """
+    source = function("a, b", "ctx.save_for_backward(a, b + 0); return a @ b", backward)
+    assert result_of(source).verdict == verdict
