@@ -144,8 +144,10 @@ class Grounding:
             return is_elementwise
         if probe.feature is Feature.REPEATED_INDEX:
             return False
+        first = next(one.outcome for one in trials.done if one.variant is variant)
         is_like_base = variant.sort == "launch" and trials.base_agrees
-        if trials.agrees(variant) or is_like_base or variant.case.key in self.borne_out:
+        is_usually_right = trials.agrees(variant) and first.status is not Status.WRONG
+        if is_usually_right or is_like_base or variant.case.key in self.borne_out:
             return True  # Ordinary values agree, so these arguments hide no structure.
         if self.hidden is not None and not trials.base_agrees:
             fault.rescue = self.hidden.condition
