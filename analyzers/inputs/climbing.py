@@ -12,6 +12,7 @@ from enum import IntEnum
 from typing import Generic, TypeVar
 
 from analyzers.dialects.operator import Operator
+from analyzers.inputs.axes import as_written
 from analyzers.inputs.cases import Case, Probe
 from analyzers.inputs.evidence import Evidence
 from analyzers.inputs.fitting import tightened
@@ -114,6 +115,9 @@ class Climb(Generic[Result]):
         first = next(filter(None, map(self.step_to, starts)), None)
         if first is None:
             return None
+        if first.stage is not Stage.RUNS and (written := as_written(self.operator, self.evidence, start)):
+            other = self.step_to(written)
+            first = other if other is not None and other.score >= first.score else first
         # A rule that fails on a batch may fit a lone vector by accident, so that is the last resort.
         best = self.ascend(first, keeps_batch=True)
         return self.ascend(best, keeps_batch=False) if best.stage is Stage.RULE_FAILS else best

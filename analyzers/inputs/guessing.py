@@ -146,6 +146,8 @@ class Guess:
             return [kind, "scalar array"] if kind == "number" else [kind]
         by_role = [kind for role, kind in clues.KIND_BY_ROLE.items() if role in roles]
         likely = [kind for kind in (annotated, *by_role, self.named) if kind]
+        if likely[:1] == ["device"]:
+            return ["device"]
         # As a number it would get no gradient, and its rule would go unchecked.
         may_learn = self.parameter.differentiable and self.parameter.has_gradient is None
         rest = (

@@ -126,7 +126,9 @@ def draw(spec: Floats | Integers | Mask, main: Sizes, random: Random) -> Data:
     values = np.asarray(domain_of(spec).shape(values))
     if values.shape != shape:
         raise ValueError("the domain has no member of this shape")
-    if spec.domain in ("simplex", "channel simplex", "unit norm") and np.all(np.abs(values) == 1):
+    if spec.domain in ("simplex", "channel simplex", "unit norm", "orthogonal") and np.all(
+        np.abs(values) == 1
+    ):
         raise ValueError("the axis is too short for this domain to say anything")
     if spec.layout is not None and spec.domain not in SQUARE_DOMAINS:
         if len(shape) < 2:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from analyzers.dialects.inputs import Shape
@@ -53,3 +54,11 @@ BROADCASTS = ("scalar", "last", "rows kept", "first is one", "wider")
 
 def resolve(shape: Shape, main: Sizes) -> Sizes:
     return (RELATIONS.get(shape) or LAYOUTS[shape])(main) if isinstance(shape, str) else shape
+
+
+def relation_to(main: Sizes, shape: Sizes) -> Shape:
+    for name, relation in RELATIONS.items():
+        with suppress(IndexError):
+            if relation(main) == shape:
+                return name
+    return shape

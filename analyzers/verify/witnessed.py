@@ -12,7 +12,7 @@ from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omit
 from analyzers.inputs.cases import Case, Probe
 from analyzers.inputs.evidence import Evidence
 from analyzers.inputs.sampling import Data
-from analyzers.inputs.shapes import RELATIONS, Sizes
+from analyzers.inputs.shapes import Sizes, relation_to
 from analyzers.inputs.structure import range_of, structure_of
 from analyzers.interpreter.arrays import Array, Record, leaves
 from analyzers.interpreter.values import Module, Opaque
@@ -95,16 +95,6 @@ def smaller(sizes: set[int]) -> dict[int, int]:
             (one for one in options if one % 2 == size % 2 and one not in found.values()), size
         )
     return found
-
-
-def relation_to(main: Sizes, shape: Sizes) -> Shape:
-    for name, relation in RELATIONS.items():
-        try:
-            if relation(main) == shape:
-                return name
-        except IndexError:
-            continue
-    return shape
 
 
 class Likeness:
