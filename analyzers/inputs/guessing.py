@@ -285,4 +285,11 @@ class Guess:
         if clues.SIGNED.search(name) and low < 0:
             guesses += [(0.0, Support.POSSIBLE), (-0.6, Support.POSSIBLE)]
         guesses += [(2.5, Support.FALLBACK), (0.1, Support.FALLBACK)]
-        yield from (Choice(Fixed(value), support) for value, support in guesses if low < value < high)
+        # Two invented numbers that are equal make a special case by accident.
+        specs = (one.input for some in self.evidence.choices.values() for one in some)
+        taken = [one.value for one in specs if isinstance(one, Fixed) and type(one.value) is float]
+        for value, support in guesses:
+            while not known and value and support > Support.FALLBACK and value in taken:
+                value = float(f"{value * 1.1:.3g}")
+            if low < value < high:
+                yield Choice(Fixed(value), support)

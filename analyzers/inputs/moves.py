@@ -158,7 +158,8 @@ class Moves:
             if spec == current and re.sub(r"\d.*|_.*", "", other) == stem
         ]
         for spec in self.alternatives(name, current, setback):
-            if len(siblings) > 1 and self.evidence.primary not in siblings:
+            is_number = isinstance(spec, Fixed) and type(spec.value) is float
+            if len(siblings) > 1 and self.evidence.primary not in siblings and not is_number:
                 yield case.changed(dict.fromkeys(siblings, spec))
             yield case.changed({name: spec})
 

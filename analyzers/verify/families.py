@@ -97,6 +97,7 @@ def readings(outcome: Outcome, evidence: Evidence, guessed: set[str]) -> Iterato
         if name in guessed and not isinstance(spec, Omitted):
             named = [one.input for one in evidence.choices[name] if not isinstance(one.input, Several)]
             kinds = [one for one in named if not isinstance(spec, Fixed) or kind_of(one) is not kind_of(spec)]
+            kinds = [one for one in kinds if name not in learned or isinstance(one, Floats)]
             others += [*moves.reshaped(name, spec), *kinds]
         for other in others:
             yield Rescue(case.changed({name: other}), f"`{name}` is {describe(other, case.main)}")
@@ -105,8 +106,8 @@ def readings(outcome: Outcome, evidence: Evidence, guessed: set[str]) -> Iterato
 def without_unread(outcome: Outcome) -> Iterator[Rescue]:
     """A forward that reads only the first places along an axis has no others in mind."""
     case = outcome.problem.probe.case
-    true = outcome.reference[outcome.variable] if outcome.form != "primal" else None
-    for axis in range(true.ndim) if true is not None and true.shape == case.main else ():
+    true = outcome.reference[outcome.variable] if outcome.form != "primal" else np.zeros(())
+    for axis in range(true.ndim) if true.shape == case.main else ():
         size = int(np.nonzero(true)[axis].max(initial=-1)) + 1
         if 0 < size < case.main[axis]:
             main = (*case.main[:axis], size, *case.main[axis + 1 :])
