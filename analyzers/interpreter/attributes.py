@@ -6,7 +6,7 @@ import re
 from functools import partial
 from typing import Any
 
-from analyzers.interpreter import calls, classes, failures, natives, objects, operations
+from analyzers.interpreter import calls, classes, failures, natives, objects, operations, plumbing
 from analyzers.interpreter.arrays import Array, DType, Record
 from analyzers.interpreter.library import conventions, external, lookup
 from analyzers.interpreter.outcomes import Cause, Raised, Unsupported
@@ -35,6 +35,9 @@ def type_name(value: object) -> str:
 
 def get_attribute(value: Value, name: str) -> Any:
     found = find_attribute(value, name)
+    if run.of_unset and (value is None or plumbing.is_unknown(found)):
+        supplied = run.of_unset(None if value is None else found, name)
+        found = found if supplied is MISSING else supplied
     if found is not MISSING:
         return found
     if isinstance(value, Array):

@@ -54,6 +54,10 @@ def invoke(function: Value, arguments: list[Any], keywords: dict[str, Any]) -> A
         return function.memo[key]
     if isinstance(function, Partial):
         return invoke(function.function, [*function.arguments, *arguments], {**function.keywords, **keywords})
+    if isinstance(function, Module) and run.of_unset:
+        supplied = run.of_unset(function, function.name.rpartition(".")[2])
+        if isinstance(supplied, Builtin):
+            return invoke(supplied, arguments, keywords)
     if isinstance(function, Module | Opaque):
         return plumbing.result_of(function, [*arguments, *keywords.values()])
     if isinstance(function, Object):

@@ -141,6 +141,8 @@ class Evaluation:
     intercept: Callable[[Function, list[object], dict[str, object]], object] | None = None
     #: Is offered each `assert` and each bare call, and says whether it has dealt with it.
     asserts: Callable[[Stmt, Scope], bool] | None = None
+    #: Gives what set-up would have made of an unknown value with this name, or of an attribute of None.
+    of_unset: Callable[[object, str], object] | None = None
     steps: int = 0
     depth: int = 0
     #: The statement being executed.

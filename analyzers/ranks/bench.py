@@ -57,6 +57,7 @@ class Play:
     is_distributed: bool = False
     #: The groups that its collectives ran on.
     met: set[tuple[int, ...]] = field(default_factory=set)
+    has_messages: bool = False
     given: dict[int, Arguments] = field(default_factory=dict)
     values: dict[int, list[Data]] = field(default_factory=dict)
     variables: dict[int, dict[str, Tensor]] = field(default_factory=dict)
@@ -74,6 +75,11 @@ class Play:
     @property
     def is_finite(self) -> bool:
         return all(np.isfinite(one.data).all() for some in self.results.values() for one in some)
+
+    @property
+    def gathers(self) -> bool:
+        """Whether a rank ends with more numbers than it was given."""
+        return sum(one.size for one in self.outputs[0]) > sum(one.size for one in self.values[0])
 
     def shared_by(self, place: int) -> Shared:
         """The axes along which an output is equal."""
@@ -104,8 +110,7 @@ class Bench:
         self.operator, self.seed = operator, seed
         self.steps = 0
         self._groups: dict[str, Groups] = {}
-        self._forwards: dict[tuple[Scene, object], Play] = {}
-        self._backwards: dict[tuple[Scene, Typing], Play] = {}
+        self._plays: dict[object, Play] = {}
 
     def groups(self, case: Case) -> Groups:
         return self._groups.setdefault(case.key, Groups())
@@ -115,7 +120,7 @@ class Bench:
         play = Play(Mesh(groups, scene.width, max(len(groups.keys), 1), scene.copies))
         ranks, modes = Ranks(play.mesh.size), (False, scene.dirty_memory, scene.case.device)
         with evaluating(project, self.seed, WITNESS_STEPS, *modes) as play.trace:
-            run.intercept = play.mesh.intercept
+            run.intercept, run.of_unset = play.mesh.intercept, play.mesh.of_unset
             try:
                 ranks.run(lambda rank: body(play, rank))
             except OutOfTime:
@@ -128,7 +133,8 @@ class Bench:
         self.steps += play.steps
         play.is_distributed = any(rank.asks for rank in ranks.members)
         play.met = {one.members for some in ranks.channels.values() for one in some if one.is_collective}
-        return self.play(scene, body) if isinstance(play.stop, MoreGroups) else play
+        play.has_messages = any(not one.is_collective for some in ranks.channels.values() for one in some)
+        return play
 
     def arguments(self, scene: Scene, play: Play, tensors: Sequence[Tensor]) -> Arguments:
         given = Probe(scene.case, [], self.seed).arguments(self.operator, tensors)
@@ -168,10 +174,16 @@ class Bench:
                 outputs = self.reference(rank, self.arguments(scene, play, tensors))
             play.results[rank.index] = [one.tensor for one in outputs]
 
-        key = scene, typing.inputs
-        if key not in self._forwards:
-            self._forwards[key] = self.play(scene, body)
-        return self._forwards[key]
+        return self.settled(scene, ("forward", typing.inputs), lambda: self.play(scene, body))
+
+    def settled(self, scene: Scene, key: object, make: Callable[[], Play]) -> Play:
+        """Runs once for each size of the mesh, which grows whenever the code asks for a further group."""
+        while True:
+            full = scene, key, max(len(self.groups(scene.case).keys), 1)
+            if full not in self._plays:
+                self._plays[full] = make()
+            if not isinstance(self._plays[full].stop, MoreGroups):
+                return self._plays[full]
 
     def upstream(self, scene: Scene, typing: Typing) -> tuple[Outputs, Outputs]:
         """What each rank's rule is given, and the same with an output that several share counted once."""
@@ -190,13 +202,17 @@ class Bench:
         return given, counted
 
     def backward(self, scene: Scene, typing: Typing) -> Play:
-        """The written gradients. The forward must have run."""
-        if (scene, typing) not in self._backwards:
+        """The written gradients."""
+
+        def make() -> Play:
+            if (forward := self.forward(scene, typing)).stop:
+                return forward
             upstream = self.upstream(scene, typing)[0]
-            self._backwards[scene, typing] = self.play(
+            return self.play(
                 scene, lambda play, rank: self.pull(scene, typing, play, rank, upstream[rank.index])
             )
-        return self._backwards[scene, typing]
+
+        return self.settled(scene, ("backward", typing), make)
 
     def pull(self, scene: Scene, typing: Typing, play: Play, rank: Rank, upstream: list[Data]) -> None:
         operator, case = self.operator, scene.case

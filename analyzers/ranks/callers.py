@@ -17,14 +17,13 @@ from analyzers.interpreter.state import run
 from analyzers.ranks.bench import Bench, Typing, is_same, settle
 from analyzers.ranks.conventions import Convention, Result, Search, Shown
 from analyzers.ranks.scenes import Scene
-from analyzers.ranks.starting import Start, evidence_on
+from analyzers.ranks.starting import Start, entries_of, evidence_on
 from analyzers.runtime.engine import gradients_of, is_inexact
 from analyzers.runtime.recording import Recorder
-from analyzers.witness.callers import Caller, Finder
-from analyzers.witness.entries import Entry, FunctionEntry, MethodEntry
+from analyzers.witness.entries import Entry
 from autograd_core import Tensor, record
 
-LEVELS, MOST_CALLERS, MOST_STEPS, MOST_LINES = 3, 8, 25_000, 250
+LEVELS, MOST_STEPS = 3, 25_000
 
 
 class Through(Operator):
@@ -88,15 +87,9 @@ class Testimony:
 
 
 def testimonies(operator: Operator, seed: int) -> Iterator[Testimony]:
-    levels = (sorted(some, key=lambda one: one.kind == "method") for some in Finder(operator).levels())
-    callers = (one for level in islice(levels, LEVELS) for one in level if is_worth_a_run(one))
     steps = 0
-    for caller in islice(callers, MOST_CALLERS):
-        entry = (FunctionEntry if caller.kind == "function" else MethodEntry)(
-            operator.project, caller, operator
-        )
+    for entry in entries_of(operator, LEVELS):
         with suppress(Raised, Unsupported):
-            entry.prepare()
             bench = CallerBench(Through(entry, operator), seed)
             start = Start(bench, evidence_on(entry))
             start.most_attempts, start.most_steps = 16, MOST_STEPS // 6
@@ -105,11 +98,6 @@ def testimonies(operator: Operator, seed: int) -> Iterator[Testimony]:
             steps += bench.steps
         if steps > MOST_STEPS:
             return
-
-
-def is_worth_a_run(caller: Caller) -> bool:
-    """A whole model needs a configuration that no guess will give."""
-    return caller.is_product and caller.unit.code.count("\n") < MOST_LINES
 
 
 def reaching(start: Start, bench: CallerBench) -> Case | None:

@@ -142,6 +142,8 @@ def examine(bench: Bench, scene: Scene, convention: Convention) -> Shown:
         return shown
     shown.upstream = bench.upstream(scene, typing)[0]
     backward = shown.backward = bench.backward(scene, typing)
+    if backward.mesh.axes != forward.mesh.axes:
+        return examine(bench, scene, convention)  # Only the rule asks for one of the groups.
     try:
         if backward.stop:
             raise backward.stop

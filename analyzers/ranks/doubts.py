@@ -28,6 +28,13 @@ def same_outputs(one: Play, other: Play) -> bool:
     return all(all(map(is_same, *pair)) for pair in zip(one.outputs, other.outputs, strict=True))
 
 
+def suits_replicas(met: Shown) -> bool:
+    """Whether a forward that is given equal inputs passes them on, or exchanges nothing at all."""
+    forward = met.forward
+    is_passed_on = all(any(is_same(y, x) for x in forward.values[0]) for y in forward.outputs[0])
+    return not forward.has_messages and (not forward.met or (is_passed_on and not forward.gathers))
+
+
 def is_negated(miss: Shown) -> bool:
     ratio = miss.ratio(miss.label) if miss.label else None
     return ratio is not None and bool(np.isclose(ratio, -1))
@@ -74,7 +81,7 @@ def inventions(bench: Bench, evidence: Evidence, miss: Shown) -> Iterator[str]:
     indices = [slot for slot in case.slots if not isinstance(slot.spec, Floats)]
     for parameter in bench.operator.parameters:
         name, spec = parameter.name, case.inputs[parameter.name]
-        if name in evidence.hinted or is_default(spec, parameter.default):
+        if name in evidence.hinted | evidence.witnessed or is_default(spec, parameter.default):
             continue
         kind = clues.kind_by_name(name)
         if isinstance(spec, Fixed) and type(spec.value) is int:

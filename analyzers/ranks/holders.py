@@ -88,7 +88,7 @@ class Holder(Group):
 
 
 def is_called(name: str) -> bool:
-    """Whether the running statement takes this attribute for a method."""
+    """Whether the running statement calls something of this name."""
     span, project = run.span, run.project
     text = source_of(span, project.text(span.path)) if span and span.path and project else ""
-    return re.search(rf"\.{re.escape(name)}\(", text) is not None
+    return re.search(rf"\b{re.escape(name)}\(", text) is not None

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
 from typing import Any
 
@@ -16,18 +16,23 @@ import numpy as np
 
 from analyzers.inputs.shapes import Sizes
 from analyzers.interpreter.arrays import leaves
-from analyzers.interpreter.calls import run_function
+from analyzers.interpreter.calls import invoke, run_function
 from analyzers.interpreter.outcomes import Raised, Stop, Unsupported
-from analyzers.interpreter.ranks import this_rank
+from analyzers.interpreter.ranks import simulated_rank, this_rank
 from analyzers.interpreter.state import run
 from analyzers.interpreter.texts import to_literal
-from analyzers.interpreter.values import MISSING, Function, Instance, Opaque
-from analyzers.ranks.holders import Holder
+from analyzers.interpreter.values import MISSING, Builtin, Function, Instance, Module, Opaque
+from analyzers.ranks.holders import Holder, is_called
 from analyzers.ranks.roles import UNSET, Role, Supplied, role_of
+from analyzers.syntax import tree
+from analyzers.vocabulary.torch.distributed import VALUES
+from analyzers.vocabulary.torch.distributed.exchange import REDUCE_OPS
 from analyzers.vocabulary.torch.distributed.groups import Group
 
 #: These do something, or compute their answer from an accessor's.
 NO_ACCESSOR = re.compile(r"(^|_)(is|has|set|add|init\w*|new|create|check|destroy|next|prev|first|last)_")
+#: No tensor has a method of such a name.
+COLLECTIVE = re.compile(r"all_\w+|reduce_scatter\w*|broadcast|barrier")
 MOST_AXES = 3
 
 
@@ -111,7 +116,29 @@ class Mesh:
     def answer(role: Role, group: Group) -> Any:
         members = group.members
         answers = {"group": group, "size": group.size, "rank": group.place, "members": list(members)}
-        return {**answers, "root": members[0], "global rank": members[group.place]}[role]
+        steps = {"global rank": 0, "previous": -1, "next": 1}
+        near = {name: members[(group.place + step) % len(members)] for name, step in steps.items()}
+        return {**answers, "root": members[0], **near}[role]
+
+    def of_unset(self, unknown: object, name: str) -> Any:
+        """An accessor or a backend that lies in another package, or in a variable that start-up would set."""
+        if simulated_rank() is None or (isinstance(unknown, Module) and unknown.name.startswith("torch.")):
+            return MISSING
+        if unknown is None and COLLECTIVE.fullmatch(name) and name in VALUES:
+            self.groups.accessors[name] = None
+            return Builtin(name, partial(on_backend, VALUES[name]))
+        role, stem = role_of(name) or (None, "")
+        # With no source to go by, a bare `group` may be a match's, and a `rank` a matrix's.
+        is_plain = name.startswith("get_") or (
+            stem and (role in ("group", "size") or stem in self.groups.keys)
+        )
+        if role is None or not is_plain or NO_ACCESSOR.search(name):
+            return MISSING
+        if not is_called(name):
+            return self.answered(name, role, stem, [])
+        return Builtin(
+            name, lambda *given, **named: self.answered(name, role, stem, [*given, *named.values()])
+        )
 
     def intercept(self, function: Function, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         name, path = function.node.name, function.node.span.path
@@ -119,6 +146,8 @@ class Mesh:
         is_accessor = named and path and not leaves(given) and not NO_ACCESSOR.search(name)
         if not (named and is_accessor and run.project and "distributed" in run.project.text(path)):
             return run_function(function, arguments, keywords)
+        if not any(isinstance(one, tree.Return) for one in tree.walk(*function.node.body)):
+            return run_function(function, arguments, keywords)  # Such as `log_on_rank`.
         (role, stem), rank = named, this_rank()
         asks = rank.asks
         try:
@@ -128,17 +157,34 @@ class Mesh:
         is_default = type(value) is int and value == UNSET.get(role, MISSING) and rank.asks == asks
         if not (value is None or isinstance(value, Opaque) or is_default):
             return value
+        return self.answered(
+            name, role, stem, given[function.owner is not None and function.binds is not None :]
+        )
+
+    def answered(self, name: str, role: Role, stem: str, given: list[Any]) -> Any:
+        if leaves(given):
+            raise Unsupported(f"`{name}` is given an array")
         self.groups.accessors[name] = None
         if role == "global rank":
-            return rank.index
-        options = [key_of(one) for one in given[function.owner is not None and function.binds is not None :]]
+            return this_rank().index
         group = next((one for one in given if isinstance(one, Group)), None)
-        return self.answer(role, group or self.group(" ".join(filter(None, [stem, *options]))))
+        return self.answer(role, group or self.group(" ".join(filter(None, [stem, *map(key_of, given)]))))
+
+
+def on_backend(collective: Builtin, /, *arguments: Any, **keywords: Any) -> Any:
+    """Such a layer has an enumeration of reductions of its own."""
+
+    def known(value: Any) -> Any:
+        return REDUCE_OPS.get(name_of(value), value) if isinstance(value, Instance) else value
+
+    return invoke(collective, list(map(known, arguments)), {key: known(one) for key, one in keywords.items()})
+
+
+def name_of(member: Instance) -> Any:
+    return member.attributes.get("_name_", member.attributes.get("name"))
 
 
 def key_of(value: Any) -> str:
     """A name or a member of an enumeration picks a group. A flag only says how to ask."""
-    name = (
-        value.attributes.get("_name_", value.attributes.get("name")) if isinstance(value, Instance) else value
-    )
+    name = name_of(value) if isinstance(value, Instance) else value
     return "" if isinstance(name, bool | None) else to_literal(name)

@@ -11,7 +11,7 @@ from analyzers.dialects.operator import Parameter
 from analyzers.interpreter.values import MISSING, Object
 
 #: What a group answers.
-Answer = Literal["group", "size", "rank", "global rank", "members", "root"]
+Answer = Literal["group", "size", "rank", "global rank", "members", "root", "previous", "next"]
 #: The rows that a rank sends to each other one, and those that it gets from each.
 Splits = Literal["sent", "received"]
 #: The length of the last axis over all ranks, and two shapes of a product that leave its columns open.
@@ -26,6 +26,8 @@ ANSWERS: list[tuple[str, Answer]] = [
     (r"(process_|cpu_)?group|pg|parallel_mode", "group"),
     (r"world_size|(?<=parallel_)size|(?<=\b[tsecdm]p_)size", "size"),
     (r"(src|dst|root)_rank|^(src|dst|root)", "root"),
+    (r"(from|left|prev|recv)_rank", "previous"),
+    (r"(to|right|next|send)_rank", "next"),
     (r"global_rank", "global rank"),
     (r"(local_)?rank", "rank"),
 ]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Omitted
 from analyzers.dialects.operator import Operator, Parameter
@@ -12,14 +13,18 @@ from analyzers.inputs.cases import Case
 from analyzers.inputs.climbing import Attempt, Climb, Stage
 from analyzers.inputs.evidence import Choice, Evidence, Support
 from analyzers.inputs.gathering import gather
-from analyzers.inputs.naming_clues import KERNEL, kind_by_name
+from analyzers.inputs.naming_clues import KERNEL, VALUES, kind_by_name
 from analyzers.inputs.usage import Reader, Usage
-from analyzers.interpreter.outcomes import Unsupported
+from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.values import MISSING, Opaque
 from analyzers.ranks.bench import Bench, Play, Typing
 from analyzers.ranks.mesh import MOST_AXES
 from analyzers.ranks.roles import UNSET, Supplied, is_supplied, measures_for, supplied_for
 from analyzers.ranks.scenes import BATCHES, SHAPES, Scene, is_default
+from analyzers.witness.callers import Finder
+from analyzers.witness.entries import Entry, FunctionEntry, MethodEntry
+
+MOST_CALLERS, MOST_LINES = 8, 250
 
 
 def may_be_distributed(operator: Operator) -> bool:
@@ -43,6 +48,11 @@ def evidence_on(operator: Operator) -> Evidence:
     axes = 0
     for parameter in (one for one in operator.parameters if one.name not in evidence.hinted):
         name, choices = parameter.name, evidence.choices[parameter.name]
+        kind = kind_by_name(name)
+        if kind == "index" and parameter.annotation == "int" and usage[name].roles & {"index", "subscript"}:
+            # A lone number that picks an entry, as of a shape, names an axis.
+            choices[:] = [Choice(Fixed(axis), Support.LIKELY) for axis in (0, 1, 2)]
+            evidence.axes.add(name)
         if supplied := from_the_mesh(parameter, usage[name], groups, name in evidence.axes):
             evidence.choices[name] = supplied
             evidence.settled.add(name)
@@ -54,11 +64,39 @@ def evidence_on(operator: Operator) -> Evidence:
             # Two axes of one operator are mostly different ones.
             choices.sort(key=lambda one: one.input != Fixed(axes))
             axes += 1
-        elif kind_by_name(name) == "count" and not parameter.has_gradient:
+        elif kind == "sentinel" and parameter.default is MISSING:
+            choices[:] = [Choice(Fixed(value), Support.LIKELY) for value in VALUES[kind]]
+        elif kind == "count" and not parameter.has_gradient:
             choices[:] = [replace(one, input=as_a_count(one.input)) for one in choices]
         elif usage[name].members and isinstance(getattr(choices[0].input, "value", None), Opaque):
             choices[:0] = [Choice(Fixed(Supplied(role, name))) for role in ("holder", "holder of one axis")]
+    if len(evidence.axes) > 1 and not isinstance(operator, Entry):
+        for name, axis in axes_of_a_caller(operator, evidence.axes).items():
+            evidence.choices[name] = [Choice(Fixed(axis), Support.STATED)]
+            evidence.settled.add(name)
+            evidence.witnessed.add(name)
     return evidence
+
+
+def axes_of_a_caller(operator: Operator, names: set[str]) -> dict[str, int]:
+    """Code that exchanges two axes is often written for one pair, which a caller has as its defaults."""
+    for entry in entries_of(operator, levels=1):
+        found = {one.name: one.default for one in entry.parameters if type(one.default) is int}
+        if names <= found.keys():
+            return {name: found[name] for name in names}
+    return {}
+
+
+def entries_of(operator: Operator, levels: int) -> Iterator[Entry]:
+    """The project's own callers, nearest first. A whole model needs a configuration that no guess gives."""
+    ordered = (sorted(some, key=lambda one: one.kind == "method") for some in Finder(operator).levels())
+    callers = (one for level in islice(ordered, levels) for one in level if one.is_product)
+    for caller in islice((one for one in callers if one.unit.code.count("\n") < MOST_LINES), MOST_CALLERS):
+        kind = FunctionEntry if caller.kind == "function" else MethodEntry
+        with suppress(Raised, Unsupported):
+            entry = kind(operator.project, caller, operator)
+            entry.prepare()
+            yield entry
 
 
 def from_the_mesh(parameter: Parameter, usage: Usage, groups: list[str], is_axis: bool) -> list[Choice]:

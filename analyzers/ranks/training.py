@@ -8,9 +8,10 @@ from analyzers.interpreter.project import Project
 from analyzers.source.kinds import is_product, is_test_file
 
 WORDS = ["DistributedDataParallel", "FullyShardedDataParallel", "fully_shard", "DDPStrategy", "ddp"]
-#: PyTorch's wrappers when they are called, and Lightning's strategy when it is chosen.
+#: PyTorch's wrappers when they are called for the default group, and Lightning's strategy when it is chosen.
 AVERAGES = re.compile(
     r"^[^#\n]*?(?:\b(?:DistributedDataParallel|FullyShardedDataParallel|DDP|FSDP|fully_shard|DDPStrategy)\("
+    r"(?!(?:[^()]|\([^()]*\))*?(?:process_group|mesh)\s*=)"
     r"|\.DDPStrategy[\"']|\bstrategy\s*=\s*[\"']ddp)",
     re.MULTILINE,
 )

@@ -13,7 +13,8 @@ from analyzers.dialects.hints import comments_on
 from analyzers.dialects.inputs import Fixed
 from analyzers.inputs.cases import Case
 from analyzers.inputs.climbing import Attempt, Stage
-from analyzers.inputs.evidence import Choice, Support
+from analyzers.inputs.evidence import Support
+from analyzers.inputs.usage import Reader
 from analyzers.interpreter.outcomes import Cause, Raised, Stop, Unsupported
 from analyzers.interpreter.ranks import Mismatch
 from analyzers.interpreter.state import Trace
@@ -23,6 +24,7 @@ from analyzers.ranks.bench import Bench, Play, is_same
 from analyzers.ranks.callers import Testimony, testimonies
 from analyzers.ranks.conventions import Convention, Result, Search, Shown, examine
 from analyzers.ranks.probing import extras
+from analyzers.ranks.roles import is_supplied
 from analyzers.ranks.scenes import BATCHES, Scene, shown
 from analyzers.ranks.starting import Start, evidence_on, may_be_distributed, replicated
 from analyzers.ranks.training import averaging_site
@@ -118,6 +120,9 @@ class OnRanks:
             # What agreed was only the shortcut for a single process.
             stops = (one.stop for one in attempts if one.result.is_distributed and one.stop)
             result.gap = result.gap or next((self.why(stop, "forward") for stop in stops), None)
+        for slot in self.main.scene.floats if self.main else ():
+            if slot.label not in self.differentiated:
+                result.assume(f"`{slot.label}` needs no gradient", Premise.NO_GRADIENT)
         for label in sorted(self.differentiated - self.at_stake):
             result.gap = f"the true gradient for `{label}` is zero on every probe, so nothing was at stake"
         if result.is_compared and not self.differentiated:
@@ -127,6 +132,8 @@ class OnRanks:
     def variants(self, base: Case) -> Iterator[tuple[str, bool, Attempt[Play]]]:
         """Each with its condition, and whether the operator's own code names that value."""
         for name, choice in islice(self.start.variants(base), MOST_VARIANTS):
+            if is_supplied(choice.input, "rank"):
+                continue  # The search has crossed the ranks, since this one did not run.
             case = base.changed({name: choice.input})
             axes = [case.inputs[one] for one in self.evidence.axes]
             places = {one.value % len(case.main) for one in axes if is_axis(one) and case.main}  # type: ignore[union-attr]
@@ -174,10 +181,11 @@ class OnRanks:
         elif condition and not is_stated and not left and miss.result is Result.FAILS:
             result.assume(f"its rule is not used when {condition}, where it fails")
         else:
-            is_whole = not left and miss.result is Result.DIFFERS and search.find(loose=True)
-            self.report(
-                miss, condition, bool(left), "it is right if every tensor is replicated" * bool(is_whole)
-            )
+            usual = [one for _, one in search.misses if self.main and one.convention == self.main.convention]
+            miss = left or next(iter(usual), miss)
+            loose = search.find(loose=True) if not left and miss.result is Result.DIFFERS else None
+            is_whole = loose is not None and doubts.suits_replicas(loose[0])
+            self.report(miss, condition, bool(left), "every tensor is replicated" * is_whole)
 
     def with_first_output(self, search: Search) -> list[Shown] | None:
         """A rule may ignore outputs that no loss is meant to use, such as statistics."""
@@ -209,9 +217,6 @@ class OnRanks:
             result.assume(f"`{name}` is {axis}", Premise.DOMAIN)
         for one in met:
             self.note(one)
-        for slot in first.scene.floats if not condition else ():
-            if slot.label not in first.labels:
-                result.assume(f"`{slot.label}` needs no gradient", Premise.NO_GRADIENT)
         assert first.backward is not None
         self.check_waits(first, first.backward, condition)
         if is_new and convention.typing.outputs and not condition:
@@ -236,7 +241,7 @@ class OnRanks:
         self.result.conventions[agreed.scene.key(self.operator)] = agreed.convention
         self.result.agreeing.absorb(agreed.backward.trace)
         self.differentiated |= set(agreed.labels)
-        self.has_met |= bool(agreed.backward.met)
+        self.has_met |= bool(agreed.backward.met) or agreed.backward.has_messages
         self.at_stake |= {label for label in agreed.labels if agreed.pooled(label)[1].any()}
 
     def check_waits(self, met: Shown, play: Play, condition: str) -> None:
@@ -262,8 +267,7 @@ class OnRanks:
                 self.result.add(fault)
                 return
         forward = met.forward
-        gathers = sum(one.size for one in forward.outputs[0]) > sum(one.size for one in forward.values[0])
-        if not gathers or forward.mesh.groups.keys or convention.power or convention.typing.inputs:
+        if not forward.gathers or forward.mesh.groups.keys or convention.power or convention.typing.inputs:
             return
         # It can only use the default group, which is the one that data-parallel training averages over.
         is_made_up_for = any(one.met and (one.met.is_exact or one.met.power > 0) for one in self.testimonies)
@@ -277,9 +281,9 @@ class OnRanks:
     def check_empty(self, met: Shown) -> None:
         """A count that the code tests for zero on its own rank may be zero on all of them."""
         bench, typing, size = self.bench, met.convention.typing, met.forward.mesh.size
+        usage = Reader(self.operator).usage
         for slot in met.scene.case.slots:
-            is_tested = Choice(Fixed(0), Support.STATED) in self.evidence.choices[slot.parameter]
-            if slot.label in met.labels or not is_tested:
+            if slot.label in met.labels or 0 not in usage[slot.parameter].literals:
                 continue
             one, every = (replace(met.scene, zeros=(slot.label, count)) for count in (1, size))
             if (
@@ -333,9 +337,7 @@ class OnRanks:
             if fault.doubt and not was_right and condition and not miss.scene.condition:
                 result.assume(f"it is not meant to be the derivative when {condition}: {fault.doubt}")
                 return
-            fault.rescue = (
-                rescue.removeprefix("it is right if ") or doubts.rescue(bench, self.evidence, miss) or ""
-            )
+            fault.rescue = rescue or doubts.rescue(bench, self.evidence, miss) or ""
         elif isinstance(stop, Mismatch) and not stop.is_collective:
             invented.append("which code runs on the other ranks")
         is_guessed = bool((miss.backward or miss.forward).trace.guessed)

@@ -81,6 +81,7 @@ WRONG = {
     "sign": ("summed(x)", "-summed(g)", "x", "has the wrong sign on 2 ranks"),
     "right on two ranks only": ("gathered(x)", "own(g) * 2", "x", "on 3 ranks"),
     "the first rank's slice": ("gathered(x)", f"summed(g).chunk({W})[0]", "x", "is wrong on 2 ranks"),
+    "sliced before the sum": ("gathered(x)", "summed(own(g))", "x", "is wrong on 2 ranks"),
     "global rank in a group": (
         "gathered(x, group)",
         "summed(g, ctx.group).chunk(dist.get_world_size(ctx.group))[dist.get_rank()]",

@@ -204,6 +204,8 @@ def test_data_parallel_training_settles_the_convention_of_the_default_group():
     assert findings(source("gathered(x)", f"own(g) * {W}")) == []
     assert findings(source("gathered(x)", "own(summed(g))")) == []
     assert findings(source("gathered(x, group)", "own(g, ctx.group)", "x, group")) == []
+    apart = TRAINING.replace("2))", "2), process_group=replicas)")
+    assert judged({"ops.py": source("gathered(x)", "own(g)"), "train.py": apart})[1] == []
 
 
 def test_a_caller_may_make_up_for_the_mean():
@@ -249,3 +251,94 @@ def test_it_can_be_explained(sign, verdict):
     snapshot = snapshot_of(source("summed(x)", f"{sign}summed(g)"))
     explanation = api.explain(snapshot, "ops.py", "Op", Options(), curves=True, train=True, runner=run_here)
     assert [one.verdict for one in explanation.report.operators] == [verdict]
+
+
+def test_a_broadcast_may_only_keep_replicas_in_step():
+    forward = "x = x.clone()\ndist.broadcast(x, 0)\nreturn x"
+    operator, (finding,) = judged(source(forward, "g"))
+    assert (operator.verdict, finding.rule) == ("unchecked", "unconfirmed-gradient")
+    assert "every tensor is replicated" in finding.message
+
+
+@pytest.mark.parametrize(("sign", "verdict"), [("", "verified"), ("-", "wrong")])
+def test_a_backend_that_start_up_would_set_is_pytorchs(sign, verdict):
+    layer = "import enum\nclass Kind(enum.Enum):\n    SUM = 0\n"
+    layer += "BACKEND = None\ndef total(x):\n    x = x.contiguous().clone()\n"
+    layer += "    if dist.get_world_size() > 1:\n        BACKEND.all_reduce(x, Kind.SUM)\n    return x\n"
+    assert judged(source("total(x)", f"{sign}total(g)") + layer)[0].verdict == verdict
+
+
+SWAP = """
+def swap(x, scatter, gather):
+    parts = [one.contiguous() for one in x.split(x.shape[scatter] // dist.get_world_size(), scatter)]
+    found = [torch.empty_like(one) for one in parts]
+    dist.all_to_all(found, parts)
+    return torch.cat(found[::-1] if gather == {} else found, gather)
+"""
+
+
+@pytest.mark.parametrize(("faulty", "verdict"), [(2, "wrong"), (1, "verified")])
+def test_a_pair_of_axes_comes_from_a_callers_defaults(faulty, verdict):
+    text = source(
+        "swap(x, scatter_dim, gather_dim)",
+        "swap(g, ctx.gather_dim, ctx.scatter_dim)",
+        "x, scatter_dim, gather_dim",
+    )
+    caller = "def heads(x, scatter_dim=2, gather_dim=0):\n    return Op.apply(x, scatter_dim, gather_dim)\n"
+    assert judged(text + SWAP.format(faulty) + caller)[0].verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("kept", "verdict"), [("(ctx.target != ctx.ignore_index)", "verified"), ("1", "wrong")]
+)
+def test_a_label_to_ignore_is_among_the_targets(kept, verdict):
+    forward = "summed(x.sum(-1)) * (target != ignore_index)"
+    backward = f"(g * {kept})[..., None].expand(ctx.shape)"
+    text = source(f"ctx.shape = x.shape\nreturn {forward}", backward, "x, target, ignore_index")
+    assert judged(text)[0].verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("head", "group"),
+    [
+        ("from elsewhere import state", "state.get_model_group()"),
+        ("from elsewhere.state import get_model_group", "get_model_group()"),
+        ("MANAGER = None", "MANAGER.tp_group"),
+    ],
+)
+@pytest.mark.parametrize("sign", ["", "-"])
+def test_an_accessor_with_no_source_is_answered(head, group, sign):
+    text = f"{head}\n" + source(f"summed(x, {group})", f"{sign}summed(g, {group})")
+    assert judged(text)[0].verdict == ("wrong" if sign else "verified")
+
+
+PASS_ON = """
+def pass_on(x, source, target):
+    found = torch.empty_like(x.contiguous())
+    for work in [dist.isend(x.contiguous(), target), dist.irecv(found, source)]:
+        work.wait()
+    return found
+"""
+
+
+def test_a_ring_must_turn_the_other_way():
+    def findings(backward):
+        return judged(source("pass_on(x, from_rank, to_rank)", backward, "x, from_rank, to_rank") + PASS_ON)[
+            1
+        ]
+
+    assert findings("pass_on(g, ctx.to_rank, ctx.from_rank)") == []
+    (finding,) = findings("pass_on(g, ctx.from_rank, ctx.to_rank)")
+    assert (finding.severity, "on 3 ranks" in finding.message) == ("error", True)
+
+
+def test_groups_that_only_the_rule_asks_for_widen_the_grid():
+    backward = "summed(summed(g, state.get_row_group()), state.get_col_group())"
+    operator, _ = judged("from elsewhere import state\n" + source("x.clone()", backward))
+    assert (operator.verdict, operator.assumes[0]) == ("verified", operators.REPLICATED)
+
+
+def test_a_function_that_only_logs_is_no_accessor():
+    logs = "".join(f"log_on_rank('step {step}')\n" for step in range(5))
+    text = source(logs + "return summed(x)", "summed(g)") + "def log_on_rank(text):\n    print(text)\n"
+    assert judged(text)[0].assumes == [EXACT]
