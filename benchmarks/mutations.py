@@ -1,10 +1,14 @@
 """Plants single edits in the backwards of the census's verified operators, and lets real PyTorch judge.
 
     python -m benchmarks.mutations --clones FOLDER [--each N] [--seed N] [--only TEXT] [--verbose]
+                                   [--long {tuning,held-out}]
 
 An edit changes the gradient if PyTorch gives another one than for the original, or raises. PyTorch is given
 fresh values for every kind of input on which gradvet verified the original, and gradvet's counterexample.
 gradvet has the original as its base, but is not told which line changed.
+
+With `--long` it takes operators of 20 lines or more instead, and also edits what their forwards work out for the
+backward.
 
 Unlike gradvet, this runs code from the clones.
 """
@@ -42,6 +46,8 @@ from benchmarks.mutants import mutants
 from bot.findings import fix_of
 
 MOST_CASES = 30
+#: An edit that changes the forward's outputs is no fault in a gradient, so another is drawn.
+MOST_DRAWS = 12
 
 
 def verification_of(snapshot, row, base=None):
@@ -126,13 +132,14 @@ class Benchmark:
         settings = {**os.environ, "PYTORCH_JIT": "0"}
         self.oracle = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True, env=settings)
 
-    def ask(self, operator, inputs, variants, gradcheck=False):
+    def ask(self, operator, inputs, variants, gradcheck=False, test=None):
         request = {
             "module": operator.project.module(operator.span.path).name,
             "name": operator.name,
             "inputs": inputs[:1] + [one for one in inputs[1:] if one],
             "variants": [modules_of(operator, texts) for texts in [{}, *variants]],
             "gradcheck": gradcheck,
+            "test": test,
         }
         print(json.dumps(request), file=self.oracle.stdin, flush=True)
         return json.loads(self.oracle.stdout.readline())
@@ -153,6 +160,7 @@ class Benchmark:
         watch = Watch(next(one for one in original.outcomes if one.status is Status.AGREES))
         forwards = {one.node for one in operator.forwards}
         functions = [one.span for one in {*map(watch.outermost, watch.rule)} - forwards]
+        functions += [one.span for one in forwards if self.arguments.long]
         ends = {one.end_line for one in [span, *functions] if one.path == span.path}
         by_kind = defaultdict(list)
         for mutant in mutants(operator.project.text(span.path), ends):
@@ -160,8 +168,11 @@ class Benchmark:
         # Kinds are drawn evenly, or changed variables would be most of the sample.
         chance = random.Random(f"{self.arguments.seed} {row['path']} {row['op']}")
         for kind in chance.sample(sorted(by_kind), min(self.arguments.each, len(by_kind))):
-            mutant = chance.choice(by_kind[kind])
-            self.mutant(row, original, inputs, mutant, {span.path: mutant.text})
+            for mutant in (chance.choice(by_kind[kind]) for _ in range(MOST_DRAWS)):
+                texts = {span.path: mutant.text}
+                if not self.arguments.long or self.ask(operator, inputs, [texts])[1]["same outputs"]:
+                    self.mutant(row, original, inputs, mutant, texts)
+                    break
 
     def mutant(self, row, base, inputs, mutant, texts):
         operator = base.operator
@@ -185,7 +196,11 @@ class Benchmark:
             self.times["with a fix" if fixes else "without one"].append(spent)
         if fixes and not judged["same"]:
             variants = [fixed_texts(verification, finding, texts) for finding in fixes]
-            facts["accepted"] = all(reply["same"] for reply in self.ask(operator, inputs, variants))
+            replies = self.ask(operator, inputs, variants)
+            facts["accepted"] = all(reply["same"] and reply["same outputs"] for reply in replies)
+        if facts.get("caught") and (test := findings[0].evidence.get("test")):
+            right, wrong = (one["test"] for one in self.ask(operator, inputs[:1], [texts], test=test))
+            facts |= {"tested": True, "test passes": right, "test tells": right and not wrong}
         for counts in (self.counts, self.by_kind[mutant.kind]):
             counts.update(name for name, holds in facts.items() if holds)
         self.describe(row, mutant, facts, verification, findings)
@@ -196,13 +211,17 @@ class Benchmark:
             "false alarm": facts.get("reported"),
             "bad fix": facts.get("accepted") is False,
             "no fix": self.arguments.verbose and facts.get("fixed") is False,
+            "test fails": facts.get("test passes") is False,
+            "other line": self.arguments.verbose and facts.get("on its line") is False,
             "fine": self.arguments.verbose,
         }
         if label := next((name for name, holds in troubles.items() if holds), None):
             edit = f"`{mutant.old[:70]}` -> `{mutant.new[:70]}`"
             print(f"{label}: {row['path']}:{mutant.line} {row['op']}: {edit}")
             details = [
-                line for one in findings for line in (one.message, *(edit.text for edit in fix_of(one)))
+                line
+                for one in findings
+                for line in (f"{one.line}: {one.message}", *(edit.text for edit in fix_of(one)))
             ]
             said = f"{verification.verdict}: {verification.reason or '; '.join(verification.assumes)}"
             for line in details or [said]:
@@ -222,6 +241,9 @@ class Benchmark:
             ("findings on the edited line", "on its line", "caught"),
             ("edits that get a fix", "fixed", "changes"),
             ("fixes that PyTorch accepts", "accepted", "fixed"),
+            ("findings with a fix that PyTorch accepts", "accepted", "caught"),
+            ("tests to paste that pass on the original", "test passes", "tested"),
+            ("those that also fail on the edit", "test tells", "tested"),
         ]:
             print(f"{text}: {share(counts[part], counts[whole])}")
         for name, times in sorted(self.times.items()):
@@ -236,12 +258,15 @@ def main():
     parser.add_argument("--each", type=int, default=5, help="mutants of each operator")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", default="", help="a regular expression that rows must match")
+    parser.add_argument("--long", choices=["tuning", "held-out"], help="that part of the long operators")
     parser.add_argument("--verbose", action="store_true")
     arguments = parser.parse_args()
     benchmark = Benchmark(arguments)
     with benchmark.oracle:
-        for row in table("census"):
-            if row["category"] == "plain" and re.search(arguments.only, "\t".join(row.values())):
+        for row in table("long_operators" if arguments.long else "census"):
+            if row["category"] == (arguments.long or "plain") and re.search(
+                arguments.only, "\t".join(row.values())
+            ):
                 try:
                     benchmark.operator(row)
                 except Stop as stop:

@@ -8,6 +8,7 @@ import contextlib
 import importlib
 import importlib.util
 import json
+import re
 import sys
 import warnings
 
@@ -96,11 +97,34 @@ def gradients(function, encoded):
     ] + upstream
 
 
+def outputs(function, encoded):
+    try:
+        return [one.detach() for one in call(function, decode(encoded, []))]
+    except Exception:
+        return None
+
+
 def same(found, expected):
-    return found is not None and all(
-        torch.allclose(a, b, rtol=2e-3, atol=1e-4 * b.abs().max().item() + 1e-6)
+    if found is None or [one.shape for one in found] != [one.shape for one in expected]:
+        return False
+    return all(
+        torch.allclose(a, b.to(a.dtype), rtol=2e-3, atol=1e-4 * b.abs().max().item() + 1e-6)
         for a, b in zip(found, expected, strict=True)
     )
+
+
+def passes(test, function):
+    """The operator is handed to the test, since only an excerpt of its module can be imported."""
+    names = {function.__name__: function}
+    torch.set_default_dtype(torch.float32)
+    try:
+        exec(re.sub(rf"from \S+ import {function.__name__}\n", "", test), names)
+        next(value for name, value in names.items() if name.startswith("test_"))()
+    except Exception:
+        return False
+    finally:
+        torch.set_default_dtype(torch.float64)
+    return True
 
 
 def passes_gradcheck(function, encoded):
@@ -112,7 +136,7 @@ def passes_gradcheck(function, encoded):
 
 def answer(request):
     """For each variant: whether its gradients are the first one's, and whether it passes gradcheck."""
-    replies, expected = [], None
+    replies, expected, original = [], None, None
     for modules in request["variants"]:
         with loaded(modules, request["module"], request["name"]) as function:
             found = [gradients(function, one) for one in request["inputs"]]
@@ -121,8 +145,15 @@ def answer(request):
             if 0 not in usable:
                 return None
             checked = request["gradcheck"] and passes_gradcheck(function, request["inputs"][0])
+            results = [outputs(function, request["inputs"][at]) for at in usable]
+            original = original or results
             replies.append(
-                {"same": all(same(found[at], expected[at]) for at in usable), "gradcheck": checked}
+                {
+                    "same": all(same(found[at], expected[at]) for at in usable),
+                    "same outputs": all(map(same, results, original)),
+                    "gradcheck": checked,
+                    "test": request["test"] and passes(request["test"], function),
+                }
             )
     return replies
 
