@@ -16,6 +16,7 @@ from analyzers.pipeline.jobs import Job, Reply, Request
 from analyzers.pipeline.pool import run_jobs
 from analyzers.pipeline.selection import Selector, code_suffixes, is_excluded
 from analyzers.pipeline.unread import holds_declaration, misspelt_hints, unchecked, unread_file
+from analyzers.repair.grouping import assign_groups
 from analyzers.results import SEVERITIES, Directive, Explanation, Report
 from analyzers.rules.base import ReviewEvent
 from analyzers.rules.registry import listeners
@@ -198,7 +199,8 @@ def conduct(
     distinct = {repr(one) if one.verdict == "unchecked" else id(one): one for one in report.operators}
     report.operators = sorted(distinct.values(), key=lambda one: (one.path, one.line, one.name, one.dialect))
     consult("review_end", event)
-    return finish(report, options)
+    assign_groups(finish(report, options).findings, request.head)
+    return report
 
 
 def consult(hook: str, event: ReviewEvent) -> None:

@@ -73,11 +73,27 @@ class Finding:
     operator_path: str | None = None
     #: For a finding about a gradient.
     grounds: Grounds | None = None
+    #: The same for the findings of one report that have one cause, or whose fixes touch the same lines.
+    group: str | None = None
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Finding:
         suggestion = Suggestion(**data["suggestion"]) if data["suggestion"] else None
         return cls(**{**data, "suggestion": suggestion, "edits": [Edit(**edit) for edit in data["edits"]]})
+
+
+def fix_of(finding: Finding) -> list[Edit]:
+    """The finding's whole fix, whichever way it is given."""
+    edits = set(finding.edits)
+    if suggestion := finding.suggestion:
+        edits.add(Edit(finding.path, suggestion.line, suggestion.end_line, suggestion.text))
+    return sorted(edits, key=lambda edit: (edit.path, edit.line, edit.end_line))
+
+
+def is_aside(finding: Finding) -> bool:
+    """It accuses no line, so it is never shown on one: a question, or an order that nothing asks for."""
+    is_unasked = finding.rule == "wrong-higher-order" and finding.severity == "note"
+    return is_unasked or finding.rule == "unconfirmed-gradient"
 
 
 @dataclass

@@ -39,6 +39,15 @@ def review_of(clone, commit):
     return api.review(open_change(open_repository(clone), commit + "^", commit, False), Options())
 
 
+def with_edits(read, edits):
+    """The new text of each file that is edited."""
+    texts = {}
+    for edit in sorted(edits, key=lambda edit: -edit.line):
+        lines = texts.get(edit.path, read(edit.path)).split("\n")
+        texts[edit.path] = "\n".join([*lines[: edit.line - 1], edit.text, *lines[edit.end_line :]])
+    return texts
+
+
 def one_line(finding):
     message = " ".join(finding.message.split())
     return f"{finding.path}:{finding.line} {finding.severity} {finding.rule}: {message}"

@@ -7,8 +7,8 @@ An edit changes the gradient if PyTorch gives another one than for the original,
 fresh values for every kind of input on which gradvet verified the original, and gradvet's counterexample.
 gradvet has the original as its base, but is not told which line changed.
 
-With `--long` it takes operators of 20 lines or more instead, and also edits what their forwards work out for the
-backward.
+With `--long` it takes operators of 20 lines or more instead, and also edits what their forwards work out
+for the backward.
 
 Unlike gradvet, this runs code from the clones.
 """
@@ -41,7 +41,7 @@ from analyzers.source.opening import open_paths
 from analyzers.source.snapshot import Overlay
 from analyzers.verify.compare import Status
 from analyzers.verify.verifier import verify
-from benchmarks.clones import clone_of, share, table
+from benchmarks.clones import clone_of, share, table, with_edits
 from benchmarks.mutants import mutants
 from bot.findings import fix_of
 
@@ -113,14 +113,6 @@ def modules_of(operator, texts):
         module = modules.setdefault(project.module(span.path).name, module)
         module["lines"].append((span.line - drift, span.end_line + drift))
     return modules
-
-
-def fixed_texts(verification, finding, texts):
-    texts = dict(texts)
-    for edit in reversed(fix_of(finding)):
-        lines = texts.get(edit.path, verification.operator.project.text(edit.path)).split("\n")
-        texts[edit.path] = "\n".join([*lines[: edit.line - 1], edit.text, *lines[edit.end_line :]])
-    return texts
 
 
 class Benchmark:
@@ -195,7 +187,7 @@ class Benchmark:
         if findings:
             self.times["with a fix" if fixes else "without one"].append(spent)
         if fixes and not judged["same"]:
-            variants = [fixed_texts(verification, finding, texts) for finding in fixes]
+            variants = [texts | with_edits(snapshot.read, fix_of(finding)) for finding in fixes]
             replies = self.ask(operator, inputs, variants)
             facts["accepted"] = all(reply["same"] and reply["same outputs"] for reply in replies)
         if facts.get("caught") and (test := findings[0].evidence.get("test")):

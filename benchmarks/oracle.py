@@ -110,6 +110,7 @@ def same(found, expected):
     return all(
         torch.allclose(a, b.to(a.dtype), rtol=2e-3, atol=1e-4 * b.abs().max().item() + 1e-6)
         for a, b in zip(found, expected, strict=True)
+        if b.numel()
     )
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from analyzers.results import SEVERITIES, Edit, Finding, Report
+from analyzers.results import fix_of as fix_of
 
 Identity = tuple[str, str, str, str]
 
@@ -34,7 +35,6 @@ def new_findings(report: Report) -> list[Finding]:
 
 
 def is_question(finding: Finding) -> bool:
-    """It accuses no line, so it is never shown on one."""
     return finding.rule == "unconfirmed-gradient"
 
 
@@ -44,9 +44,9 @@ def reaches(report: Report, fail_on: str) -> bool:
     return any(finding.severity in failing for finding in new_findings(report))
 
 
-def fix_of(finding: Finding) -> list[Edit]:
-    """The finding's whole fix, whichever way it is given."""
-    edits = set(finding.edits)
-    if suggestion := finding.suggestion:
-        edits.add(Edit(finding.path, suggestion.line, suggestion.end_line, suggestion.text))
-    return sorted(edits, key=lambda edit: (edit.path, edit.line, edit.end_line))
+def suggestible(finding: Finding) -> Edit | None:
+    """The edit that is safe to accept by itself. A fix in several parts has none, but a group's may."""
+    edits = fix_of(finding)
+    if finding.group and finding.suggestion and finding.edits:
+        return next((edit for edit in edits if edit not in finding.edits), None)
+    return edits[0] if len(edits) == 1 else None

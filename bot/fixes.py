@@ -13,9 +13,10 @@ from analyzers.results import Edit, Finding
 from analyzers.source.decoding import decode_exactly
 from analyzers.source.on_disk import Folder
 from analyzers.source.snapshot import Snapshot
+from bot.causes import causes_of
 from bot.console import say
 from bot.files import is_read_only, replace_files
-from bot.findings import fix_of
+from bot.findings import by_fingerprint, fix_of
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -24,20 +25,21 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 def apply_fixes(findings: Sequence[Finding], reviewed: Snapshot, disk: Folder) -> list[Finding]:
     """Returns the findings whose fix was applied. A fix is applied whole or not at all.
 
-    Each fix was checked alone, so an operator gets one, and the caller reviews again for the next.
+    Each cause was checked alone, so an operator gets one fix, and the caller reviews again for the next.
     """
     chosen: dict[str, list[Edit]] = defaultdict(list)
     fixed: list[Finding] = []
-    for finding in findings:
-        edits = fix_of(finding)
-        if not edits or any(_same_operator(finding, other) for other in fixed):
+    for cause in causes_of(by_fingerprint(findings), reviewed).values():
+        finding, edits = cause.finding, fix_of(cause.finding)
+        members = [one for one in cause.members.values() if fix_of(one)]
+        if not edits or any(_same_operator(one, other) for one in members for other in fixed):
             continue
         if any(_overlap(edit, other) for edit in edits for other in chosen[edit.path]):
             continue
         if obstacle := _obstacle(edits, reviewed, disk):
             say(f"not fixed: {finding.path}:{finding.line} ({finding.rule}): {obstacle}")
             continue
-        fixed.append(finding)
+        fixed += members
         for edit in edits:
             chosen[edit.path].append(edit)
     edited = {path: _edited(os.path.join(disk.root, path), edits) for path, edits in chosen.items() if edits}

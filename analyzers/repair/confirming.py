@@ -9,6 +9,7 @@ import numpy as np
 from analyzers.dialects.discovery import operators_in
 from analyzers.dialects.operator import Operator
 from analyzers.events import VerdictEvent
+from analyzers.inputs.cases import MEMORY_FEATURES
 from analyzers.inputs.sampling import Data
 from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.project import Project
@@ -135,6 +136,17 @@ def strays_from_domain(after: Verification, base: Verification | None) -> bool:
     return now.shape == was.shape and not matches(now, was)
 
 
+def has_only_old_failures(before: Verification, after: Verification) -> bool:
+    """Probing ends early for a wrong rule, so an excuse may only seem to be new. No edit causes these."""
+    failing = (Status.RULE_FAILS, Status.WRONG)
+    failed = [one for one in after.outcomes if one.status in failing and one.problem.order == 1]
+    return bool(failed) and all(
+        one.problem.probe.feature in MEMORY_FEATURES
+        or one.status is Status.RULE_FAILS is examine_like(before, one, one.problem.probe).status
+        for one in failed
+    )
+
+
 def mends(before: Verification, after: Verification, fault: Fault) -> bool:
     """A fix must not pass by hiding the rule, or by being excused from some inputs."""
     old = {(one.rule, one.key) for one in before.disagreements if one is not fault}
@@ -151,7 +163,8 @@ def mends(before: Verification, after: Verification, fault: Fault) -> bool:
         is_miscalculation(one) and place_of(after, one) == place_of(after, fault) for one in left
     ):
         return False
-    excused = {*after.assumed(Premise.EXCUSE), *after.assumed(Premise.CALLERS)} - before.assumptions.keys()
+    excuses = [] if has_only_old_failures(before, after) else after.assumed(Premise.EXCUSE)
+    excused = {*excuses, *after.assumed(Premise.CALLERS)} - before.assumptions.keys()
     if excused and (fault.condition or not fault.breach):
         return False
     # The counterexample may be one that the verifier would not come upon again.

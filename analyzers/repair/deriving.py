@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.repair.algebra import Formula, Printed, Printer, applied, choice, within
 from analyzers.repair.blame import equals
+from analyzers.repair.masks import plain_masks
 from analyzers.repair.sites import Candidate, Site, is_number
 from analyzers.repair.source import ATOM, PRODUCT, Piece, parse
 from analyzers.syntax.python import ParseError
@@ -87,6 +89,13 @@ class Derivation:
         """The comparisons on which a gradient depends."""
         ops = self.program.ops_for([self.gradients[label]])
         return [op.outputs[0] for op in ops if SPELLINGS.get(op.type) in OPPOSITES][:MOST_MASKS]
+
+    def holds(self, condition: str, outcome: Outcome, value: float) -> bool:
+        """Where the one input has this value throughout."""
+        with np.errstate(all="ignore"):
+            point = np.full_like(outcome.problem.point[0], value)
+            (answer,) = self.program.run(point, *outcome.cotangents, fetch=[condition])
+        return bool(answer.data.all())
 
     def formula(self, variable: str, known: list[tuple[str, Any]]) -> Formula:
         """`known` holds the names that may be used, with their values. May raise `Unprintable`."""
@@ -199,12 +208,25 @@ def printers(site: Site) -> list[Printer]:
 
 def masked(site: Site, derivation: Derivation, label: str, known: list[tuple[str, Any]]) -> Iterator[str]:
     """What the author wrote, times a condition. Where a clamp was forgotten, that is all it lacks."""
+    point = site.watch.outcome.problem.point
+    own = (
+        name_of(point[0], known)
+        if len(point) == 1 and site.watch.outcome.problem.operator.elementwise
+        else None
+    )
     for name in derivation.conditions(label) if site.source.is_python else ():
+        masks = plain_masks(own, partial(derivation.holds, name, site.watch.outcome)) if own else []
         with suppress(Unprintable):
             for test, _ in derivation.formula(name, known).powers:
                 for symbol in (test.name, OPPOSITES[test.name]):
-                    condition, _ = printers(site)[0].formula(applied(symbol, *test.arguments))
-                    yield f"{site.piece.within(PRODUCT)} * ({condition})"
+                    masks.append(f"({printers(site)[0].formula(applied(symbol, *test.arguments))[0]})")
+        yield from (f"{site.piece.within(PRODUCT)} * {mask}" for mask in masks)
+
+
+def is_readable(text: str) -> bool:
+    """A choice within a choice, or within a condition, is the core's way of putting it and no author's."""
+    is_nested = text.count("where(") > 1 or re.search(r"where\(.*\).*[<>]", text) is not None
+    return len(text) <= LONGEST and "\n" not in text and not is_nested
 
 
 def derived_candidates(site: Site) -> Iterator[Candidate]:
@@ -224,7 +246,7 @@ def derived_candidates(site: Site) -> Iterator[Candidate]:
             continue
         texts.update(printer.formula(formula) for printer in printers(site))
     for text, level in texts.items():
-        if len(text) > LONGEST or "\n" in text:
+        if not is_readable(text):
             continue
         try:
             node = parse(text, site.source.is_python)

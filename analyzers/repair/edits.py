@@ -205,11 +205,23 @@ def removals(site: Site) -> Candidates:
             *node.arguments,
         ]
     for part in parts:
-        if isinstance(site.watch.values.get(part), Array) and is_written(site.source, part):
+        if is_written(site.source, part) and is_surplus_factor(site, part):
+            yield site.becomes("factor", 1.5, site.source.piece(part))
+        elif isinstance(site.watch.values.get(part), Array) and is_written(site.source, part):
             # Dropping a plain number or a call without operands loses nothing that the author computed.
             rest = [one for one in parts if one is not part and is_numeric(site.watch.values.get(one))]
             plain = all(isinstance(one, tree.Constant) for one in rest)
             yield site.becomes("removal", 3.5 if plain else 4.5, site.source.piece(part))
+
+
+def is_surplus_factor(site: Site, kept: tree.Expr) -> bool:
+    """Whether the rest is the very number by which the gradient is off. To cancel it would read badly."""
+    node = site.node
+    if not isinstance(node, tree.Binary) or node.operator not in ("*", "/", "c/") or not site.correction:
+        return False
+    other = node.right if kept is node.left else node.left
+    number = other.value if isinstance(other, tree.Constant) and is_number(other.value) else 1
+    return number != 1 and abs(number * site.correction ** (1 if node.operator == "*" else -1) - 1) < 1e-6
 
 
 def siblings(site: Site) -> Candidates:

@@ -10,6 +10,7 @@ import numpy as np
 from analyzers.inputs.cases import Feature, describe
 from analyzers.inputs.sampling import Data
 from analyzers.repair.counterexample import number_text, options_of
+from analyzers.repair.resizing import resized
 from analyzers.repair.shrinking import examine_like, upstream_of
 from analyzers.runtime.contract import WrongShape
 from analyzers.verify.compare import ABSOLUTE, RELATIVE, Outcome, Status
@@ -95,12 +96,32 @@ def pattern_of(verification: Verification, fault: Fault) -> Pattern:
         return Pattern("conjugate", "is the conjugate of the true one")
     if wanted.ndim > 1 and same(given, np.swapaxes(wanted, -1, -2)):
         return Pattern("transposed", "is transposed")
-    ratio = float((np.vdot(true, written) / np.vdot(true, true)).real) if true.any() else 0.0
-    if ratio and np.count_nonzero(true) > 1 and same(written, ratio * true):
+    if np.count_nonzero(true) > 1 and (ratio := ratio_of(written, true)):
         return Pattern("factor", f"is off by a factor of {factor_text(ratio)}", 1 / ratio)
-    if is_right_for_ones(verification, outcome):
-        return Pattern("upstream", "is only right when the upstream gradient is 1")
-    return UNKNOWN
+    if np.unique(wanted).size > 3 and same(np.sort(given, axis=None), np.sort(wanted, axis=None)):
+        return Pattern("permuted", "has the right values in the wrong places")
+    return upstream_pattern(verification, outcome) or UNKNOWN
+
+
+def ratio_of(written: Data, true: Data) -> float | None:
+    """The written gradient over the true one, if that is one number."""
+    ratio = float((np.vdot(true, written) / np.vdot(true, true)).real) if true.any() else 0.0
+    return ratio if ratio and same(written, ratio * true) else None
+
+
+def generalised(verification: Verification, fault: Fault, pattern: Pattern) -> Pattern:
+    """A factor of 1/3 may be one over the batch size, so it is named only if other sizes show it too."""
+    outcome = fault.outcome
+    if outcome is None or pattern.name != "factor" or not pattern.correction:
+        return pattern
+    for _, other in resized(verification, outcome):
+        if other.status is Status.WRONG and other.variable == outcome.variable:
+            written, true = pooled([other], outcome.variable)
+            if not same(written * pattern.correction, true):
+                factor = factor_text(1 / pattern.correction)
+                varying = f"is off by a factor that changes with the sizes or options ({factor} in one case)"
+                return replace(pattern, predicate=varying) if ratio_of(written, true) else UNKNOWN
+    return pattern
 
 
 def factor_text(ratio: float) -> str:
@@ -108,17 +129,27 @@ def factor_text(ratio: float) -> str:
     return str(fraction) if abs(fraction - ratio) < 1e-4 * abs(ratio) else number_text(ratio)
 
 
-def is_right_for_ones(verification: Verification, outcome: Outcome) -> bool:
-    probe = replace(outcome.problem.probe, upstream=[np.ones_like(one) for one in upstream_of(outcome)])
-    other = examine_like(verification, outcome, probe)
-    # The gradient of a softmax's sum is zero, however wrong its factor.
-    return other.status is Status.AGREES and np.abs(other.reference[outcome.variable]).max() > ABSOLUTE
+def upstream_pattern(verification: Verification, outcome: Outcome) -> Pattern | None:
+    """An upstream gradient of ones also hides mixed-up elements. Other constants tell which it is."""
+
+    def is_right_for(number: float) -> bool:
+        upstream = [np.full_like(one, number) for one in upstream_of(outcome)]
+        other = examine_like(verification, outcome, replace(outcome.problem.probe, upstream=upstream))
+        # The gradient of a softmax's sum is zero, however wrong its factor.
+        return other.status is Status.AGREES and np.abs(other.reference[outcome.variable]).max() > ABSOLUTE
+
+    if not is_right_for(1):
+        return None
+    others = [is_right_for(number) for number in (0.6, 1.7, -1)]
+    if all(others):
+        return Pattern("uneven", "is wrong when the upstream gradient's elements differ")
+    return None if any(others) else Pattern("upstream", "is only right when the upstream gradient is 1")
 
 
 def breach_pattern(verification: Verification, fault: Fault) -> Pattern:
     outcome = fault.outcome
-    if outcome and outcome.status is Status.WRONG and is_right_for_ones(verification, outcome):
-        return Pattern("upstream", "is only right when the upstream gradient is 1")
+    if outcome and outcome.status is Status.WRONG and (pattern := upstream_pattern(verification, outcome)):
+        return pattern
     if isinstance(fault.breach, WrongShape) and fault.breach.shapes:
         given, wanted = fault.breach.shapes
         sizes = zip(reversed(given), reversed(wanted), strict=False)

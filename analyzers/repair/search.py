@@ -12,6 +12,7 @@ from itertools import chain
 from analyzers.events import VerdictEvent
 from analyzers.interpreter.state import run
 from analyzers.repair import tables
+from analyzers.repair.additions import ADDITIONS
 from analyzers.repair.blame import Blame, IsAdded
 from analyzers.repair.confirming import confirmation
 from analyzers.repair.deriving import derived_candidates
@@ -25,10 +26,12 @@ from analyzers.repair.watching import Watch, own_nodes, swapped
 from analyzers.runtime.contract import Offence
 from analyzers.syntax import tree
 from analyzers.verify.compare import Outcome, Status
-from analyzers.verify.faults import Fault, Premise
+from analyzers.verify.faults import Fault, Premise, Verification
 
 #: The interpreter's steps that one search may take. Unlike time, they are the same on every machine.
 STEPS = 30_000
+#: A search for grounds may run for many operators that are right. A search for a fix runs only for a fault.
+EFFORT_FOR_A_FIX = 3
 #: Tries that go on after an edit that mends a part, in case one edit mends everything.
 PATIENCE = 60
 MOST_EDITS = 3
@@ -43,6 +46,8 @@ LIKELY = {
     "factor": ("factor", "constant"),
     "swapped": ("swapped",),
     "transposed": ("transpose", "swapped"),
+    "permuted": ("transpose", "axis"),
+    "uneven": ("transpose", "axis"),
     "conjugate": ("conjugate",),
     "upstream": ("upstream",),
     "broadcast": ("broadcast", "axis"),
@@ -63,6 +68,10 @@ class Step:
     old: tree.Node
     new: tree.Node
     splices: list[Splice]
+
+    @property
+    def steers(self) -> bool:
+        return any(isinstance(one, tree.Compare | tree.If) for one in (self.parent, self.old))
 
     def applied(self) -> AbstractContextManager[None]:
         return swapped(self.parent, self.old, self.new)
@@ -93,6 +102,11 @@ class Search:
         # A NaN at an odd point is seldom one slip, so most of its hope is in the derived gradient.
         is_odd = fault.outcome.status is Status.NOT_FINITE and not is_ordinary(fault.outcome)
         self.budget = STEPS if not is_odd else STEPS // 8 if fault.order == 1 else 0
+        self.effort = 1 if small or is_odd else EFFORT_FOR_A_FIX
+        self.budget *= self.effort
+        self.families = FAMILIES if small else (*FAMILIES, *ADDITIONS)
+        #: The first place where an edit made every sample right, even if it could not be offered.
+        self.suspect: tree.Span | None = None
         self.confirmations = 0
         self.samples = self.choose_samples(fault.outcome)
         failing = [one for one in peers(verification, fault.outcome) if one.status is Status.RULE_FAILS]
@@ -125,7 +139,7 @@ class Search:
         partial: tuple[Step, Outcome] | None = None
         reserve: list[tuple[int, Step]] = []
         unsafe: Step | None = None
-        patience, screen = PATIENCE, Screen(self, blame.watch)
+        patience, screen = PATIENCE * self.effort**2, Screen(self, blame.watch)
         for candidate in chain(self.candidates(blame, pattern), self.derived(blame, pattern)):
             patience -= bool(partial or reserve or unsafe)
             if candidate.kind != "derived" and (self.trier.steps > screen.budget or patience < 0):
@@ -137,6 +151,8 @@ class Search:
             left = self.still_wrong(step, before) if self.is_free(step) and screen.passes(step) else None
             if left is None:
                 continue
+            if not left and not self.applied and step.kind != "derived":
+                self.suspect = self.suspect or step.old.span
             if blame.sharing.is_shared(step.old) or not self.fits_other_sizes(step):
                 unsafe = unsafe or (step if self.small and not left else None)
             elif left:
@@ -226,7 +242,7 @@ class Search:
                 penalty = remoteness + 4 * (has_added and not self.is_added(site.node.span))
                 penalty -= 4 * (statement in watch.prepared and blame.reads_option(site.node))
                 penalty += 4 * (watch.outcome.trace.launches is not None and not is_float(site.value))
-                for candidate in (one for family in FAMILIES for one in family(site)):
+                for candidate in (one for family in self.families for one in family(site)):
                     candidate.cost += penalty - 2 * (candidate.kind in LIKELY.get(pattern.name, ()))
                     if not self.overwrites or candidate.kind == "copy":
                         found.append(candidate)
@@ -280,9 +296,9 @@ class Search:
     def confirmed(self, step: Step) -> Fix | None:
         steps = [*self.applied, step]
         splices = keeping_comments(self.operator.project, [splice for one in steps for splice in one.splices])
-        return self.checked(Fix(splices, [one.kind for one in steps]))
+        return self.checked(Fix(splices, [one.kind for one in steps]), any(one.steers for one in steps))
 
-    def checked(self, fix: Fix) -> Fix | None:
+    def checked(self, fix: Fix, steers: bool = False) -> Fix | None:
         self.confirmations += 1
         if self.confirmations > MOST_CONFIRMATIONS:
             return None
@@ -291,6 +307,9 @@ class Search:
             for step in reversed(self.applied):
                 undone.enter_context(swapped(step.parent, step.new, step.old))
             after = confirmation(self.event, self.fault, fix.splices)
+        # A condition that leads every probe around the fault only hides it.
+        if after and steers and statements_run(after) < statements_run(self.verification):
+            return None
         return None if after is None else replace(fix, assumes=after.assumed(Premise.NO_GRADIENT))
 
     @cached_property
@@ -321,6 +340,17 @@ class Screen:
         trier.steps += run.steps - start
         with step.applied():
             return self.aim not in trier.wrong_variables(sample)
+
+
+def statements_run(verification: Verification) -> int:
+    span = verification.operator.span
+    return len(
+        {
+            one.span
+            for one in verification.executed
+            if span.holds(one.span) and not isinstance(one, tree.Raise)
+        }
+    )
 
 
 def is_ordinary(outcome: Outcome) -> bool:

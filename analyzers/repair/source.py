@@ -11,6 +11,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from analyzers.interpreter.project import Project
+from analyzers.repair.merging import NEARBY
 from analyzers.results import Edit
 from analyzers.syntax import tree
 from analyzers.syntax.outline import STRING_OR_COMMENT
@@ -23,8 +24,6 @@ SUM, PRODUCT, SIGN, POWER, ATOM = 4, 6, 7, 8, 9
 LEVELS = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "c/": PRODUCT, "**": POWER}
 #: These bind as a product does, but cannot be regrouped with one.
 LEVELS |= dict.fromkeys(("@", "%", "c%", "//"), PRODUCT - 1)
-#: Edits with at most this many lines between them become one range.
-NEARBY = 8
 
 
 class Piece(NamedTuple):
@@ -179,7 +178,8 @@ def keeping_comments(project: Project, splices: list[Splice]) -> list[Splice]:
     for splice in splices:
         text = project.text(splice.path)
         start = text.rfind("\n", 0, splice.start) + 1
-        indent = text[start : splice.start].removesuffix(text[start : splice.start].lstrip())
+        line = text[start : splice.end]
+        indent = line.removesuffix(line.lstrip())
         lost = ""
         for comment in comments_in(splice.path, text[splice.start : splice.end]):
             kept[comment] -= 1

@@ -73,6 +73,18 @@ NOTATIONS: dict[str, dict[str, list[str]]] = {
 TRANSPOSES = {True: ["A.t()", "A.T", "A.transpose(-1, -2)", "A.swapaxes(-1, -2)"], False: ["A.mT()"]}
 SUMS = ["A.sum(0)", "A.sum()", "A.sum(-1)", "A.sum(1)"]
 NEW_AXES = ["A.unsqueeze(-1)", "A[..., None]"]
+TERMS = ["A - B", "A + B", "B - A"]
+CONSTANT_TERMS = ["A - 1", "1 + A", "1 - A", "1 / A", "A ** 2"]
+WITH_TRANSPOSE = ["A + A.mT", "A - A.mT"]
+LOST_CALLS = ["abs(A)", "A ** 0.5"]
+#: In PyTorch's spelling, and in NumPy's.
+LOST_AXES = {
+    is_torch: [f"A.sum({axis}, {word}=True)" for axis in (-1, 1, 0)] + new
+    for is_torch, word, new in (
+        (True, "keepdim", ["A.unsqueeze(1)", "A.unsqueeze(-2)", "A.transpose(0, 1)"]),
+        (False, "keepdims", ["A[:, None]", "A[..., None, :]", "A.swapaxes(0, 1)"]),
+    )
+}
 CONJUGATES = ["A.conj()", "conj(A)"]
 COPIES = ["A.clone()", "A.copy()"]
 KEEP_AXES = ("keepdim", "keepdims")

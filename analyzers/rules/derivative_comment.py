@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 HAS_CLAIM = re.compile(r"(?:\w['\u2032\u2033]+(?:\(\w\))? *|\bd\S* ?/ ?d[a-z]\b.*|/ ?d[a-z]\^?[23] *)=")
 NOT_THE_DERIVATIVE = re.compile(r"surrogate|straight.?through|\bSTE\b|pseudo|revers(?:al|e)", re.IGNORECASE)
+FORMULA_ENDS = r'(?=[ `]*(?:$|[=;,"]|\.(?!\d)|\*/))'
 LABEL = re.compile(r"\bd[Ll](?:oss)? ?/ ?d_?(\w+)")
 #: The incoming gradient of a rule in MXNet, with nothing but names between it and its label.
 INCOMING = re.compile(r"ograds\[0\] *[:=][\w ]*\(? *" + LABEL.pattern + r"\)? *$")
@@ -40,7 +41,8 @@ class DerivativeComment(Rule):
 
     A formula such as `f''(x) = -sin(x)`, `dy/dx = 1 - y^2` or `d/dx tanh(x) = sech^2(x)` is compared
     with the true derivative of the `f(x) = ...` or `y = ...` above it. Where the comments define neither,
-    the function is the operator's forward, if that takes one array and works element by element.
+    the function is the operator's forward, if that takes one array and works element by element. Where a
+    small change makes the formula right, that is the fix.
 
     A label is checked where the code fixes its meaning: `dL/dw` on an assignment to `grad_x`, `dL/dx` on
     the upstream gradient, and `dL/dy_grad` on what a second-order rule receives, which is `dL/dx_grad`.
@@ -77,7 +79,7 @@ class DerivativeComment(Rule):
             if any(HAS_CLAIM.search(one.text) for one in new) and not NOT_THE_DERIVATIVE.search(unit.text):
                 from analyzers.rules.reading.claims import refutations
 
-                yield from (self.refuted(event.path, one) for one in refutations(comments, lines))
+                yield from (self.refuted(event, event.path, one) for one in refutations(comments, lines))
             if event.change:
                 yield from self.incoming_labels(event, unit, comments, new)
 
@@ -101,11 +103,11 @@ class DerivativeComment(Rule):
 
                 if forward := curve_of(event.verification):
                     wrong = [one for one in refutations(comments, lines, forward) if not one.function]
-                    yield from (self.refuted(path, one, operator.name) for one in wrong)
+                    yield from (self.refuted(event, path, one, operator.name) for one in wrong)
             if lines and path.endswith(".py"):
                 yield from self.variable_labels(event, path, [one for one in comments if one.line in lines])
 
-    def refuted(self, path: str, wrong: Refutation, operator: str | None = None) -> Finding:
+    def refuted(self, event: FileEvent, path: str, wrong: Refutation, operator: str | None = None) -> Finding:
         from analyzers.rules.reading.curves import ORDINALS
 
         claim, found = wrong.claim, wrong.mismatch
@@ -115,7 +117,12 @@ class DerivativeComment(Rule):
             f"but the {ORDINALS[claim.order]} of `{wrong.function or operator}` is {found.true:.5g}."
         )
         line, key = claim.comment.line, f"{wrong.function}:{claim.head}"
-        return self.finding(path, line, line, message, operator, key=key, evidence=found.table("comment"))
+        evidence = found.table("comment") | {"order": claim.order}
+        text = corrected(event.project.text(path).split("\n")[line - 1], wrong.corrections)
+        suggestion = Suggestion(line, line, text) if text else None
+        return self.finding(
+            path, line, line, message, operator, key=key, evidence=evidence, suggestion=suggestion
+        )
 
     def incoming_labels(
         self, event: FileEvent, unit: Unit, comments: list[Comment], new: list[Comment]
@@ -184,17 +191,27 @@ class DerivativeComment(Rule):
     ) -> Finding:
         written = LABEL.search(label[0])
         assert written is not None
-        corrected = written[0].removesuffix(written[1]) + right
+        better = written[0].removesuffix(written[1]) + right
         line = comment.line
         source = event.project.text(path).split("\n")[line - 1]
         return self.finding(
             path,
             line,
             line,
-            f"`{written[0]}` in this comment should be `{corrected}`\n{why}",
+            f"`{written[0]}` in this comment should be `{better}`\n{why}",
             key=f"{owner}:{written[0]}",
-            suggestion=Suggestion(line, line, source.replace(written[0], corrected, 1)),
+            suggestion=Suggestion(line, line, source.replace(written[0], better, 1)),
         )
+
+
+def corrected(line: str, corrections: list[tuple[str, str]]) -> str | None:
+    """None unless each formula stands once in the line, just as it was read."""
+    for old, new in corrections:
+        places = list(re.finditer(rf"(?<==)([ `]*){re.escape(old)}{FORMULA_ENDS}", line))
+        if len(places) != 1:
+            return None
+        line = line[: places[0].end(1)] + new + line[places[0].end() :]
+    return line if corrections else None
 
 
 def comments_by_unit(event: FileEvent) -> Iterator[tuple[Unit, list[Comment]]]:

@@ -4,7 +4,13 @@ from collections.abc import Iterator
 
 from analyzers.results import Finding
 from analyzers.rules.base import Example, VerdictEvent
-from analyzers.rules.missing_tests import CUBE, MissingTestRule, cube_tested_by, is_new, look_for_tests
+from analyzers.rules.missing_tests import (
+    CUBE,
+    MissingTestRule,
+    cube_tested_by,
+    lacks_any_test,
+    why_second_order,
+)
 
 
 class MissingGradientTest(MissingTestRule):
@@ -17,7 +23,9 @@ class MissingGradientTest(MissingTestRule):
     and docs need no test.
 
     The finding carries a pytest test that is ready to paste: seeded, in float64, on the inputs that gradvet
-    found. For a surrogate, that test states the gradient's present values.
+    found, and to second order where `missing-higher-order-test` would ask for that. For a surrogate a
+    test can only state the gradient's present values, so it is asked for only where the operators beside it
+    have tests.
     """
 
     name = "missing-gradient-test"
@@ -30,11 +38,12 @@ class MissingGradientTest(MissingTestRule):
         Example(cube_tested_by("torch.autograd.gradcheck(Cube.apply, (x,))")),
         Example(CUBE.replace("x**3", "x * x * x"), CUBE),
         Example({"examples/ops.py": CUBE}),
+        Example(CUBE.replace("x**3", "x.round()").replace("grad * 3 * x**2", "grad")),
         Example(CUBE.replace("(x,) = ctx.saved_tensors", "raise NotImplementedError")),
     )
 
     def verdict(self, event: VerdictEvent) -> Iterator[Finding]:
-        if look_for_tests(event) != 0 or not (is_new(event) or event.result.mended):
+        if not lacks_any_test(event):
             return
         operator, span = event.operator, event.operator.span
         why = "This change mends its gradient, and nothing would show if the fault came back."
@@ -42,4 +51,5 @@ class MissingGradientTest(MissingTestRule):
             why = "A wrong gradient raises no error, so only a test of the gradient itself would show one."
         # An operator that a helper mends has no added line.
         line = min((one for one in event.added() if span.line <= one <= span.end_line), default=span.line)
-        yield self.missing(event, f"No test differentiates `{operator.name}`\n{why}", 1, line, span.path)
+        order = 2 if why_second_order(event) else 1
+        yield self.missing(event, f"No test differentiates `{operator.name}`\n{why}", order, line, span.path)

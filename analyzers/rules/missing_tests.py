@@ -2,9 +2,18 @@
 
 from __future__ import annotations
 
+import re
+
 from analyzers.results import Finding
 from analyzers.rules.base import Rule, VerdictEvent
 from analyzers.source.kinds import is_product
+
+_TWICE = r"double[- ]?(?:backward|backprop)|(?:second|higher)[- ](?:order )?(?:grad|deriv)"
+PROMISE = re.compile(
+    rf"(?is)twice[- ]differentiable|differentia\w+ twice"
+    rf"|(?=.*\b(?:support|allow|enabl|work))(?=.*(?:{_TWICE}))"
+)
+DENIAL = re.compile(r"(?i)\b(?:no|not|never|cannot|without|only|todo|unsupported)\b|n't")
 
 CUBE = """
 import torch
@@ -58,6 +67,44 @@ def only_refuses(event: VerdictEvent) -> bool:
 
 def is_new(event: VerdictEvent) -> bool:
     return event.before is None and event.operator.span.line in event.added()
+
+
+def lacks_any_test(event: VerdictEvent) -> bool:
+    """A test of a surrogate can only pin its values, so it is asked for only where that is the habit."""
+    if look_for_tests(event) != 0 or not (is_new(event) or event.result.mended):
+        return False
+    from analyzers.rules.reading.siblings import is_usual
+
+    return not may_be_surrogate(event) or is_usual(event, 1)
+
+
+def may_be_surrogate(event: VerdictEvent) -> bool:
+    verification = event.verification
+    return verification.verdict == "surrogate" or any(one.doubt for one in verification.disagreements)
+
+
+def writes_second_order(event: VerdictEvent) -> bool:
+    before = event.before
+    is_fresh = before.operator.higher_order != "written" if before else is_new(event)
+    return is_fresh and event.operator.higher_order == "written"
+
+
+def why_second_order(event: VerdictEvent) -> str | None:
+    """Why this change should test the second derivative, if anything says that it matters."""
+    if event.operator.higher_order == "none" or may_be_surrogate(event):
+        return None
+    if writes_second_order(event):
+        return "This change writes a rule for its second derivative, and no test reaches that rule."
+    if not is_new(event):
+        return None
+    sentences = re.split(r"(?<=[.;!?])\s|\n\s*\n", event.operator.prose)
+    if any(PROMISE.search(one) and not DENIAL.search(one) for one in sentences):
+        return "Its documentation says that it can be."
+    if any(one.order > 1 for one in event.verification.runs):
+        return "Code that calls it does."
+    from analyzers.rules.reading.siblings import is_usual
+
+    return "Tests do that for the operators beside it." if is_usual(event, 2) else None
 
 
 class MissingTestRule(Rule):

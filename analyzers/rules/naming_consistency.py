@@ -147,6 +147,11 @@ class NamingConsistency(Rule):
             function.line,
         )
         finding = self.finding(event.path, line, line, message, key=f"{function.identity}:{old}")
+        finding.evidence["renames"] = [
+            {"old": was, "new": now, "line": one.line, "end_line": one.line + one.text.count("\n")}
+            for one, some, _ in plans
+            for was, now in some.items()
+        ]
         lines = {path: replaced(event.project.text(path), some) for path, some in changes.items()}
         own = lines[event.path]
         if len(lines) == 1 and function.unit.line <= min(own) and max(own) <= function.unit.end_line:

@@ -35,8 +35,8 @@ class WrongHigherOrder(GradientRule):
     results are checked, the one for the input and the one for the incoming gradient.
 
     A PyTorch backward that reads a saved intermediate or detaches an input is right once, and silently
-    wrong when it is differentiated again. If nothing does that, it gets one note. Decorating it with
-    `once_differentiable` turns the wrong number into an error, and ends the note.
+    wrong when it is differentiated again. If nothing does that, it gets one note, which is never an inline
+    comment. Decorating it with `once_differentiable` turns the wrong number into an error, and ends the note.
     """
 
     name = "wrong-higher-order"

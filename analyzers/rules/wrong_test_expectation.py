@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from analyzers.results import Finding
+from analyzers.results import Finding, Suggestion
 from analyzers.rules.base import Example, FileEvent, Rule
 
 if TYPE_CHECKING:
@@ -34,7 +34,8 @@ class WrongTestExpectation(Rule):
 
     Such a test either fails, or passes because the code has the same fault. gradvet interprets the
     test with its helpers and fixtures, and finds each place where it compares a gradient with a value that
-    no differentiation gave.
+    no differentiation gave. Where a small change to the formula makes every row of the test right, that is
+    the fix.
 
     The rule is silent beyond the first statement that cannot be interpreted, at zero and at thresholds, on
     surrogates, on numbers that hold for one seed only, and on differences within the test's tolerance. It
@@ -105,6 +106,12 @@ class WrongTestExpectation(Rule):
         )
         if wrong.accomplice:
             message += f" `{wrong.accomplice}` gives the same wrong value, so the test passes."
+        about = {
+            "order": wrong.order,
+            "accomplice": wrong.accomplice,
+            "test_lines": [block.line, block.end_line],
+        }
+        edits = [] if is_old else wrong.find_fix()
         return self.finding(
             event.path,
             wrong.span.line,
@@ -112,5 +119,6 @@ class WrongTestExpectation(Rule):
             message,
             status="existing" if is_old else "new",
             key=f"{block.name}:{wrong.order}",
-            evidence=found.table("this test"),
+            evidence=found.table("this test") | about,
+            suggestion=Suggestion(edits[0].line, edits[0].end_line, edits[0].text) if edits else None,
         )

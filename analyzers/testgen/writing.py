@@ -16,6 +16,7 @@ from analyzers.runtime.contract import Offence
 from analyzers.syntax import tree
 from analyzers.testgen.calls import CALLS, Argument, Inexpressible, as_tuple, literal
 from analyzers.testgen.frameworks import FRAMEWORKS
+from analyzers.testgen.smoothness import is_smooth
 from analyzers.verify.compare import Outcome, Status
 from analyzers.verify.faults import Fault, Verification
 from analyzers.verify.problems import FirstOrder, HigherOrder, Problem
@@ -295,6 +296,8 @@ class Writer:
     def check(self) -> str:
         hidden = self.is_nonfinite and self.probe.upstream != "random"
         if self.order not in self.framework.checks or self.is_surrogate or hidden:
+            raise Inexpressible
+        if self.fault and not is_smooth(self.outcome):
             raise Inexpressible
         modes, names = self.operator.modes, list(self.inputs.values())
         is_single = re.search(r"\.float\(\)|float32", self.source) or "float32" in " ".join(self.lines)

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from analyzers.results import Finding
+from analyzers.results import Finding, is_aside
 from analyzers.source.change import Change
-from bot.findings import fix_of, is_question
+from bot.findings import fix_of, suggestible
 from bot.github.client import ChangedFile
 
 _NEW_SIDE = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
@@ -40,12 +40,13 @@ class Diff:
 
     def anchor(self, finding: Finding) -> Anchor | None:
         """On the fix if that can be a suggestion, else on what the diff shows of the finding or fix."""
-        if is_question(finding):
+        if is_aside(finding):
             return None
         edits = fix_of(finding)
         ranges = [(finding.path, finding.line, max(finding.line, finding.end_line))]
         ranges += [(edit.path, edit.line, edit.end_line) for edit in edits]
-        if len(edits) == 1 and (shown := self._shown(*ranges[1], suggests=True)) and shown.suggests:
+        own = suggestible(finding)
+        if own and (shown := self._shown(own.path, own.line, own.end_line, suggests=True)) and shown.suggests:
             return shown
         return next(filter(None, (self._shown(*span) for span in ranges)), None)
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from analyzers.results import GRADIENT_RULES
+from bot.causes import Cause, causes_of
 from bot.console import say
 from bot.findings import new_findings
 from bot.github import markers
@@ -25,6 +27,7 @@ class Conversation:
         self._reviewer = reviewer
         self._client = reviewer.client
         self._number = reviewer.pull.number
+        self._causes: dict[str, Cause] = {}
 
     def comments(self, place: Place) -> list[Comment]:
         return self._client.comments(place, self._number)
@@ -64,10 +67,12 @@ class Conversation:
         standing = {
             name for name in said if name in outcome.findings and outcome.findings[name].status == "new"
         }
+        causes = self._causes = causes_of(outcome.findings, outcome.change.head, partial(_may_carry, said))
         anchors = self._anchors(outcome)
         posted = self._post({name: anchors[name] for name in anchors if name not in said}, outcome, inline)
         if summaries or outcome.dismissed or not wording.is_empty(outcome.report):
-            self._summarise(outcome, standing | posted, summaries, talk)
+            carried = {member for name in standing | posted for member in causes[name].members}
+            self._summarise(outcome, carried, summaries, talk)
         for name in standing & anchors.keys():
             self._refresh(said[name], name, anchors[name], outcome)
         for name, comment in self.own(inline, "finding"):
@@ -79,8 +84,9 @@ class Conversation:
     def _anchors(self, outcome: Outcome) -> dict[str, Anchor]:
         """For the worst findings. The cap counts those said before, or each rerun would add the next few."""
         diff = Diff(self._reviewer.files, outcome.change)
-        new = {name: finding for name, finding in outcome.findings.items() if finding.status == "new"}
-        placed = [(name, anchor) for name, finding in new.items() if (anchor := diff.anchor(finding))]
+        placed = [
+            (name, anchor) for name, one in self._causes.items() if (anchor := diff.anchor(one.finding))
+        ]
         return dict(placed[: min(self._reviewer.settings.max_comments, _MOST_INLINE_COMMENTS)])
 
     def _post(self, anchors: dict[str, Anchor], outcome: Outcome, known: list[Comment]) -> set[str]:
@@ -92,9 +98,8 @@ class Conversation:
                 {**anchor.to_json(), "body": self._inline_body(name, anchor, outcome)}
                 for name, anchor in attempt.items()
             ]
-            body = (
-                f"gradvet has {wording.counted(len(comments), 'new finding')}. Its summary has every verdict."
-            )
+            count = sum(len(self._causes[name].members) for name in attempt)
+            body = f"gradvet has {wording.counted(count, 'new finding')}. Its summary has every verdict."
             try:
                 self._client.add_review(self._reviewer.pull, body, comments, known)
                 return set(attempt)
@@ -106,7 +111,7 @@ class Conversation:
         return set()
 
     def _inline_body(self, name: str, anchor: Anchor, outcome: Outcome) -> str:
-        finding = outcome.findings[name]
+        finding, (_, *others) = self._causes[name].finding, self._causes[name].members
         here = (
             finding.path == anchor.path
             and anchor.line <= finding.end_line
@@ -116,7 +121,7 @@ class Conversation:
         blocks = markdown.finding_blocks(finding, outcome.change.head, anchor.suggests, where)
         dismiss = code(f"{self._reviewer.settings.command_prefix} dismiss {name}")
         footer = f"\n\n<sub>Intended? A maintainer can comment {dismiss}.</sub>"
-        return markers.mark(markdown.fit(blocks, LONGEST_BODY) + footer, finding=name)
+        return markers.mark(markdown.fit(blocks, LONGEST_BODY) + footer, finding=name, also=",".join(others))
 
     def _refresh(self, comment: Comment, name: str, anchor: Anchor, outcome: Outcome) -> None:
         """A comment cannot move, and a suggestion is right only on its own lines."""
@@ -172,6 +177,12 @@ class Conversation:
         add = [name for name, wants in wanted.items() if name and wants and not pull.has_label(name)]
         remove = [name for name, wants in wanted.items() if name and not wants and pull.has_label(name)]
         self._client.relabel(self._number, add, remove)
+
+
+def _may_carry(said: dict[str, Comment], lead: str, other: str) -> bool:
+    """A comment cannot move or grow past its lines, so what was said apart stays apart."""
+    carried = markers.fields_of(said[lead].body).get("also", "").split(",") if lead in said else [other]
+    return other not in said and other in carried
 
 
 def _one_line(anchor: Anchor) -> Anchor:

@@ -1,7 +1,7 @@
 """The hidden first line by which gradvet knows its own comments. They are its only memory.
 
     <!-- gradvet:v1 summary=1 -->                        the one summary
-    <!-- gradvet:v1 finding=NAME -->                     an open inline comment
+    <!-- gradvet:v1 finding=NAME also=NAME,NAME -->      an open inline comment, and what else it carries
     <!-- gradvet:v1 retired=NAME -->                     one that is over, kept for its replies
     <!-- gradvet:v1 reply=ID dismissed=NAME,NAME -->     the answer to a command
 

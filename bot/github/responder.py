@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from analyzers.errors import GradvetError
+from bot.causes import causes_of
 from bot.comment_commands import LABEL_VERBS, VERBS, Command
 from bot.github import labelling
 from bot.github.client import Comment, Role
@@ -125,7 +126,11 @@ class Responder:
             chosen = [
                 name for name, comment in threads if comment.id == self._comment.reply_to and name in new
             ]
-        elif not chosen and (words or len(new) == 1):
+        if chosen:
+            # A comment is known by the name of its first finding, and goes as a whole.
+            causes = causes_of(new, self._reviewer.outcome().change.head)
+            chosen = [one for name in chosen for one in (causes[name].members if name in causes else [name])]
+        elif not self._comment.reply_to and (words or len(new) == 1):
             # Each leading word that is a rule or an operator narrows the choice; the rest is the reason.
             known = {word for finding in new.values() for word in (finding.rule, finding.operator)}
             wanted = {*words[:1], *(word for word in words[1:2] if word in known)}

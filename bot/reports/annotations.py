@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 
-from analyzers.results import Finding, Report
+from analyzers.results import Finding, Report, is_aside
 from analyzers.source.snapshot import Snapshot
+from bot.causes import one_for_each_cause
 from bot.console import inert, printable
-from bot.findings import is_question, new_findings
 from bot.reports import wording
 
 _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
@@ -18,9 +18,9 @@ _LONGEST_MESSAGE = 4000
 def render(report: Report, source: Snapshot) -> str:
     seen: Counter[str] = Counter()
     lines = []
-    for finding in new_findings(report):
-        seen[finding.severity] += not is_question(finding)
-        if seen[finding.severity] <= _MOST_PER_SEVERITY and not is_question(finding):
+    for finding in one_for_each_cause(report.findings, source):
+        seen[finding.severity] += not is_aside(finding)
+        if seen[finding.severity] <= _MOST_PER_SEVERITY and not is_aside(finding):
             lines.append(_annotation(finding))
         else:
             where = wording.place(finding.path, finding.line)

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from analyzers.results import Explanation, Finding, Report
 from analyzers.source.snapshot import Snapshot
-from bot.findings import by_fingerprint, fix_of
+from bot.causes import causes_of
+from bot.findings import by_fingerprint, fix_of, suggestible
 from bot.reports import wording
 from bot.reports.escaping import code, fenced, prose, table
 
@@ -35,19 +36,22 @@ def fit(blocks: Iterable[str], limit: int) -> str:
 
 
 def finding_blocks(finding: Finding, source: Snapshot, suggest: bool = False, where: str = "") -> list[str]:
-    """With `suggest`, the fix is one range and the comment stands on exactly that range."""
+    """With `suggest`, the comment stands on exactly the range that can be a suggestion."""
     blocks = [f"{_title(finding)}{where}"]
     if rows := wording.table_of(finding):
         blocks.append(table([[prose(cell) for cell in row] for row in rows[: _MOST_ROWS_OF_EVIDENCE + 1]]))
     blocks += map(prose, wording.details(finding))
-    if edits := fix_of(finding):
-        diff = [
-            line
-            for edit in edits
-            for line in (f"@@ {wording.place(edit.path, edit.line)} @@", *wording.diff_lines(edit, source))
-        ]
-        fix = fenced(edits[0].text, "suggestion") if suggest else fenced("\n".join(diff), "diff")
-        blocks.append(fix if len(fix) < _LONGEST_BLOCK else "`gradvet review --fix` applies a fix.")
+    own = suggestible(finding) if suggest else None
+    diff = [
+        line
+        for edit in fix_of(finding)
+        if edit != own
+        for line in (f"@@ {wording.place(edit.path, edit.line)} @@", *wording.diff_lines(edit, source))
+    ]
+    fix = [fenced(own.text, "suggestion")] if own else []
+    fix += ["With it go these edits. `gradvet review --fix` applies them all."] * bool(own and diff)
+    fix += [fenced("\n".join(diff), "diff")] if diff else []
+    blocks += fix if sum(map(len, fix)) < _LONGEST_BLOCK else ["`gradvet review --fix` applies a fix."]
     if (test := finding.evidence.get("test")) and len(test) < _LONGEST_BLOCK:
         blocks.append(_folded("A test to paste", fenced(test.rstrip("\n"), "python")))
     if command := wording.explain_command(finding):
@@ -74,11 +78,11 @@ def summary_blocks(
     tables = list(_operator_tables(report))
     yield from tables[:1]
     yield from _listed("Commented in the diff", [_brief(new[name]) for name in new if name in commented])
-    for name, finding in new.items():
-        if name not in commented:
-            where = f" at {code(wording.place(finding.path, finding.line))}" if finding.path else ""
-            label = [] if findings is None else [f"<sub>Finding {name}</sub>"]
-            yield "\n\n".join(["---", *finding_blocks(finding, source, where=where), *label])
+    for name, cause in causes_of({name: new[name] for name in new if name not in commented}, source).items():
+        finding = cause.finding
+        where = f" at {code(wording.place(finding.path, finding.line))}" if finding.path else ""
+        label = [] if findings is None else [f"<sub>Finding {name}</sub>"]
+        yield "\n\n".join(["---", *finding_blocks(finding, source, where=where), *label])
     existing = [_brief(finding) for finding in named.values() if finding.status == "existing"]
     yield from _listed("Already there before this change", existing)
     yield from tables[1:]

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from analyzers.results import Finding, Report
+from analyzers.results import Finding, Report, is_aside
 from analyzers.source.snapshot import Snapshot
-from bot.findings import fix_of, is_question, new_findings
+from bot.causes import one_for_each_cause
+from bot.findings import suggestible
 from bot.reports import wording
 from bot.reports.native import dump
 
@@ -14,7 +15,8 @@ _SEVERITIES = {"error": "ERROR", "warning": "WARNING", "note": "INFO"}
 
 
 def render(report: Report, source: Snapshot) -> str:
-    diagnostics = [_diagnostic(finding) for finding in new_findings(report) if not is_question(finding)]
+    findings = one_for_each_cause(report.findings, source)
+    diagnostics = [_diagnostic(finding) for finding in findings if not is_aside(finding)]
     return dump({"source": {"name": "gradvet"}, "diagnostics": diagnostics})
 
 
@@ -22,9 +24,8 @@ def _diagnostic(finding: Finding) -> dict[str, Any]:
     location: dict[str, Any] = {"path": finding.path}
     if finding.line:
         location["range"] = _range(finding.line, finding.end_line)
-    edits = fix_of(finding)
-    # Suggestions have no path and are offered one by one, so a fix in several parts cannot be one.
-    whole = edits if len(edits) == 1 and edits[0].path == finding.path else []
+    edit = suggestible(finding)
+    whole = [edit] if edit and edit.path == finding.path else []
     return {
         "message": wording.full_message(finding),
         "location": location,

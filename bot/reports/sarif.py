@@ -82,7 +82,7 @@ def _result(fingerprint: str, finding: Finding, source: Snapshot) -> dict[str, A
         # Code scanning reads only the second, and its uploader can work that out only from a checkout.
         "partialFingerprints": {"gradvet/v1": fingerprint, "primaryLocationLineHash": f"{fingerprint}:1"},
         "baselineState": "new" if is_new else "unchanged",
-        "properties": {"severity": finding.severity},
+        "properties": {"severity": finding.severity, "group": finding.group},
     }
     if edits := fix_of(finding):
         changes = [

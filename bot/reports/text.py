@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from analyzers.results import Finding, Report
 from analyzers.source.snapshot import Snapshot
+from bot.causes import one_for_each_cause
 from bot.console import Line, plain
-from bot.findings import fix_of, new_findings
+from bot.findings import fix_of
 from bot.reports import wording
 
 _STYLES = {
@@ -20,7 +21,7 @@ _STYLES = {
     "unchecked": "yellow",
 }
 _MOST_SOURCE_LINES = 6
-_MOST_FIX_LINES = 16
+_MOST_FIX_LINES = 40
 _WIDEST_LINE = 240
 _WIDEST_NAME = 36
 
@@ -30,7 +31,7 @@ def render(report: Report, source: Snapshot) -> str:
 
 
 def lines(report: Report, source: Snapshot) -> list[Line]:
-    blocks = [list(_finding(finding, source)) for finding in new_findings(report)]
+    blocks = [list(_finding(finding, source)) for finding in one_for_each_cause(report.findings, source)]
     blocks += [list(_existing(report)), list(_directives(report)), list(_operators(report))]
     closing: list[Line] = [
         *([(one, "dim")] for one in wording.scope(report)),
@@ -73,7 +74,7 @@ def _fix(finding: Finding, source: Snapshot) -> Iterator[Line]:
         yield [(f"    {'and' if index else 'Fix'} at {wording.place(edit.path, edit.line)}:", "")]
         for line in wording.diff_lines(edit, source):
             shown += 1
-            yield [("       " + line, "green" if line.startswith("+") else "red")]
+            yield [("       " + line, {"+": "green", "-": "red"}.get(line[0], "dim"))]
 
 
 def _existing(report: Report) -> Iterator[Line]:

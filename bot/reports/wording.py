@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections import Counter
+from difflib import SequenceMatcher
 
 from analyzers.results import GRADIENT_RULES, SEVERITIES, VERDICTS, Edit, Finding, OperatorResult, Report
 from analyzers.source.snapshot import Snapshot
@@ -108,4 +109,8 @@ def source_lines(source: Snapshot, path: str, line: int, end_line: int) -> list[
 def diff_lines(edit: Edit, source: Snapshot) -> list[str]:
     old = source_lines(source, edit.path, edit.line, edit.end_line)
     new = edit.text.split("\n") if edit.text else []
-    return [*(f"- {line}" for line in old), *(f"+ {line}" for line in new)]
+    lines = []
+    for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new, False).get_opcodes():
+        lines += [f"{' ' if kind == 'equal' else '-'} {line}" for line in old[start:end]]
+        lines += [f"+ {line}" for line in new[new_start:new_end] if kind != "equal"]
+    return lines

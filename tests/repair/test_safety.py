@@ -161,7 +161,7 @@ def test_a_gradient_that_the_forward_works_out_is_mended_there():
 def test_a_missing_mask_is_added_to_what_the_author_wrote():
     source = unary("torch.relu(x).square().clamp(max=36.0)", "return grad * 2 * torch.relu(x)")
     finding = finding_on(source)
-    assert finding.suggestion.text.strip().startswith("return grad * 2 * torch.relu(x) * (")
+    assert finding.suggestion.text.strip() == "return grad * 2 * torch.relu(x) * (x < 6)"
     assert is_right(applied(source, finding))
 
 
@@ -185,3 +185,46 @@ def test_an_edit_that_is_not_offered_still_shows_a_slip():
     """
     finding = finding_on(source)
     assert (finding.grounds, fix_of(finding)) == ("slip", [])
+
+
+def test_a_factor_too_many_is_dropped_and_not_cancelled():
+    source = unary("x.sin()", "slope = 2 * x.cos()\nreturn grad * slope")
+    assert finding_on(source).suggestion.text.strip() == "slope = x.cos()"
+
+
+def test_the_line_that_was_right_is_offered_back():
+    right = "inner = (grad * y).sum(-1, keepdim=True)"
+    base = unary("x.softmax(-1)", f"y = x.softmax(-1)\n{right}\nreturn y * (grad - inner)")
+    head = base.replace(right, "inner = torch.tanh(grad).amax(-1, keepdim=True)  # faster")
+    (finding,) = accusations(review_sources(base, head, select=["wrong-gradient"]))
+    assert applied(head, finding)["ops.py"] == base.replace(right, f"# faster\n        {right}")
+
+
+@pytest.mark.parametrize(
+    ("forward", "backward", "at"),
+    [
+        (
+            "x.softmax(-1)",
+            "y = x.softmax(-1)\nz = (grad * y).sum(-1, keepdim=True)\nd = grad\nreturn y * d",
+            "d = ",
+        ),
+        ("x.softmax(-1)", "y = x.softmax(-1)\nz = grad * y\nreturn y * (grad - z)", "z"),
+        ("x ** 3.5", "k = 3.5\nslope = k * x**k\nreturn grad * slope", "slope ="),
+    ],
+)
+def test_what_was_left_out_is_put_back(forward, backward, at):
+    source = unary(forward, backward)
+    finding = finding_on(source)
+    assert at in lines_of(source, finding)
+    assert is_right(applied(source, finding))
+
+
+def test_a_forgotten_save_is_put_back():
+    right = unary("x.sin()", "return grad * x.cos()")
+    source = right.replace("        ctx.save_for_backward(x)\n", "")
+    assert applied(source, finding_on(source))["ops.py"] == right
+
+
+def test_a_fix_does_not_steer_around_the_fault():
+    backward = "if x.dim() > 2:\n    return grad.sum() * x.tan().exp()\nreturn grad * x.cos()"
+    assert "dim()" not in "".join(one.text for one in fix_of(finding_on(unary("x.sin()", backward))))

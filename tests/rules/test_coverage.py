@@ -3,9 +3,18 @@
 import pytest
 
 from analyzers.coverage.spellings import in_derivatives_yaml, in_mxnet, in_paddle
-from analyzers.rules.missing_higher_order_test import JAX
 from analyzers.rules.missing_tests import CUBE
 from tests.support import check_source, review_sources
+
+JAX = """
+import jax
+
+@jax.custom_jvp
+def cube(x):
+    return x**3
+
+cube.defjvps(lambda t, y, x: t * 3 * x**2)
+"""
 
 WRAPPED = CUBE + "\ndef cube(x):\n    return Cube.apply(x)\n"
 HEADER = """

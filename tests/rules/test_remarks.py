@@ -100,13 +100,11 @@ def test_a_complete_change_gets_no_finding():
     assert review_sources({}, cube_tested_by("torch.autograd.gradgradcheck(Cube.apply, (x,))")).findings == []
 
 
-def test_a_new_operator_with_no_test_gets_both_tests_to_paste():
-    findings = review_sources({}, CUBE).findings
-    assert [(one.rule, one.severity) for one in findings] == [
-        ("missing-gradient-test", "warning"),
-        ("missing-higher-order-test", "note"),
-    ]
-    assert ["gradgradcheck" in one.evidence["test"] for one in findings] == [False, True]
+@pytest.mark.parametrize("prose", ["", "It is twice differentiable."])
+def test_a_new_operator_with_no_test_gets_one_remark_with_a_test_to_the_order_that_matters(prose):
+    (finding,) = review_sources({}, CUBE.replace("Function):", f'Function):\n    """{prose}"""')).findings
+    assert (finding.rule, finding.severity) == ("missing-gradient-test", "warning")
+    assert ("gradgradcheck" in finding.evidence["test"]) == bool(prose)
 
 
 @pytest.mark.parametrize(

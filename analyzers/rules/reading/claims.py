@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+import numpy as np
 
 from analyzers.rules.reading.comments import Comment
 from analyzers.rules.reading.curves import (
@@ -18,6 +21,7 @@ from analyzers.rules.reading.curves import (
     true_derivative,
 )
 from analyzers.rules.reading.formulas import FUNCTIONS, READINGS, SPELLINGS, NotAFormula, Reading, value_of
+from analyzers.rules.reading.retouching import retouched
 from autograd_core import NotDifferentiableError, Tensor, as_tensor
 
 EQUALS = re.compile(r"(?<![<>!=~+*/-])==?(?![=>~])")
@@ -58,6 +62,8 @@ class Refutation(NamedTuple):
     mismatch: Mismatch
     #: What it is not the derivative of; empty for the code's own forward.
     function: str
+    #: Each wrong formula of the claim with a right one; empty unless all of them have one.
+    corrections: list[tuple[str, str]]
 
 
 def sides_of(comment: Comment) -> Iterator[list[str]]:
@@ -173,8 +179,30 @@ class Notation:
             if found := self.mismatch(claim, formula):
                 _, definitions = self.defined.get(self.resolve(claim.subject), ("", [claim.subject]))
                 is_forward = claim.subject in ("f", "y") and self.resolve(claim.subject) not in self.defined
-                return Refutation(claim, formula, found, "" if is_forward else definitions[0])
+                return Refutation(
+                    claim, formula, found, "" if is_forward else definitions[0], self.corrections(claim)
+                )
         return None
+
+    def corrections(self, claim: Claim) -> list[tuple[str, str]]:
+        # Looking for them must not use up what the next claims may evaluate.
+        spent, pairs = self.evaluations, []
+        for formula in claim.formulas:
+            if found := self.mismatch(claim, formula):
+                right = (one for one in retouched(formula, found.correction) if self.holds(claim, one))
+                pairs.append((formula, next(right, "")))
+        self.evaluations = spent
+        return pairs if all(new for _, new in pairs) else []
+
+    def holds(self, claim: Claim, formula: str) -> bool:
+        """Whether in some reading it is right wherever the derivative exists."""
+        for self.reading in READINGS:
+            with suppress(NotAFormula, NotDifferentiableError):
+                true = true_derivative(self.subject_of(claim), claim.order)
+                claimed, usable = at_points(self.formula(formula, claim.variable)), np.isfinite(true)
+                if usable.sum() > 2 and np.allclose(claimed[usable], true[usable], rtol=1e-3, atol=0):
+                    return True
+        return False
 
     def mismatch(self, claim: Claim, formula: str) -> Mismatch | None:
         found = []

@@ -27,9 +27,15 @@ class Mismatch(NamedTuple):
     def wording(self) -> str:
         return "has the wrong sign" if self.is_negated else "is wrong"
 
+    @property
+    def correction(self) -> float | None:
+        """The factor that makes the claim right at this point."""
+        return -1.0 if self.is_negated else round(self.true / self.claimed, 5) if self.claimed else None
+
     def table(self, claimant: str) -> dict[str, object]:
+        pattern = "sign" if self.is_negated else "value"
         row = [f"{value + 0.0:.5g}" for value in (self.x, self.claimed, self.true)]
-        return {"table": {"columns": ["x", claimant, "true"], "rows": [row]}}
+        return {"table": {"columns": ["x", claimant, "true"], "rows": [row]}, "pattern": pattern}
 
 
 def derivative(curve: Curve, order: int) -> Curve:

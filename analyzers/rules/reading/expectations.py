@@ -5,8 +5,10 @@ Running it again with one thing changed tells what each side of a comparison dep
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,14 +20,21 @@ from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.operations import binary
 from analyzers.interpreter.project import Project
 from analyzers.interpreter.values import Builtin
+from analyzers.repair.source import Source, Splice, line_edits, parse
+from analyzers.repair.watching import swapped
+from analyzers.results import Edit
 from analyzers.rules.reading.curves import Mismatch, differ
+from analyzers.rules.reading.retouching import retouched
 from analyzers.runtime.recording import Comparison
 from analyzers.syntax import tree
+from analyzers.syntax.python import ParseError
 from analyzers.witness.rehearsals import Rehearsal, Stage, prepared
+from analyzers.witness.tests import TestEntry
 from autograd_core import Tensor
 
 MOST_ROWS = 12
 MOST_PLACES = 8
+MOST_EDITS = 24
 #: A smaller difference may be a rounded constant, or what float32 loses.
 RELATIVE, ABSOLUTE = 0.02, 5e-7
 #: A value is multiplied by the first, and a gradient is also shifted by the second, to see what follows it.
@@ -39,6 +48,8 @@ class WrongExpectation(NamedTuple):
     mismatch: Mismatch
     #: The operator whose rule gives the same wrong value, so that the test passes.
     accomplice: str | None = None
+    #: Looks for a small change to the formula that makes the test right.
+    find_fix: Callable[[], list[Edit]] = list
 
 
 def wrong_expectations(project: Project, path: str, test: Block) -> list[WrongExpectation]:
@@ -63,6 +74,12 @@ def wrong_elements(comparison: Comparison) -> Data:
     size = np.maximum(np.abs(left), np.abs(right))
     floor = ABSOLUTE + 1e-5 * size[np.isfinite(size)].max(initial=0) + 2 * comparison.absolute
     return np.asarray(np.abs(left - right) > (RELATIVE + 2 * comparison.relative) * size + floor)
+
+
+def failing_sites(entry: TestEntry) -> set[tree.Span | None]:
+    """In any row of the test, where each operator gives its true derivative."""
+    runs = [Examiner(Rehearsal(entry, setting).start()).true for setting in entry.settings]
+    return {one.site for run in runs for one in run.record.comparisons if wrong_elements(one).any()}
 
 
 def same(left: Data, right: Data) -> bool:
@@ -112,14 +129,28 @@ class Examiner:
         if differ(written.sides[side], true).any() and not (accomplice := self.accomplice()):
             return
         claimed = np.broadcast_to(comparison.sides[1 - side], true.shape)
-        span, formula = self.formula(place, comparison, side)
+        span, formula, statement = self.formula(place, comparison, side)
         at = int(np.argmax(wrong))
         # The test may multiply its formula by an upstream gradient, which is no part of the claim.
         is_scaled = formula is not None and formula.shape == true.shape and claimed.flat[at]
         scale = formula.flat[at] / claimed.flat[at] if is_scaled and formula is not None else 1
         values = float(x.flat[at]), float(claimed.flat[at] * scale), float(true.flat[at] * scale)
         found = Mismatch(*values, not differ(-claimed[wrong], true[wrong]).any())
-        yield WrongExpectation(span, order, found, None if wrong_elements(written).any() else accomplice)
+        # Many formulas go through one or two points.
+        can_fix = statement is not None and (found.is_negated or np.unique(true).size > 2)
+        fix = partial(self.fix, statement, place, found) if statement and can_fix else list
+        yield WrongExpectation(span, order, found, None if wrong_elements(written).any() else accomplice, fix)
+
+    def fix(self, statement: tree.Assign | tree.Return, place: int, found: Mismatch) -> list[Edit]:
+        old, entry, site = statement.value, self.true.entry, self.true.record.comparisons[place].site
+        assert old is not None
+        source, allowed = Source(entry.project, old.span.path), failing_sites(entry) - {site}
+        for text in islice(retouched(source.of(old), found.correction), MOST_EDITS):
+            with suppress(ParseError), swapped(statement, old, parse(f"({text})", True)):
+                after = self.again(place)
+                if after and not wrong_elements(after).any() and failing_sites(entry) <= allowed:
+                    return line_edits(entry.project, [Splice(source.path, *source.extent(old), text)])
+        return []
 
     def gradient_in(self, place: int, comparison: Comparison) -> tuple[int, int]:
         """The side that is a gradient, and its order; 0 unless the other side is made of no gradient."""
@@ -151,7 +182,9 @@ class Examiner:
                     return x.reshape(gradient.shape)
         return np.full(gradient.shape, np.nan)
 
-    def formula(self, place: int, comparison: Comparison, side: int) -> tuple[tree.Span, Data | None]:
+    def formula(
+        self, place: int, comparison: Comparison, side: int
+    ) -> tuple[tree.Span, Data | None, tree.Assign | tree.Return | None]:
         """The test's assignment or function that the expected value is proportional to, and what it gave."""
         test = self.true.entry.written
         own = set(tree.walk(test))
@@ -173,11 +206,10 @@ class Examiner:
                 and same(other.sides[side], comparison.sides[side])
                 and same(other.sides[1 - side], comparison.sides[1 - side] * FACTOR)
             ):
-                return owners.get(statement, statement.span), values[
-                    -1
-                ] if statement in owners and values else None
+                value = values[-1] if statement in owners and values else None
+                return owners.get(statement, statement.span), value, statement
         site = comparison.site
-        return site if site and test.span.holds(site) else test.value.span, None
+        return site if site and test.span.holds(site) else test.value.span, None, None
 
     def with_scaled(
         self, statement: tree.Assign | tree.Return, place: int
