@@ -8,7 +8,7 @@ fresh values for every kind of input on which gradvet verified the original, and
 gradvet has the original as its base, but is not told which line changed.
 
 With `--long` it takes operators of 20 lines or more instead, and also edits what their forwards work out
-for the backward.
+for the backward. It then also measures blame and fixes when gradvet is given the diff.
 
 Unlike gradvet, this runs code from the clones.
 """
@@ -37,6 +37,8 @@ from analyzers.repair.findings import first_draft, refine
 from analyzers.repair.watching import Watch
 from analyzers.results import OperatorResult
 from analyzers.rules.base import VerdictEvent
+from analyzers.source.change import Change, FileChange
+from analyzers.source.diffing import diff_texts
 from analyzers.source.opening import open_paths
 from analyzers.source.snapshot import Overlay
 from analyzers.verify.compare import Status
@@ -56,12 +58,15 @@ def verification_of(snapshot, row, base=None):
     return next((verify(operator, before=base) for operator in found if operator.name == row["op"]), None)
 
 
-def findings_of(verification, base):
+def findings_of(verification, base, change=None):
     operator, span = verification.operator, verification.operator.span
     result = OperatorResult(operator.name, span.path, span.line, operator.dialect, verification.verdict)
+    earlier = base.operator.project if change else None
     event = VerdictEvent(
-        Options(), None, operator.project, None, span.path, operator, base, verification, result
+        Options(), change, operator.project, earlier, span.path, operator, base, verification, result
     )
+    for fault in verification.faults:
+        fault.fix = None
     findings = []
     for fault in verification.faults:
         if fault.severity != "note":
@@ -175,12 +180,13 @@ class Benchmark:
         spent = time.process_time() - start
         shown = [fault.outcome.problem.probe for fault in verification.faults if fault.outcome]
         inputs = inputs + [encode(operator, probe) for probe in shown]
-        original, judged = self.ask(operator, inputs, [texts], gradcheck=True)
+        original, judged = self.ask(operator, inputs, [texts], gradcheck=not self.arguments.long)
         fixes = [finding for finding in findings if fix_of(finding)]
         facts = {"harmless": True, "reported": bool(findings)}
         if not judged["same"]:
             facts = {"changes": True, "caught": bool(findings), "fixed": bool(fixes)}
-            facts["alone"] = bool(findings) and verification_of(snapshot, row).is_wrong
+            if not self.arguments.long:
+                facts["alone"] = bool(findings) and verification_of(snapshot, row).is_wrong
             facts["checkable"] = original["gradcheck"]
             facts["gradcheck"] = original["gradcheck"] and not judged["gradcheck"]
             facts["on its line"] = any(one.line <= mutant.line <= one.end_line for one in findings)
@@ -193,9 +199,23 @@ class Benchmark:
         if facts.get("caught") and (test := findings[0].evidence.get("test")):
             right, wrong = (one["test"] for one in self.ask(operator, inputs[:1], [texts], test=test))
             facts |= {"tested": True, "test passes": right, "test tells": right and not wrong}
+        if facts.get("caught") and self.arguments.long:
+            facts |= self.in_review(verification, base, inputs, mutant, texts)
         for counts in (self.counts, self.by_kind[mutant.kind]):
             counts.update(name for name, holds in facts.items() if holds)
         self.describe(row, mutant, facts, verification, findings)
+
+    def in_review(self, verification, base, inputs, mutant, texts):
+        """The same when gradvet has the diff, as it does in a pull request."""
+        old, new = base.operator.project.snapshot, verification.operator.project.snapshot
+        files = [FileChange(path, path, diff_texts(old.read(path), text)) for path, text in texts.items()]
+        findings = findings_of(verification, base, Change(old, new, files))
+        variants = [texts | with_edits(new.read, fix_of(one)) for one in findings if fix_of(one)]
+        replies = self.ask(base.operator, inputs, variants) if variants else []
+        return {
+            "told, on its line": any(one.line <= mutant.line <= one.end_line for one in findings),
+            "told, accepted": bool(replies) and all(one["same"] and one["same outputs"] for one in replies),
+        }
 
     def describe(self, row, mutant, facts, verification, findings):
         troubles = {
@@ -223,7 +243,10 @@ class Benchmark:
         counts = self.counts
         for kind, own in sorted(self.by_kind.items()):
             caught, fixed = (share(own[name], own["changes"]) for name in ("caught", "fixed"))
-            print(f"{kind:19}caught {caught:15}fixed {fixed:15}harmless {own['harmless']}")
+            placed = share(own["on its line"], own["caught"])
+            print(
+                f"{kind:19}caught {caught:15}fixed {fixed:15}on its line {placed:15}harmless {own['harmless']}"
+            )
         print(f"operators: {counts['operators']}, and {counts['cannot run']} that PyTorch cannot run")
         for text, part, whole in [
             ("edits that change the gradient and are caught", "caught", "changes"),
@@ -234,10 +257,13 @@ class Benchmark:
             ("edits that get a fix", "fixed", "changes"),
             ("fixes that PyTorch accepts", "accepted", "fixed"),
             ("findings with a fix that PyTorch accepts", "accepted", "caught"),
+            ("with the diff, findings on the edited line", "told, on its line", "caught"),
+            ("with the diff, findings with a fix that PyTorch accepts", "told, accepted", "caught"),
             ("tests to paste that pass on the original", "test passes", "tested"),
             ("those that also fail on the edit", "test tells", "tested"),
         ]:
-            print(f"{text}: {share(counts[part], counts[whole])}")
+            if part in counts or part == "reported":
+                print(f"{text}: {share(counts[part], counts[whole])}")
         for name, times in sorted(self.times.items()):
             print(
                 f"processor seconds for a finding {name}: median {median(times):.2f}, most {max(times):.2f}"
