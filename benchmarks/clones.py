@@ -35,8 +35,8 @@ def commits(clone, paths, count, pattern=""):
     ).stdout.split()
 
 
-def review_of(clone, commit):
-    return api.review(open_change(open_repository(clone), commit + "^", commit, False), Options())
+def review_of(clone, commit, options=None):
+    return api.review(open_change(open_repository(clone), commit + "^", commit, False), options or Options())
 
 
 def with_edits(read, edits):

@@ -244,9 +244,7 @@ class Benchmark:
         for kind, own in sorted(self.by_kind.items()):
             caught, fixed = (share(own[name], own["changes"]) for name in ("caught", "fixed"))
             placed = share(own["on its line"], own["caught"])
-            print(
-                f"{kind:19}caught {caught:15}fixed {fixed:15}on its line {placed:15}harmless {own['harmless']}"
-            )
+            print(f"{kind:19}caught {caught:15}fixed {fixed:15}placed {placed:15}harmless {own['harmless']}")
         print(f"operators: {counts['operators']}, and {counts['cannot run']} that PyTorch cannot run")
         for text, part, whole in [
             ("edits that change the gradient and are caught", "caught", "changes"),

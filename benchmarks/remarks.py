@@ -8,6 +8,7 @@ Whether an author would dismiss a finding takes reading it; this lists what ther
 import argparse
 from collections import Counter
 
+from analyzers.options import Options
 from analyzers.results import GRADIENT_RULES
 from benchmarks.clones import clone_of, commits, one_line, review_of
 
@@ -43,8 +44,10 @@ def main():
         clone = clone_of(arguments.clones, repo)
         for commit in commits(clone, [paths], arguments.skip + arguments.commits, pattern)[arguments.skip :]:
             counts["commits"] += 1
-            for finding in review_of(clone, commit).findings:
-                if finding.rule not in GRADIENT_RULES and finding.status == "new":
+            for finding in review_of(
+                clone, commit, Options(ignore=[*GRADIENT_RULES, "unconfirmed-gradient"])
+            ).findings:
+                if finding.status == "new":
                     counts[finding.rule] += 1
                     print(f"{repo} {commit[:10]} {one_line(finding)}", flush=True)
     print("== " + ", ".join(f"{count} {name}" for name, count in counts.items()))

@@ -39,21 +39,19 @@ def terms(site: Site) -> Candidates:
     yield from site.wrapped("term", 5.5 + extra, tables.CONSTANT_TERMS)
     for number in [one for one in site.numbers if one > 1][:MOST_NUMBERS]:
         yield from site.wrapped("term", 6.5 + extra, ["A + B", "A - B", "A / B"], site.literal(number))
+    arrays = [piece for piece, value in site.operands if isinstance(value, Array)]
     for piece, value in site.operands:
+        if piece.text == site.piece.text or isinstance(value, Array) != isinstance(site.value, Array):
+            continue
         unread = is_unread(site, piece.text)
-        if piece.text != site.piece.text and (
-            unread or isinstance(value, Array) == isinstance(site.value, Array)
-        ):
-            yield from site.wrapped("term", extra + (4 if unread else 7.5), tables.TERMS, piece)
-        if type(value) is int and type(site.value) is int:
+        yield from site.wrapped("term", extra + (3.5 if unread else 7.5), tables.TERMS, piece)
+        if type(value) is int:
             yield from site.wrapped("operand", extra + (4 if unread else 6), ["B * A"], piece)
-        if unread and isinstance(value, Array) and site.source.is_python:
+        elif unread and isinstance(value, Array) and site.source.is_python:
             yield from site.wrapped("operand", extra + 5, ["A @ B", "B @ A", "B / A"], piece)
-        for other, _ in (
-            site.operands if unread and (is_term(site) or isinstance(site.node, tree.Name)) else ()
-        ):
-            both = fill("A * B", site.source.is_python, {"A": other, "B": piece})
-            yield from site.wrapped("term", extra + 6, tables.TERMS[:2], both)
+            for other in arrays if is_term(site) else ():
+                both = fill("A * B", True, {"A": other, "B": piece})
+                yield from site.wrapped("term", extra + 4.5, tables.TERMS[:2], both)
 
 
 def calls(site: Site) -> Candidates:

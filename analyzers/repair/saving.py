@@ -8,6 +8,8 @@ from analyzers.repair.source import Source, Splice
 from analyzers.repair.watching import Watch
 from analyzers.syntax import tree
 
+SAVED = (".saved_tensors", ".saved_variables")
+
 
 def saving_edits(watch: Watch) -> Iterator[Splice]:
     """It takes the backward's names for the forward's. The confirmation tells whether they are."""
@@ -19,7 +21,7 @@ def saving_edits(watch: Watch) -> Iterator[Splice]:
     if "save_for_backward" in source.of(forward) or not isinstance(last, tree.Return):
         return
     for one in watch.rule:
-        if isinstance(one, tree.Assign) and (tree.dotted(one.value) or "").endswith(".saved_tensors"):
+        if isinstance(one, tree.Assign) and (tree.dotted(one.value) or "").endswith(SAVED):
             names = ", ".join(name for name in tree.target_names(one.targets[0]) if name != "_")
             start = source.starts[last.span.line - 1]
             indent = source.text[start : start + last.span.column]
