@@ -96,6 +96,8 @@ class KernelTrials:
         present = list(dict.fromkeys(size for shape in shapes for size in reversed(shape) if size > 1))
         for old in present if seen.is_irregular else ():
             self.grow(old, [REGULAR])
+        if self.first.status is Status.WRONG and not seen.is_irregular:
+            return  # Larger sizes would only show the same.
         costs = {old: self.grow(old, [SEVERAL]) for old in present}
         # A block that is much longer than every axis is of a fixed length.
         fixed = sorted((one for one in seen.extents if one >= 2 * max(present, default=1)), reverse=True)

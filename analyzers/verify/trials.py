@@ -271,8 +271,12 @@ class Trials:
         groups = [prober.ordinary, prober.integers, prober.special]
         if thorough:
             groups += [prober.upstreams, prober.extreme]
-            groups += [prober.memory] * self.agrees(variant)
+            # Kernels are slow and often mind strides, so there these come before the budget ends.
+            place = 0 if first.trace.launches else len(groups)
+            groups[place:place] = [prober.memory] * self.agrees(variant)
             groups += [prober.lone_outputs] * (len(self.done[0].outcome.outputs) > 1)
+        if first.trace.launches and first.status is Status.WRONG:
+            groups = [prober.ordinary]
         for group in groups:
             for probe in takewhile(lambda probe: not self.spent(MOST_STEPS), group()):
                 self.probe(variant, probe)

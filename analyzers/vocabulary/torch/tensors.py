@@ -104,6 +104,8 @@ TABLE: Table = {
     "numel .nelement": lambda input: math.prod(input.shape),
     ".stride": _stride,
     ".storage_offset": lambda input: input.offset,
+    # Only its alignment, and whether it equals another, mean anything.
+    ".data_ptr": lambda input: (id(input.storage) << 16) + input.offset * _itemsize(input),
     ".element_size": _itemsize,
     "is_floating_point": lambda input: input.dtype.kind == "f",
     "is_complex": lambda input: input.dtype.kind == "c",
