@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -73,7 +74,11 @@ def test_an_accumulator_must_start_at_zero():
 
 def test_the_smallest_launch_is_named():
     wrong = edited(NORM, "cols, dx, mask=live)", "cols, dx)")
-    assert "`norm_backward[(1,)](n=3, BLOCK=4)`" in finding_on(wrong).message
+    headline, launch = finding_on(wrong).message.splitlines()
+    assert "writes outside `DX`, at element 3 of 3" in headline
+    assert "`norm_backward[(1,)](n=3, BLOCK=4)`" in launch
+    readme = (Path(__file__).parents[2] / "README.md").read_text()
+    assert f"**{headline}**" in readme and launch in readme
 
 
 def test_an_upstream_gradient_is_made_contiguous():

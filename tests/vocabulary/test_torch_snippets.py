@@ -65,6 +65,7 @@ SNIPPETS = [
     "x.dtype.is_floating_point, z.dtype.is_complex, i.dtype == torch.long, x.layout == torch.strided",
     "torch.Tensor(2, 3).shape, torch.Tensor(x.shape).shape, torch.Tensor(3).shape, torch.Tensor().shape",
     "torch._assert(True, 'text'), torch._check(x.ndim == 2), torch.cuda.empty_cache()",
+    "x.data_ptr() % 16, x[1:].data_ptr() - x.data_ptr(), x.clone().data_ptr() == x.data_ptr()",
     "torch.cuda.manual_seed(1), torch.cuda.manual_seed_all(1)",
     "aten = torch.ops.aten; aten.exp.default(x), aten.view(x, [-1]), aten.tanh_backward.default(x, u)",
     # Draws differ from PyTorch's, but repeat when PyTorch's do.
@@ -124,6 +125,9 @@ REPLACED = {
     "torch.add(x, 2, y), x.sub(2, y), x.addcmul(2, y, w)": "x + 2 * y, x - 2 * y, x + 2 * y * w",
     "torch.triangular_solve(b, A.triu().to_sparse_csr())[0]": "torch.triangular_solve(b, A)[0]",
     "x.cuda().pin_memory(), torch.cuda.synchronize(), torch.cuda.device_count()": "x, None, 0",
+    "torch.cuda.get_device_properties(0).warp_size, torch.cuda.get_device_capability()": "32, (8, 0)",
+    "torch.cuda.get_device_name(), torch.cuda.current_device()": "'NVIDIA A100', 0",
+    "torch.cuda.set_device(0), torch.cuda.is_bf16_supported(), torch.xpu.is_available()": "None, True, False",
     "torch.cuda.is_available(), torch.backends.mps.is_available()": "False, False",
     "torch.cuda.device(0) == torch.cuda.device_of(x), torch.cuda.FloatTensor([1])": "x is x, torch.ones(1)",
 }
