@@ -42,7 +42,8 @@ def left_out(probe: Probe, trace: Trace) -> dict[str, int]:
 def invented_bounds(operator: Operator, case: Case, trace: Trace) -> Unsupported | None:
     """Random numbers are no bounds of packed sequences, so an optional array is better left out."""
     optional = {one.name for one in operator.parameters if one.default is None and not one.choices}
-    if trace.launches and trace.launches.has_bounds and any(one.parameter in optional for one in case.slots):
+    is_packed = trace.launches and (trace.launches.has_bounds or trace.launches.is_idle)
+    if is_packed and any(one.parameter in optional for one in case.slots):
         return Unsupported("its kernels take the bounds of sequences from an invented array")
     return None
 

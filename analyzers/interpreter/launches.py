@@ -69,6 +69,8 @@ class Launches:
     is_indirect: bool = False
     #: A length was worked out as the difference of two numbers in memory, as for packed sequences.
     has_bounds: bool = False
+    #: A launch had no programs.
+    is_idle: bool = False
     #: An argument was not contiguous.
     takes_strides: bool = False
     #: For each storage of floats: what it held at its first launch, and which elements kernels touched.
@@ -83,5 +85,6 @@ class Launches:
         self.is_irregular |= inner.is_irregular
         self.is_indirect |= inner.is_indirect
         self.has_bounds |= inner.has_bounds
+        self.is_idle |= inner.is_idle
         self.takes_strides |= inner.takes_strides
         self.touched = dict([*self.touched.items(), *inner.touched.items()][-MOST_STORAGES:])

@@ -94,6 +94,10 @@ class KernelTrials:
             return
         shapes = [base.main, *(resolve(slot.spec.shape, base.main) for slot in base.slots)]
         present = list(dict.fromkeys(size for shape in shapes for size in reversed(shape) if size > 1))
+        # A few labels may be a permutation by chance, and a longer one would leave their range.
+        orders = (one.spec for one in base.slots if isinstance(one.spec, Integers) and one.spec.distinct)
+        kept = {size for spec in orders for size in resolve(spec.shape, base.main)}
+        present = [size for size in present if size not in kept]
         for old in present if seen.is_irregular else ():
             self.grow(old, [REGULAR])
         if self.first.status is Status.WRONG and not seen.is_irregular:

@@ -153,7 +153,10 @@ class Likeness:
         if array.dtype.kind == "b":
             return Mask(shape)
         if array.dtype.kind == "i":
-            return integers_like(array, shape, {size for one in self.arrays for size in one.shape})
+            spec = integers_like(array, shape, {size for one in self.arrays for size in one.shape})
+            if name in self.invented and isinstance(spec, Integers) and isinstance(guess, Integers):
+                return replace(spec, distinct=guess.distinct)  # A few drawn labels differ by chance.
+            return spec
         if name in self.invented and isinstance(guess, Floats):
             return replace(guess, shape=shape, domain=structure_of(data) or guess.domain)
         # A test that happens to draw positive numbers does not rule negative ones out.

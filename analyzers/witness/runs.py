@@ -20,6 +20,7 @@ from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.state import Entered, Evaluation, Trace
 from analyzers.interpreter.storage import with_values
 from analyzers.limits import WITNESS_ELEMENTS, WITNESS_STEPS
+from analyzers.runtime.contract import Miscount, WrongShape
 from analyzers.runtime.engine import pull_back
 from analyzers.runtime.recording import Call, Pass, Recorder, history, roots_of
 from analyzers.witness.callers import Caller
@@ -221,13 +222,7 @@ class Run:
 
     def compare(self) -> Run:
         calls = [call for call in self.calls if not call.is_nested]
-        launches = self.own_trace.launches
-        is_steered = (
-            launches
-            and launches.is_indirect
-            and any(isinstance(slot.spec, Integers) for slot in self.case.slots)
-        )
-        if self.misfits or (is_steered and any(call.failure for call in calls)):
+        if self.misfits or any(map(self.may_misfit, calls)):
             self.showing = Showing.NOTHING  # Kernels take any arguments, so these may be at fault.
         elif any(call.failure for call in calls):
             self.showing = Showing.FAILS
@@ -237,6 +232,16 @@ class Run:
             if self.showing is Showing.DIFFERS and len(self.record.outermost) > len(calls):
                 self.showing = Showing.AGREES if self.against(every=True) is Showing.AGREES else self.showing
         return self
+
+    def may_misfit(self, call: Call) -> bool:
+        """Whether the rule's failure may only say what shape or order kernels take an invented array to have."""
+        launches = self.own_trace.launches
+        if launches is None or call.failure is None or not self.invented(call):
+            return False
+        has_indices = any(isinstance(slot.spec, Integers) for slot in self.case.slots)
+        return isinstance(call.failure, WrongShape) or (
+            launches.is_indirect and has_indices and not isinstance(call.failure, Miscount)
+        )
 
     def against(self, every: bool) -> Showing:
         exact = self.recorder(self.record, every)

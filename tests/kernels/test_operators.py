@@ -116,6 +116,12 @@ def test_a_fault_of_one_tuning_is_found():
     assert "the autotuner takes its largest blocks" in finding_on(wrong).message
 
 
+def test_a_wrapper_gives_a_kernel_only_arguments_that_fit():
+    wrapper = "\ndef norm(x, weight):\n    return Norm.apply(x, weight, 1e-6)\n"
+    source = NORM[: NORM.index("class RMSNorm")] + wrapper
+    assert [one.verdict for one in check_source(source).operators] == ["verified"]
+
+
 def test_a_change_to_a_kernel_in_another_file_is_reviewed():
     operator = {"ops.py": HEAD + "from kernels import norm_backward, norm_forward\n" + NORM_FUNCTION}
     wrong = edited(NORM_KERNELS, "scaled - unit", "scaled + unit")

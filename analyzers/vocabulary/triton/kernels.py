@@ -157,7 +157,7 @@ class Schedule:
 
     def run(self) -> None:
         launch = self.launch
-        run.trace.launched()
+        run.trace.launched().is_idle |= not self.every.size
         if not self.every.size:
             return
         try:
