@@ -90,6 +90,8 @@ class Operator:
         self.takes_trees = False
         #: Whether the forward works element by element; None lets the engine find out.
         self.elementwise: bool | None = None
+        #: The rule deletes the upstream gradients of all outputs but the first, which are there to be logged.
+        self.logs_later_outputs = False
         #: The functions that hold the forward and the rules, where they are source. They are read for
         #: evidence about inputs and for names, and blame starts at the rules.
         self.forwards: list[Function] = []

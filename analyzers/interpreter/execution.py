@@ -64,7 +64,8 @@ def skip(statement: tree.Stmt, unknown: Opaque, scope: Scope) -> Signal | None:
     for target in statement.targets if isinstance(statement, tree.Assign) else []:
         for part in target.items if isinstance(target, tree.Collection) else [target]:
             if isinstance(part, tree.Attribute):
-                assign(part, unknown, scope)
+                with suppress(Unsupported):  # A setting of a library that is not modelled.
+                    assign(part, unknown, scope)
     scope.values.update(dict.fromkeys(tree.bound_names(statement), unknown))
     return Signal("return", unknown) if isinstance(statement, tree.Return) else None
 

@@ -150,6 +150,8 @@ class Evaluation:
     trace: Trace = field(default_factory=Trace)
     generator: np.random.Generator | None = None
     tuning: Tuning = Tuning.SMALLEST
+    #: Even in the reference, an explicit `detach()` cuts the gradient.
+    heeds_detach: bool = False
     #: Inside a kernel, where a plain number has the methods of a block: what makes it one.
     as_block: Callable[[float], Object] | None = None
 
@@ -245,7 +247,11 @@ def evaluating(
     """One run of reviewed code in the current mode, from the state in which its modules start."""
     project.world.restore()
     modes = run.transparent, single, run.lenient, dirty_memory
-    return Entered(Evaluation(project, budget, seed, *modes, device, guesses=True, tuning=tuning))
+    return Entered(
+        Evaluation(
+            project, budget, seed, *modes, device, guesses=True, tuning=tuning, heeds_detach=run.heeds_detach
+        )
+    )
 
 
 def traced(budget: float = math.inf) -> Entered:

@@ -15,9 +15,10 @@ from analyzers.inputs import naming_clues as clues
 from analyzers.inputs.cases import Feature
 from analyzers.inputs.evidence import Support
 from analyzers.interpreter.outcomes import OutOfTime, Stop
-from analyzers.interpreter.state import run
+from analyzers.interpreter.state import Entered, Trace, run
 from analyzers.runtime.recording import history
-from analyzers.verify.compare import Outcome, Status, examine
+from analyzers.syntax import tree
+from analyzers.verify.compare import Outcome, Status, evaluated, examine
 from analyzers.verify.faults import Premise
 from analyzers.verify.intent import close
 from analyzers.verify.problems import FirstOrder, Problem
@@ -52,6 +53,24 @@ def repeated_indices(outcome: Outcome) -> list[str]:
         for slot, data in zip(probe.case.slots, probe.values, strict=True)
         if isinstance(slot.spec, Integers) and len(set(data.flat)) < data.size
     ]
+
+
+def detached_factor(trial: Trial, trials: Trials) -> str | None:
+    """With some option the forward detaches a value, and the rule is the derivative with that held fixed."""
+    outcome, problem = trial.outcome, trial.outcome.problem
+    if not (trials.base_agrees and outcome.status is Status.WRONG and isinstance(problem, FirstOrder)):
+        return None
+    nodes = tree.walk(*outcome.forward_trace.executed)
+    if not any(isinstance(node, tree.Attribute) and node.name == "detach" for node in nodes):
+        return None
+    with Entered(replace(run, heeds_detach=True, steps=0, trace=Trace())):
+        held = evaluated(
+            FirstOrder(problem.operator, problem.probe, problem.mode), set(trials.differentiated)
+        )
+    pairs = [(held.written[at], held.reference[at]) for at in held.compared]
+    if pairs and all(given is not None and true.any() and close(given, true) for given, true in pairs):
+        return "what its forward detaches is meant to be constant"
+    return None
 
 
 def overwritten_element(trial: Trial, trials: Trials) -> str | None:
@@ -175,7 +194,15 @@ ROWS = (
     "d = g.new_zeros(ctx.shape).index_add_(0, ctx.saved_tensors[0].view(-1), g.reshape(-1, ctx.shape[1])); "
 )
 
+WEIGHTED = "ctx.x = x; ctx.w = x.detach().cos() if weighted else 1; return x * x * ctx.w"
 EXCUSES = (
+    Excuse(
+        "detached-factor",
+        detached_factor,
+        ("x, weighted=False", WEIGHTED, "return 2 * g * ctx.x * ctx.w, None"),
+        ("x, weighted=False", WEIGHTED, "return 2 * g * ctx.x, None"),
+        Premise.DOMAIN,
+    ),
     Excuse(
         "overwritten-element",
         overwritten_element,

@@ -15,7 +15,7 @@ from analyzers.dialects.inputs import Integers
 from analyzers.inputs.cases import Feature, Probe
 from analyzers.inputs.evidence import Support
 from analyzers.inputs.sampling import Data
-from analyzers.interpreter.launches import Hazard, StrayAccess
+from analyzers.interpreter.launches import Hazard, StrayAccess, Tuning
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import traced
 from analyzers.policy import Facts
@@ -164,6 +164,8 @@ class MemoryAudit:
         )
         if fault.grounds and all(isinstance(slot.spec.shape, str) for slot in case.slots):
             misuse = misuse if self.trials.evidence.is_tied else self.smallest(misuse)
+        if trial.variant.sort in ("launch", "shape") and case.tuning is Tuning.SMALLEST:
+            fault.condition = trial.outcome.problem.probe.condition  # The launch gives the sizes.
         fault.outcome, fault.launch = misuse.outcome, misuse.hazard.launch
         fault.breach = Breach(misuse.hazard.words, fault.span, kind=misuse.offence)
         if fault.grounds or (trial.outcome.status >= Status.RULE_FAILS and not trial.condition):

@@ -97,11 +97,9 @@ class FirstOrder(Problem):
 
     def cotangents(self, outputs: Sequence[Tensor]) -> list[Data]:
         upstream = self.probe.upstream
-        return (
-            draw_cotangents(outputs, upstream, self.probe.seed)
-            if isinstance(upstream, str)
-            else list(upstream)
-        )
+        drawn = draw_cotangents(outputs, upstream, self.probe.seed) if isinstance(upstream, str) else upstream
+        is_logged = self.operator.logs_later_outputs and self.mode == "vjp"
+        return [np.zeros_like(one) if at and is_logged else one for at, one in enumerate(drawn)]
 
     def arguments(self, tensors: Sequence[Tensor]) -> Arguments:
         given = dict(zip(self.places, tensors, strict=True))

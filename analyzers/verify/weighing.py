@@ -214,6 +214,10 @@ class Weighing:
             result.assume(
                 f"it runs as if line {span.line} did nothing or were false, where {why}", Premise.DOMAIN
             )
+        if self.operator.logs_later_outputs:
+            result.assume(
+                "only its first output is differentiated, since the backward deletes the others' gradients"
+            )
         if trials.was_cut_short:
             result.assume("the probes that its budget left untried would agree too", Premise.BUDGET)
 

@@ -234,7 +234,7 @@ class Run:
         return self
 
     def may_misfit(self, call: Call) -> bool:
-        """Whether the rule's failure may only say what shape or order kernels take an invented array to have."""
+        """Whether the rule may fail only because an invented array is not what its kernels take."""
         launches = self.own_trace.launches
         if launches is None or call.failure is None or not self.invented(call):
             return False

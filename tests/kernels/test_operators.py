@@ -72,6 +72,14 @@ def test_an_accumulator_must_start_at_zero():
     assert "tl.atomic_add" in lines_of(wrong, finding)
 
 
+def test_a_forward_may_not_overhang_a_size_that_its_launcher_rounds_by_hand():
+    source = edited(
+        ACTIVATION, 'triton.cdiv(x.numel(), meta["BLOCK"])', '(x.numel() - 1) // meta["BLOCK"] + 1'
+    )
+    source = edited(source, 'min(triton.next_power_of_2(args["n"]), 128)', "128")
+    assert "reads outside `X`" in finding_on(edited(source, "X + at, mask=at < n", "X + at")).message
+
+
 def test_the_smallest_launch_is_named():
     wrong = edited(NORM, "cols, dx, mask=live)", "cols, dx)")
     headline, launch = finding_on(wrong).message.splitlines()
@@ -150,3 +158,11 @@ def test_the_generated_test_fails_under_triton_until_the_fix(tmp_path):
     said = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stdout
     assert "FAILED test_wrong.py::test_norm_gradient - assert" in said
     assert "PASSED test_mended.py" in said
+
+
+@pytest.mark.parametrize(("statement", "is_verified"), [("del extra", True), ("pass", False)])
+def test_an_output_is_only_for_logging_if_the_backward_deletes_its_gradient(statement, is_verified):
+    source = edited(LOSS, "return loss.sum()", "return loss.sum(), loss.mean()")
+    source = edited(source, "backward(ctx, grad):", f"backward(ctx, grad, extra):\n        {statement}")
+    (result,) = check_source(source).operators
+    assert (result.verdict == "verified") is is_verified

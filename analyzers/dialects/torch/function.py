@@ -159,6 +159,15 @@ class TorchOperator(Operator):
         if written.registered:
             self.read_schema()
         self.find_options()
+        later = {one.name for one in self.rules[0].node.parameters[2:]}
+        deletions = [one.target for one in tree.walk(self.rules[0].node) if isinstance(one, tree.Delete)]
+        read = [
+            one.name
+            for one in tree.walk(self.rules[0].node)
+            if isinstance(one, tree.Name) and one.name in later
+        ]
+        deleted = [name for target in deletions for name in tree.target_names(target) if name in later]
+        self.logs_later_outputs = bool(later) and sorted(read) == sorted(deleted) == sorted(later)
         if not written.registered and not self.options and not self.enclosing and self.rest is None:
             self.batching_rule = unwrapped(class_member(self.cls, "vmap"))
         if ONCE in self.rules[0].attributes:

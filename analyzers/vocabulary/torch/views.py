@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from analyzers.interpreter.arrays import Array, DType, tensor_of
-from analyzers.interpreter.state import check_size
+from analyzers.interpreter.state import check_size, run
 from analyzers.vocabulary.lifting import HostFunction, to_axis, to_int, to_ints, to_shape, variadic
 from analyzers.vocabulary.torch.layouts import is_channels_last
 from analyzers.vocabulary.torch.table import (
@@ -284,6 +284,11 @@ def _view_as_complex(input: Array) -> Array:
     return _converted(input, lambda tensor: tensor[..., 0] + 1j * tensor[..., 1])
 
 
+def _detach(input: Array) -> Array:
+    with run.mode(transparent=run.transparent and not run.heeds_detach):
+        return input.detached()
+
+
 TABLE: Table = {
     ".view": _view,
     "reshape": _reshape,
@@ -323,7 +328,7 @@ TABLE: Table = {
     "as_strided": _as_strided,
     ".contiguous": _contiguous,
     ".is_contiguous": is_contiguous,
-    "detach": lambda input: input.detached(),
+    "detach": _detach,
     "conj conj_physical": _conj,
     "positive resolve_conj resolve_neg": lambda input: input,
     "torch.real": _real,

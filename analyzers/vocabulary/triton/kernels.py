@@ -77,11 +77,12 @@ class Kernel(Object):
             raise Raised("ValueError", "a Triton kernel cannot use a tensor on the CPU", deliberate=True)
         given = {name: one for name, one in keywords.items() if name in self.names or name not in OPTIONS}
         values = {name: plain(one) for name, one in calls.bind(self.source, list(arguments), given).items()}
-        grid = grid if isinstance(grid, tuple | list) else calls.call(grid, dict(values))
+        is_fitted = not isinstance(grid, tuple | list)
+        grid = calls.call(grid, dict(values)) if is_fitted else grid
         x, y, z, *_ = *(max(to_index(size), 0) for size in iterate(grid)), 1, 1, 1
         check_size(x * y * z)
         sizes = {name: value for name, value in values.items() if type(value) is int}
-        launch, caller = Launch(self.name, (x, y, z), sizes), run.span
+        launch, caller = Launch(self.name, (x, y, z), sizes, is_fitted), run.span
         token, outside = LAUNCH.set(launch), run.as_block
         run.as_block = to_block
         # The framework's engine does not see into a kernel, but the reference does.
@@ -240,7 +241,8 @@ class Schedule:
         apart = replace(run, trace=Trace())
         with suppress(Raised, Unsupported, NeedsOrder), Entered(apart, counts=False) as trace:
             self.together(self.every, {**self.values, **sizes})
-            if not any(differs(*pair).any() for pair in zip(expected, self.memory(), strict=True)):
+            pairs = zip(self.buffers, expected, strict=True)
+            if all(one.is_scratch or not differs(one.flat.data, data).any() for one, data in pairs):
                 return trace.loops
         return None
 

@@ -56,6 +56,11 @@ class Buffer:
         self.flat = ops.index_put(self.flat, Tensor(places), values, accumulate=accumulate)
         run.spend(self.flat.size // 4000)
 
+    @property
+    def is_scratch(self) -> bool:
+        """Whether the kernel stores to it first, and loads that back last."""
+        return bool(self.accesses) and (self.accesses[0].use, self.accesses[-1].use) == ("writes", "reads")
+
     def contested(self) -> Data | None:
         """The elements that one program writes and another uses, atomics among themselves aside."""
         writes = [one for one in self.accesses if one.use != "reads"]
@@ -104,6 +109,8 @@ class Launch:
     grid: tuple[int, int, int]
     #: The arguments that are integers, for a report.
     sizes: dict[str, int]
+    #: Its grid is a function of its block sizes.
+    is_fitted: bool
     buffers: dict[int, Buffer] = field(default_factory=dict)
     #: The numbers of the programs that are running together.
     programs: Places = field(default_factory=lambda: np.zeros(1, int))

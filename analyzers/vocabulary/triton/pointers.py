@@ -157,6 +157,11 @@ class Lanes:
         that the launcher rounded up."""
         inside = (self.offsets >= 0) & (self.offsets < size)
         lengths = {length for count, length in run.trace.launched().rounded if size % count == 0}
+        launch, length = current(), self.shape[-1]
+        # The launcher may round by itself: its grid function covers arrays that are all of this size.
+        is_uniform = all(one.flat.size == size for one in launch.buffers.values())
+        if launch.is_fitted and is_uniform and prod(launch.grid) == -(-size // length):
+            lengths.add(length)
         return any(
             (self.keep.all(axis) & inside.take(0, axis) & ~inside.take(-1, axis)).any()
             for axis in range(1, len(self.shape))
