@@ -224,9 +224,9 @@ class Bench:
                 earlier = [(one, one.data.copy()) for _, outputs, _ in calls for one in leaves(outputs)]
                 calls.append((tensors, *operator.vjp(self.arguments(scene, play, tensors), needed)))
                 play.handed_on += settle(rank)
-                for array in (array for array, data in earlier if not is_same(array.data, data)):
+                if not all(is_same(array.data, data) for array, data in earlier):
                     message = "returns memory that its next call overwrites"
-                    raise Breach(message, array.storage.written_at, kind=Offence.OVERWRITES)
+                    raise Breach(message, operator.forwards[0].node.span, kind=Offence.OVERWRITES)
             for tensors, outputs, pull in reversed(calls):
                 arrays = leaves(outputs)
                 if tensors is not calls[0][0]:

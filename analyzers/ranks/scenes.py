@@ -19,7 +19,7 @@ from analyzers.ranks.roles import Supplied
 Shared = frozenset[int]
 #: Sizes count in multiples of a group's width, so that any axis can be split.
 BATCHES: list[Sizes] = [(2, 3), (2, 3, 4)]
-SHAPES: list[Sizes] = [*BATCHES, (3,), (2, 1, 3, 4), (2, 2), ()]
+SHAPES: list[Sizes] = [*BATCHES, (3,), (2, 1, 3, 4), (2, 2), (1, 2), (1, 2, 3), ()]
 OTHER_SIZE = 5
 
 

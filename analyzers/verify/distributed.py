@@ -64,6 +64,8 @@ def measure_on_ranks(
         alone()
     if result.surrogate:
         return None
+    if found.is_compared:
+        result.disagreements = [one for one in result.disagreements if not raises_on_a_guess(result, one)]
     for fault in found.disagreements:
         result.add(fault)
     result.agreeing.absorb(found.agreeing)
@@ -76,6 +78,15 @@ def measure_on_ranks(
     result.unreached = unreached(operator, result.agreeing)
     result.gap = found.gap or next(changes_not_run(operator, result.agreeing, change), None)
     return None
+
+
+def raises_on_a_guess(result: Verification, fault: Fault) -> bool:
+    """A wrapper that hands on whatever arrays it is given promises no shape to a rule that takes others."""
+    calls = [(run, call) for run in result.runs for call in run.calls if run.place(call) == fault.witness]
+    is_invented = all(
+        name in run.invented(call) for run, call in calls for name in call.holders if name is not None
+    )
+    return fault.offence is Offence.RAISES and not fault.facts.regression and bool(calls) and is_invented
 
 
 class OnRanks:

@@ -168,7 +168,8 @@ class Op(torch.autograd.Function):
 
 
 def test_a_linear_layer_gets_a_batch_a_matrix_and_a_bias():
-    operator, findings = judged(IMPORTS + HELPERS + LINEAR)
+    wrapper = "def linear(x, weight, bias, reduces):\n    return Op.apply(x, weight, bias, reduces)\n"
+    operator, findings = judged(IMPORTS + HELPERS + LINEAR + wrapper)
     assert (operator.verdict, findings) == ("verified", [])
     assert "when `reduces` is True, `x` is replicated, and the ranks' losses add up" in operator.assumes
     assert not any("none is simulated" in one for one in operator.assumes)
@@ -342,3 +343,10 @@ def test_a_function_that_only_logs_is_no_accessor():
     logs = "".join(f"log_on_rank('step {step}')\n" for step in range(5))
     text = source(logs + "return summed(x)", "summed(g)") + "def log_on_rank(text):\n    print(text)\n"
     assert judged(text)[0].assumes == [EXACT]
+
+
+@pytest.mark.parametrize(("shape", "verdict"), [("x.shape[1:]", "verified"), ("(7,)", "unchecked")])
+def test_buffers_that_do_not_fit_on_one_rank_only_rule_inputs_out(shape, verdict):
+    forward = f"out = x.new_empty({shape})\ndist.reduce_scatter(out, list(x.chunk({W})))\nreturn out"
+    operator, findings = judged(source(forward, "gathered(g[None])"))
+    assert (operator.verdict, findings) == (verdict, [])

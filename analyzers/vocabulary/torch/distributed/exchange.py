@@ -117,11 +117,19 @@ class Transfer:
         if (sent.values.size, sent.dtype) == (count, buffer.dtype):
             return sent.values
         given, wanted = f"{sent.values.size} of {sent.dtype.name}", f"{count} of {buffer.dtype.name}"
+        if sender == receiver:
+            # A rank that disagrees with itself was given arguments of the wrong shape.
+            raise Raised(
+                "RuntimeError", f"`{self.name}` is given {given} for a buffer of {wanted}", self.span
+            )
         message = f"in `{self.name}`, rank {sender} sends {given} where rank {receiver} expects {wanted}"
         raise Mismatch(message, self.span)
 
     def begun(self, async_op: Any, sources: Sequence[Array] = ()) -> Work | None:
         """Until the wait, a buffer holds NaN, unless it also holds one of the `sources`, which stay."""
+        for buffer, counts, _ in self.receipts:
+            if self.group.place in counts:
+                self.received(self.group.place, counts[self.group.place], buffer)
         this_rank().pending.append(self)
         if not truth(async_op):
             self.finish()
