@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
+from analyzers.catalog import PYTHON
 from analyzers.directives import directives_in
 from analyzers.errors import GradvetError
 from analyzers.limits import FILE_SIZE
@@ -17,11 +18,12 @@ from analyzers.pipeline.pool import run_jobs
 from analyzers.pipeline.selection import Selector, code_suffixes, is_excluded
 from analyzers.pipeline.unread import holds_declaration, misspelt_hints, unchecked, unread_file
 from analyzers.repair.grouping import assign_groups
-from analyzers.results import SEVERITIES, Directive, Explanation, Report
+from analyzers.results import SEVERITIES, Directive, Explanation, Finding, Report, fix_of
 from analyzers.rules.base import ReviewEvent
 from analyzers.rules.registry import listeners
 from analyzers.source.change import Change
 from analyzers.source.kinds import DECLARATION_MARKERS, UNREAD_SUFFIXES, declares_operators, is_gradient_code
+from analyzers.source.notebooks import NOTEBOOK
 from analyzers.source.snapshot import Snapshot
 
 Runner = Callable[[Request, Iterable[Job]], Iterator[tuple[Job, Reply, int]]]
@@ -60,7 +62,7 @@ def review_against_base(
     for file in change.files:
         path = file.path or ""
         if path.endswith(UNREAD_SUFFIXES) and not is_excluded(path, options.exclude):
-            report.operators += [unread_file(path)] * holds_declaration(path, selector.text(path))
+            report.operators += [unread_file(path)] * holds_declaration(selector.text(path))
     files = [file for file in change.files if (file.path or file.old_path or "").endswith(code_suffixes())]
     change = replace(change, files=files)
     changed = {file.path: file for file in files if file.path}
@@ -108,13 +110,13 @@ def check(
     """Checks every operator with code in `paths`; the empty path stands for everything."""
     found, notes = operator_files(snapshot, paths, options.exclude)
     files = [path for path in paths if snapshot.exists(path)]
-    named = [path for path in files if path.endswith(".py")]
+    named = [path for path in files if path.endswith(PYTHON)]
     jobs = discoveries({**{path: [] for path in named}, **found}, options)
     whole = (path for path, ranges in found.items() if ranges == WHOLE_FILE)
     own = [path for path in dict.fromkeys([*named, *whole]) if not is_excluded(path, options.exclude)]
     jobs += [Job("file", path) for path in own if is_gradient_code(path, snapshot.read(path) or "")]
     foreign = snapshot.search(DECLARATION_MARKERS, UNREAD_SUFFIXES, paths if all(paths) else ())
-    unread = {path for path in foreign if holds_declaration(path, snapshot.read(path) or "")}
+    unread = {path for path in foreign if holds_declaration(snapshot.read(path) or "")}
     unread.update(path for path in files if not path.endswith(code_suffixes()))
     report = Report(
         [unread_file(one) for one in unread if not is_excluded(one, options.exclude)], notes=notes
@@ -222,6 +224,16 @@ def warn(reply: Reply) -> None:
         print(f"gradvet: skipped {ascii(problem)[1:-1].replace('##[', '## [')}", file=sys.stderr)
 
 
+def keep_out_of_notebooks(finding: Finding) -> None:
+    """An edit holds lines of Python, which would spoil a notebook's JSON. So that fix is only shown."""
+    edits = fix_of(finding)
+    if any(edit.path.endswith(NOTEBOOK) for edit in edits):
+        for edit in edits:
+            code = ", then ".join(f"`{line.strip()}`" for line in edit.text.split("\n") if line.strip())
+            finding.message += f"\nFix by hand at `{edit.path}:{edit.line}`: {code or 'delete it'}"
+        finding.edits, finding.suggestion = [], None
+
+
 def finish(report: Report, options: Options) -> Report:
     """Applies the settings, drops repeats, and puts the worst first."""
     unique = {
@@ -232,6 +244,7 @@ def finish(report: Report, options: Options) -> Report:
     findings = [unique[key] for key in sorted(unique)]
     for finding in findings:
         finding.severity = options.severity.get(finding.rule, finding.severity)
+        keep_out_of_notebooks(finding)
     report.findings = sorted(
         findings, key=lambda one: (one.status != "new", SEVERITIES.index(one.severity), one.path, one.line)
     )

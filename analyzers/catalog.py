@@ -8,7 +8,7 @@ from functools import cache
 
 from analyzers.plugins import installed
 
-PYTHON = (".py",)
+PYTHON = (".py", ".ipynb")
 TENSORFLOWS = ("tensorflow", "tensorflow_probability")
 THEANOS = ("pytensor", "aesara", "theano")
 #: A class that derives from another.
@@ -59,18 +59,28 @@ DIALECTS = [
         "jax",
         "analyzers.dialects.jax",
         PYTHON,
-        ("defjvp", "defvjp", "deflinear", "defbilinear", "ad.primitive_", "custom_gradient"),
+        (
+            "defjvp",
+            "defvjp",
+            "deflinear",
+            "defbilinear",
+            "ad.primitive_",
+            "custom_gradient",
+            "def_bwd",
+            "def_jvp",
+        ),
         r"custom_([jv][jv]p|transforms)|\bad\.(def|primitive_[jt])|\bjax\b.*custom_gradient",
-        ("jax",),
+        ("jax", "equinox"),
     ),
     DialectEntry(
         "tensorflow",
         "analyzers.dialects.tensorflow",
         PYTHON,
         ("RegisterGradient", "custom_gradient"),
-        r"^\s*(from|import)\s+tensorflow",
-        TENSORFLOWS,
+        r"^\s*(from|import)\s+(tensorflow|keras)",
+        (*TENSORFLOWS, "keras"),
     ),
+    DialectEntry("mlx", "analyzers.dialects.mlx", PYTHON, ("custom_function",), r"\bmlx\b", ("mlx",)),
     DialectEntry(
         "mxnet", "analyzers.dialects.mxnet", CPP, ("FGradient", "MXNET_REGISTER_", "MXNET_OPERATOR_REG")
     ),
@@ -122,6 +132,7 @@ VOCABULARIES = {
     **dict.fromkeys(("chainer", "chainerx"), "analyzers.vocabulary.chainer"),
     **dict.fromkeys(THEANOS, "analyzers.vocabulary.pytensor"),
     "mygrad": "analyzers.vocabulary.mygrad",
+    "mlx": "analyzers.vocabulary.mlx",
     "mxnet": "analyzers.vocabulary.mxnet",
     "paddle": "analyzers.vocabulary.paddle",
     "tinygrad": "analyzers.vocabulary.tinygrad",

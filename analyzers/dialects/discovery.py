@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from importlib import import_module
 
-from analyzers.catalog import all_dialects
+from analyzers.catalog import PYTHON, all_dialects
 from analyzers.dialects.operator import Operator, Wanted
 from analyzers.interpreter.project import Project
 from analyzers.interpreter.state import isolated
 from analyzers.limits import STEPS
+from analyzers.source.notebooks import NOTEBOOK
 
 #: Such a file is written for a GPU, which its modules may look for as they load.
 IMPORTS_KERNELS = re.compile(r"^\s*(from|import) [\w.]*triton", re.MULTILINE)
@@ -25,12 +26,14 @@ def operators_in(project: Project, path: str, wanted: Wanted) -> list[Operator]:
             if entry.matches(path, text)
             for operator in import_module(entry.module).discover(project, path, wanted)
         ]
+    for operator in found if path.endswith(NOTEBOOK) else ():
+        operator.has_own_tests = False  # No test could import it.
     return sorted(found, key=lambda operator: operator.span.line)
 
 
 def afresh(operator: Operator, path: str) -> Operator:
     """The operator as a run about it alone would find it in `path`, with nothing that others left behind."""
-    if not path.endswith(".py"):
+    if not path.endswith(PYTHON):
         return operator  # Only Python has module state.
     own = [span for span in (operator.span, *operator.related) if span.path == path]
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from analyzers.catalog import PYTHON
 from analyzers.dialects.inputs import Fixed, Floats, Integers, Mask, Omitted, Several
 from analyzers.dialects.operator import VARIADIC, Operator, Parameter
 from analyzers.inputs import naming_clues as clues
@@ -216,7 +217,7 @@ class Guess:
     def objects_that_fit(self) -> Iterator[object]:
         """Default instances, of its annotation or of the file's classes, that have all that is used of it."""
         span, members = self.operator.span, self.usage.members
-        if not members or not span.path.endswith(".py"):
+        if not members or not span.path.endswith(PYTHON):
             return
         module = self.operator.project.module(span.path)
         own = [

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
 from typing import NamedTuple
 
-from analyzers.catalog import library_modules
+from analyzers.catalog import PYTHON, library_modules
 from analyzers.limits import FILE_SIZE
 from analyzers.source.modules import Located, Modules
 from analyzers.syntax.imports import Import, imports_in, is_import, without_imports
@@ -104,7 +104,7 @@ class Graph:
     def neighbours(self, node: Node) -> list[Node]:
         if node not in self._next:
             edges = self.mentioned(node) if isinstance(node, Place) else self.bindings(node)
-            self._next[node] = list(dict.fromkeys(edges)) if node.path.endswith(".py") else []
+            self._next[node] = list(dict.fromkeys(edges)) if node.path.endswith(PYTHON) else []
         return self._next[node]
 
     def is_lost(self, node: Name) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from analyzers.catalog import PYTHON
 from analyzers.dialects.operator import Operator
 from analyzers.pipeline.edits import overlaps
 from analyzers.pipeline.jobs import Request
@@ -49,7 +50,7 @@ def is_called(request: Request, operator: Operator) -> bool:
 def enclosing(operator: Operator) -> list[Span]:
     """The outermost function around the declaration, whose variables the operator can use."""
     span = operator.span
-    unit = operator.project.graph.file(span.path).unit_at(span.line) if span.path.endswith(".py") else None
+    unit = operator.project.graph.file(span.path).unit_at(span.line) if span.path.endswith(PYTHON) else None
     if unit is None or not span.column:
         return []
     around = (Span.of_lines(span.path, *lines) for lines in outer_functions(unit))

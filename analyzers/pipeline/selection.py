@@ -103,12 +103,12 @@ class Selector:
     def users(self, graph: Graph, lines: dict[str, Ranges]) -> Selection:
         """The statements that may declare an operator, and that lead to these lines or to a lost name."""
         changed = {*lines, *graph.lost, *graph.modules.gone}
-        python = sorted(path for path in changed if path.endswith(".py"))
+        python = sorted(path for path in changed if path.endswith(PYTHON))
         homes = cache(lambda: self.marked(PYTHON))
         found, orphans = FromChange(graph, lines, homes).users(python) or from_operators(
             graph, homes(), lines
         )
-        suffixes = [one for one in code_suffixes() if one != ".py"]
+        suffixes = [one for one in code_suffixes() if one not in PYTHON]
         native, broken, is_whole = native_users(graph, sorted(changed.difference(python)), lines, suffixes)
         if not is_whole:
             native = [Place(path, *WHOLE_FILE[0]) for path in self.marked(suffixes)]

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 
+from analyzers.catalog import PYTHON
 from analyzers.dialects.discovery import afresh, operators_in
 from analyzers.dialects.operator import Operator
 from analyzers.directives import directives_at
@@ -78,7 +79,7 @@ class Session:
             reply.jobs.append(
                 Job("operator", job.path, job.ranges, index, operator.name, operator.dialect, place)
             )
-        if job.path.endswith(".py"):
+        if job.path.endswith(PYTHON):
             reply.report.operators += self.clock.run(lambda: list(self.unread(job)))
 
     def unread(self, job: Job) -> Iterator[OperatorResult]:

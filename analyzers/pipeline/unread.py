@@ -13,8 +13,6 @@ from analyzers.source.kinds import DECLARATION
 from analyzers.syntax.outline import DEFINITION, Unit
 
 VERBS = ("surrogate", "ignore", "inputs", "forward")
-#: A notebook keeps each line of code as a string.
-NOTEBOOK_LINE = re.compile(r'^[ \t]*"|\\n"?,?', re.MULTILINE)
 
 
 def unchecked(
@@ -25,12 +23,14 @@ def unchecked(
 
 
 def unread_file(path: str) -> OperatorResult:
-    reason = "it was not read: gradvet reads Python, C++ and YAML files, and tells them by their suffix"
+    reason = (
+        "it was not read: gradvet reads Python, notebooks, C++ and YAML files, and tells them by their suffix"
+    )
     return unchecked("file", path, path, 1, reason, "unknown")
 
 
-def holds_declaration(path: str, text: str) -> bool:
-    return bool(DECLARATION.search(NOTEBOOK_LINE.sub("\n", text) if path.endswith(".ipynb") else text))
+def holds_declaration(text: str) -> bool:
+    return bool(DECLARATION.search(text))
 
 
 def unread_declaration(path: str, unit: Unit) -> OperatorResult | None:
@@ -45,7 +45,7 @@ def unread_declaration(path: str, unit: Unit) -> OperatorResult | None:
         if not owners or not owners[-1][1] or "def forward" not in unit.code:
             return None
         name, words = owners[-1][0], "backward(ctx"
-    elif owner := re.match(r"@?(\w+)\.(?:def|register|[jv][jv]p)", words):
+    elif owner := re.match(r"@?(\w+)(?: =|\.(?:def|register|[jv][jv]p))", words):
         name = owner[1]
     else:
         defined = DEFINITION.search(unit.code, found.start())

@@ -8,6 +8,7 @@ from itertools import chain
 
 import numpy as np
 
+from analyzers.catalog import PYTHON
 from analyzers.inputs.sampling import Data
 from analyzers.interpreter.arrays import KERNEL, Array
 from analyzers.repair.sharing import Sharing
@@ -124,7 +125,7 @@ class Blame:
             return True
         if any(span.holds(node.span) for span in self.sharing.declarations):
             return True
-        return node.span.path.endswith(".py") and not self.sharing.is_shared(node)
+        return node.span.path.endswith(PYTHON) and not self.sharing.is_shared(node)
 
 
 def head_of(statement: tree.Stmt) -> tree.Span:

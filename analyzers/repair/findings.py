@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import combinations, islice
 
+from analyzers.catalog import PYTHON
 from analyzers.coverage import coverage_of
 from analyzers.events import VerdictEvent
 from analyzers.interpreter.outcomes import OutOfTime, Stop
@@ -211,7 +212,7 @@ def is_borrowed(event: VerdictEvent, fault: Fault, blamed: Span) -> bool:
     """Whether the dialect blames the declaration that picks the rule, which is another operator's."""
     rules = [rule.node.span for rule in event.operator.rules]
     is_rule = any(fault.span.holds(rule) or rule.holds(fault.span) for rule in rules)
-    return bool(rules) and not is_rule and not fault.span.holds(blamed) and not blamed.path.endswith(".py")
+    return bool(rules) and not is_rule and not fault.span.holds(blamed) and not blamed.path.endswith(PYTHON)
 
 
 def offer(finding: Finding, event: VerdictEvent, fix: Fix) -> None:

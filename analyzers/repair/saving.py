@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from analyzers.catalog import PYTHON
 from analyzers.repair.source import Source, Splice
 from analyzers.repair.watching import Watch
 from analyzers.syntax import tree
@@ -15,7 +16,7 @@ def saving_edits(watch: Watch) -> Iterator[Splice]:
     """It takes the backward's names for the forward's. The confirmation tells whether they are."""
     operator = watch.outcome.problem.operator
     forward = operator.forwards[0].node if operator.forwards and watch.outcome.stop else None
-    if forward is None or not forward.parameters or not forward.span.path.endswith(".py"):
+    if forward is None or not forward.parameters or not forward.span.path.endswith(PYTHON):
         return
     source, last = Source(operator.project, forward.span.path), forward.body[-1]
     if "save_for_backward" in source.of(forward) or not isinstance(last, tree.Return):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from analyzers.catalog import PYTHON
 from analyzers.repair.watching import Watch
 from analyzers.source.kinds import is_test_file
 from analyzers.syntax import tree
@@ -41,7 +42,7 @@ class Sharing:
         home = self.unit_of(function.span)
         is_part = any(function is one.node for one in [*operator.rules, *operator.forwards])
         # A functor is named by every operator that it serves, and is wrong or right for all of them.
-        if home is None or (is_part and not path.endswith(".py")):
+        if home is None or (is_part and not path.endswith(PYTHON)):
             return False
         if not overlaps(path, home, operator.span):
             # A base class with a forward of its own is an operator too.
@@ -67,20 +68,20 @@ class Sharing:
     def users(self, path: str, home: Unit, names: set[str]) -> Iterator[tuple[str, Unit]]:
         """The statements that mention one of the names. Tests compute nothing that anyone relies on."""
         yield from self.users_in(path, path, home, names)
-        suffixes = (".py",) if path.endswith(".py") else NATIVE
+        suffixes = (".py",) if path.endswith(PYTHON) else NATIVE
         for other in self.project.snapshot.search(sorted(names), suffixes, words=True) if names else ():
             if other != path and not is_test_file(other):
                 yield from self.users_in(other, path, home, names)
 
     def users_in(self, path: str, origin: str, home: Unit, names: set[str]) -> Iterator[tuple[str, Unit]]:
         units = outline(path, self.project.text(path))
-        if path != origin and path.endswith(".py") and not may_import(units, origin, names):
+        if path != origin and path.endswith(PYTHON) and not may_import(units, origin, names):
             return
         for unit in units:
             # A plain import and a prototype only pass the name on.
             is_home = (path, unit.line) == (origin, home.line)
             passes_on = names.issubset(unit.defines) and (
-                not path.endswith(".py") or IMPORTS.match(unit.code)
+                not path.endswith(PYTHON) or IMPORTS.match(unit.code)
             )
             if not (is_home or passes_on or names.isdisjoint(unit.mentions)):
                 yield path, unit

@@ -7,6 +7,7 @@ from hashlib import sha256
 
 import numpy as np
 
+from analyzers.catalog import PYTHON
 from analyzers.dialects.operator import Operator
 from analyzers.repair.trying import has_reference, matches
 from analyzers.verify.compare import Outcome, Status
@@ -38,7 +39,7 @@ def code_of(operator: Operator) -> set[str]:
     texts = set()
     for span in [operator.span, *operator.related, *operator.reach()]:
         lines = operator.project.text(span.path).split("\n")[span.line - 1 : span.end_line]
-        comment = "#" if span.path.endswith((".py", ".yaml")) else "//"
+        comment = "#" if span.path.endswith((*PYTHON, ".yaml")) else "//"
         texts.add("\n".join(line.rstrip() for line in lines if line.partition(comment)[0].strip()))
     return texts
 

@@ -10,6 +10,7 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
+from analyzers.catalog import PYTHON
 from analyzers.interpreter.project import Project
 from analyzers.repair.merging import NEARBY
 from analyzers.results import Edit
@@ -122,7 +123,7 @@ class Source:
 
     def __init__(self, project: Project, path: str) -> None:
         self.path, self.text = path, project.text(path)
-        self.is_python = path.endswith(".py")
+        self.is_python = path.endswith(PYTHON)
         self.starts = [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
 
     def extent(self, node: tree.Node) -> tuple[int, int]:
@@ -189,7 +190,7 @@ def keeping_comments(project: Project, splices: list[Splice]) -> list[Splice]:
 
 
 def comments_in(path: str, text: str) -> list[str]:
-    pattern = STRING_OR_COMMENT if path.endswith(".py") else NATIVE_STRING_OR_COMMENT
+    pattern = STRING_OR_COMMENT if path.endswith(PYTHON) else NATIVE_STRING_OR_COMMENT
     return [one for one in pattern.findall(text) if one[0] in "#/"]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from analyzers.catalog import PYTHON
 from analyzers.repair.counterexample import array_text
 from analyzers.repair.patterns import Pattern, right_options, wrong_side
 from analyzers.runtime.contract import Offence
@@ -46,7 +47,7 @@ def message_of(verification: Verification, fault: Fault, pattern: Pattern, promi
 
 
 def if_meant(verification: Verification, fault: Fault) -> list[str]:
-    marker = "#" if verification.operator.span.path.endswith((".py", ".yaml")) else "//"
+    marker = "#" if verification.operator.span.path.endswith((*PYTHON, ".yaml")) else "//"
     advice = f"If so, put the comment `{marker} gradvet: surrogate` on the operator."
     return [f"It may be meant: {fault.doubt}. {advice}"] if fault.doubt else []
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from analyzers.catalog import PYTHON
 from analyzers.results import Finding, Suggestion
 from analyzers.rules.base import Example, FileEvent, Rule, VerdictEvent
 from analyzers.rules.reading.comments import Comment, comments_in
@@ -104,7 +105,7 @@ class DerivativeComment(Rule):
                 if forward := curve_of(event.verification):
                     wrong = [one for one in refutations(comments, lines, forward) if not one.function]
                     yield from (self.refuted(event, path, one, operator.name) for one in wrong)
-            if lines and path.endswith(".py"):
+            if lines and path.endswith(PYTHON):
                 yield from self.variable_labels(event, path, [one for one in comments if one.line in lines])
 
     def refuted(self, event: FileEvent, path: str, wrong: Refutation, operator: str | None = None) -> Finding:

@@ -6,6 +6,8 @@ import codecs
 import re
 from encodings import aliases, normalize_encoding
 
+from analyzers.source.notebooks import NOTEBOOK, as_python
+
 _MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
     (codecs.BOM_UTF16_LE, "utf-16-le"),
@@ -23,6 +25,11 @@ def decode(data: bytes) -> str:
     """The text with `\\n` line ends and no byte order mark."""
     text = decode_exactly(data)[0]
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def source_of(path: str, data: bytes) -> str:
+    """What gradvet reads the file as."""
+    return as_python(decode(data)) if path.endswith(NOTEBOOK) else decode(data)
 
 
 def decode_exactly(data: bytes) -> tuple[str, bytes, str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from analyzers.catalog import all_dialects
+from analyzers.catalog import PYTHON, all_dialects
 from analyzers.source.snapshot import holds_any
 
 TEST_FOLDER = re.compile(r"(?:^|/)(?:\w+_)?(?:tests?|testing|unittests?)/", re.IGNORECASE)
@@ -29,7 +29,8 @@ ENGINE_WORDS = r"\b(?:[jv][jv]p|cotangents?|grad_fn|FGradient|(?:def|void) _?[bB
 #: A line that gives something a gradient, in any library. If no dialect reads it, the report says so.
 DECLARATION = re.compile(
     r"^[ \t]*(?:@[\w.]*(?:custom_(?:gradient|[jv][jv]p)|\.def_?(?:[jv][jv]p|bwd))\b|@\w+\.[jv][jv]p$"
-    r"|[\w.]+\.(?:def[jv][jv]ps?|register_autograd)\(|def backward\(\s*ctx\b)",
+    r"|[\w.]+\.(?:def[jv][jv]ps?|register_autograd)\(|def backward\(\s*ctx\b"
+    r"|(?:\w+ = |return )(?:\w+\.)?(?:nn|linen|lift)\.custom_[jv][jv]p\()",
     re.MULTILINE,
 )
 DECLARATION_MARKERS = (
@@ -37,12 +38,12 @@ DECLARATION_MARKERS = (
     *("defjvp", "defvjp", "register_autograd", "def backward"),
 )
 #: Files that can hold such a line, and that gradvet does not read.
-UNREAD_SUFFIXES = (".ipynb", ".pyx")
+UNREAD_SUFFIXES = (".pyx",)
 
 
 def declares_operators(path: str, text: str) -> bool:
     return any(entry.matches(path, text) for entry in all_dialects()) or (
-        path.endswith(".py") and holds_any(text, DECLARATION_MARKERS) and bool(DECLARATION.search(text))
+        path.endswith(PYTHON) and holds_any(text, DECLARATION_MARKERS) and bool(DECLARATION.search(text))
     )
 
 
@@ -57,7 +58,7 @@ def is_product(path: str) -> bool:
 
 def is_gradient_code(path: str, text: str) -> bool:
     """Whether the `file` hooks are called for it: it holds operators, their tests, or an autograd engine."""
-    is_python = path.endswith(".py")
+    is_python = path.endswith(PYTHON)
     if any(entry.matches(path, text) for entry in all_dialects()) and (
         not is_python or re.search(WRITES_RULE, text)
     ):

@@ -35,7 +35,7 @@ class Modules:
     def name_of(self, path: str) -> str:
         """The dotted name, from the outermost folder that is a package."""
         if path not in self._names:
-            parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
+            parts = posixpath.splitext(path)[0].removesuffix("/__init__").split("/")
             ends = range(1, len(parts))
             packages = (end for end in ends if self.exists("/".join([*parts[:end], "__init__.py"])))
             depth = next(packages, len(parts))

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from analyzers.errors import GradvetError
-from analyzers.source.decoding import decode
+from analyzers.source.decoding import source_of
 from analyzers.source.git import Repository
 from analyzers.source.searching import SearchedSnapshot, git_grep
 from analyzers.source.snapshot import is_under
@@ -56,7 +56,7 @@ class Folder(SearchedSnapshot):
             return None
         try:
             with open(os.path.join(self.root, path), "rb") as file:
-                return decode(file.read())
+                return source_of(path, file.read())
         except OSError as error:
             raise GradvetError(f"cannot read {path}: {error.strerror}") from None
 

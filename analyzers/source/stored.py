@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from analyzers.errors import GradvetError
-from analyzers.source.decoding import decode
+from analyzers.source.decoding import source_of
 from analyzers.source.git import Repository
 from analyzers.source.searching import SearchedSnapshot, git_grep
 from analyzers.source.snapshot import is_under
@@ -42,7 +42,7 @@ class _Stored(SearchedSnapshot):
 
     def read(self, path: str) -> str | None:
         blob = self._blob(path)
-        return None if blob is None else decode(self._content(blob, path))
+        return None if blob is None else source_of(path, self._content(blob, path))
 
     def exists(self, path: str) -> bool:
         return self._blob(path) is not None

@@ -11,6 +11,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from analyzers.catalog import PYTHON
+
 STRING_OR_COMMENT = re.compile(
     r'''"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"""'''
     r"""|'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''"""
@@ -58,7 +60,7 @@ class Unit:
 
 @lru_cache(maxsize=256)
 def outline(path: str, text: str) -> list[Unit]:
-    if not path.endswith(".py"):
+    if not path.endswith(PYTHON):
         from analyzers.syntax.cpp.outline import outline as cpp_outline
 
         return list(cpp_outline(path, text))

@@ -50,7 +50,7 @@ def is_name(text: str) -> bool:
 def import_of(operator: Operator, name: str) -> str:
     project, path = operator.project, operator.span.path
     module = project.module(path)
-    if not is_name(name) or name not in module.defining:
+    if not is_name(name) or name not in module.defining or not path.endswith(".py"):
         raise Inexpressible
     parts = module.name.split(".")
     folders = path.split("/")[:-1]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from analyzers.catalog import PYTHON
 from analyzers.dialects.operator import Operator
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.state import Trace
@@ -68,7 +69,7 @@ def unrun(operator: Operator, agreeing: Trace, change: Change) -> Iterator[tree.
     ran = {function.span for function in agreeing.entered}
 
     def leads_to_change(span: tree.Span) -> bool:
-        others = operator.project.reach([span])[1:] if span.path.endswith(".py") else []
+        others = operator.project.reach([span])[1:] if span.path.endswith(PYTHON) else []
         return any(
             is_added(one) and not any(map(one.holds, ran)) and is_function(operator, one) for one in others
         )

@@ -12,6 +12,7 @@ from analyzers.dialects.operator import Operator
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.project import Project
 from analyzers.source.kinds import is_product, is_test_file
+from analyzers.source.notebooks import NOTEBOOK
 from analyzers.syntax.outline import DEFINITION, IDENTIFIER, Unit
 
 Kind = Literal["function", "method", "module", "test", "script", "example"]
@@ -117,7 +118,10 @@ class Finder:
             homes = {outer[name] for name in names}
 
     def files(self, names: Set[str], homes: Set[str]) -> list[str]:
-        found = users_of(self.project, tuple(sorted(names)))
+        found = [
+            *users_of(self.project, tuple(sorted(names))),
+            *(one for one in homes if one.endswith(NOTEBOOK)),
+        ]
 
         def distance(path: str) -> tuple[bool, bool, int]:
             shared = max(len(posixpath.commonprefix([path, home])) for home in homes)

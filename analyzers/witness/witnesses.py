@@ -7,6 +7,7 @@ from itertools import islice, zip_longest
 
 import numpy as np
 
+from analyzers.catalog import PYTHON
 from analyzers.dialects.inputs import Omitted
 from analyzers.dialects.operator import Arguments, Operator
 from analyzers.inputs.cases import Case
@@ -89,7 +90,7 @@ class Witnesses:
     @property
     def can_be_watched(self) -> bool:
         operator = self.operator
-        return bool(operator.called_as and operator.forwards and operator.span.path.endswith(".py"))
+        return bool(operator.called_as and operator.forwards and operator.span.path.endswith(PYTHON))
 
     def near(self) -> list[Run]:
         return self.look(*NEAR)

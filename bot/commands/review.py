@@ -72,4 +72,4 @@ def _check_whole(arguments: argparse.Namespace) -> int:
 
 
 def _may_matter(place: str, path: str) -> bool:
-    return path.endswith(code_suffixes()) or holds_declaration(path, local.read_text(place))
+    return path.endswith(code_suffixes()) or holds_declaration(local.read_text(place))

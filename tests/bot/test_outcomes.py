@@ -92,6 +92,7 @@ def test_a_named_file_that_is_not_read_is_unchecked(repo, gradvet, name):
     ("path", "source"),
     [
         ("ops.pyx", SQUARE),
+        ("ops.py", "import flax.linen as nn\nclipped = nn.custom_vjp(f, forward_fn=fwd, backward_fn=bwd)\n"),
         ("ops.py", "import novel\n@novel.custom_vjp\ndef square(x):\n    return x * x\n"),
     ],
 )

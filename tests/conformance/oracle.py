@@ -69,6 +69,29 @@ class TensorFlow(Framework):
         return [one if one is None else self.tf.convert_to_tensor(one).numpy() for one in found]
 
 
+class Keras(TensorFlow):
+    def __init__(self):
+        os.environ["KERAS_BACKEND"] = "tensorflow"
+        super().__init__()
+        __import__("keras").config.set_floatx("float64")
+
+
+class MLX(Framework):
+    def __init__(self):
+        import mlx.core
+
+        self.mx, self.kind = mlx.core, mlx.core.array
+
+    def array(self, value):
+        return self.mx.array(value, getattr(self.mx, value.dtype.name) if value.dtype.kind in "fi" else None)
+
+    def value(self, x):
+        return np.array(x)
+
+    def gradients(self, outputs, upstream, inputs):
+        return map(self.value, self.mx.vjp(self.again, inputs, [self.array(one) for one in upstream])[1])
+
+
 class Paddle(Framework):
     def __init__(self):
         import paddle
@@ -191,6 +214,13 @@ def answer(framework, source, values, varied):
     reply["own"] = [isinstance(x, framework.kind) for x in leaves]
     places = [at for at, x in enumerate(found) if reply["own"][at] and np.asarray(x).dtype.kind == "f"]
     upstream = [weights(np.asarray(found[at]), at).astype(found[at].dtype) for at in places]
+
+    def again(*fresh):
+        """For a framework that differentiates functions, and not values."""
+        results = flatten(scope["case"](**{**arrays, **dict(zip(varied, fresh, strict=True))}))
+        return [results[at] for at in places]
+
+    framework.again = again
     if places and inputs:
         with contextlib.suppress(Exception):  # It has no gradient for this.
             gradients = framework.gradients([leaves[at] for at in places], upstream, inputs)
@@ -201,9 +231,9 @@ def answer(framework, source, values, varied):
 if __name__ == "__main__":
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Frameworks print.
-    chosen = {one.__name__.lower(): one for one in Framework.__subclasses__()}[sys.argv[1]]()
+    chosen = {one.__name__.lower(): one for one in (*Framework.__subclasses__(), Keras)}[sys.argv[1]]()
     warnings.simplefilter("ignore")
-    print(json.dumps(getattr(sys.modules[sys.argv[1]], "__file__", "")), file=replies, flush=True)
+    print(json.dumps(getattr(sys.modules[sys.argv[1]], "__file__", "") or ""), file=replies, flush=True)
     for line in sys.stdin:
         signal.alarm(PATIENCE)
         print(json.dumps(answer(chosen, **json.loads(line))), file=replies, flush=True)

@@ -1,4 +1,4 @@
-"""Seven vocabularies agree with their real frameworks, at singular points too. Run by `.ci/conformance`."""
+"""Nine vocabularies agree with their real frameworks, at singular points too. Run by `.ci/conformance`."""
 
 import ast
 from importlib import import_module
@@ -9,7 +9,7 @@ from analyzers.interpreter.library import lookup
 from analyzers.vocabulary.tensorflow import PROBABILITY
 from tests.conformance.comparing import HOMES, Comparison, Real
 
-NAMES = ("chainer", "mxnet", "mygrad", "paddle", "pytensor", "tensorflow", "tinygrad")
+NAMES = ("chainer", "keras", "mlx", "mxnet", "mygrad", "paddle", "pytensor", "tensorflow", "tinygrad")
 TABLES = {name: import_module(f"tests.conformance.tables.{name}").TABLE for name in NAMES}
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from analyzers.dialects.hints import comments_on
 from analyzers.dialects.jax.decorators import JaxWithGradient, decorated
+from analyzers.dialects.jax.filtered import FilteredJvp, FilteredVjp
 from analyzers.dialects.jax.functions import FunctionOperator
 from analyzers.dialects.jax.primitives import PrimitiveOperator, linear_jvp
 from analyzers.dialects.jax.promises import SIGNATURES
@@ -39,6 +40,10 @@ LIBRARY.define(
         "core.linear_jvp": linear_jvp,
         "custom_gradient": JaxWithGradient,
     },
+)
+LIBRARY.define(
+    "equinox",
+    {"filter_custom_jvp": lambda fn: FilteredJvp(fn), "filter_custom_vjp": lambda fn: FilteredVjp(fn)},
 )
 
 

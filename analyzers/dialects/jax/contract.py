@@ -12,6 +12,7 @@ from analyzers.runtime.contract import Breach, Offence, WrongShape
 from analyzers.syntax.tree import Span
 from analyzers.vocabulary.jax.avals import Aval, SymbolicZero, aval_of
 from analyzers.vocabulary.jax.flavor import FLOAT0
+from analyzers.vocabulary.jax.linearity import Flaw
 from analyzers.vocabulary.jax.trees import Closure, children, keys_of, known_leaves
 from analyzers.vocabulary.lifting import known
 
@@ -19,6 +20,10 @@ NUMERIC = Array | int | float | complex
 #: What can be no leaf of a traced value.
 STATIC = (str, DType, slice, range, set)
 CODE = (Function, Class, Builtin)
+
+
+def not_linear(flaw: Flaw) -> Breach:
+    return Breach(f"{flaw.deed}, so it is not linear, and `jax.grad` cannot transpose it", flaw.span)
 
 
 def check_arguments(arguments: list[Any], span: Span | None) -> None:

@@ -102,6 +102,9 @@ class CustomFunction(Object):
         has_jvp = self.jvp is not None or self.jvps is not None
         return ("vjp",) * (self.bwd is not None) + ("jvp",) * has_jvp
 
+    def parameters(self) -> list[Parameter]:
+        return named_parameters(self.inner)
+
     @property
     def static(self) -> list[int]:
         names = [one.name for one in named_parameters(self.inner)] if self.nondiff_argnames else []
@@ -117,7 +120,7 @@ class CustomFunction(Object):
     def completed(self, arguments: list[Any], keywords: dict[str, Any]) -> list[Any]:
         """Rules see every argument by position, defaults included."""
         rest, unused = [], dict(keywords)
-        for parameter in named_parameters(self.inner)[len(arguments) :]:
+        for parameter in self.parameters()[len(arguments) :]:
             rest.append(unused.pop(parameter.name, parameter.default))
             if rest[-1] is MISSING:
                 raise Raised("TypeError", f"the argument `{parameter.name}` is missing")

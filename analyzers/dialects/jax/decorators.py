@@ -89,7 +89,7 @@ class JaxFunction(CustomFunction):
 
     def check_transpose(self, flaw: Flaw) -> None:
         if is_strict():
-            raise Breach(f"{flaw.deed}, so it is not linear, and `jax.grad` cannot transpose it", flaw.span)
+            raise contract.not_linear(flaw)
 
     def started(self, arguments: list[Any], live: list[Array]) -> tuple[Any, Callable[[Any], Any], Any]:
         """The outputs, the function from their cotangents to what the rule returns, and that rule."""

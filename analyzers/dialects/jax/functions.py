@@ -132,7 +132,7 @@ class FunctionOperator(Operator):
 
     def find_parameters(self) -> None:
         function = self.function
-        self.inputs = named_parameters(function.inner) or named_parameters(function.fwd)
+        self.inputs = function.parameters() or named_parameters(function.fwd)
         for place in function.static:
             if place < len(self.inputs):
                 self.inputs[place].differentiable = self.inputs[place].has_gradient = False

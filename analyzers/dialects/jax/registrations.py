@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from analyzers.interpreter.scopes import LazyScope
 from analyzers.syntax import tree
 
-METHODS = ("defjvp", "defjvps", "defvjp")
+METHODS = ("defjvp", "defjvps", "defvjp", "def_bwd", "def_jvp")
 #: Functions of `ad`, and the place of the primitive among their arguments.
 FUNCTIONS = {
     **dict.fromkeys(("defjvp", "defjvp2", "defjvp_zero", "deflinear", "deflinear2", "defbilinear"), 0),
     "defbilinear_broadcasting": 1,
 }
 TABLES = ("primitive_jvps", "primitive_transposes")
-PATTERN = r"\bdef(jvp|vjp|linear|bilinear)\w*\b|\bprimitive_(jvps|transposes)\["
+PATTERN = r"\bdef(jvp|vjp|linear|bilinear|_bwd|_jvp)\w*\b|\bprimitive_(jvps|transposes)\["
 
 
 @dataclass(frozen=True)

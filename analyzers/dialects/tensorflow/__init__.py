@@ -1,4 +1,4 @@
-"""TensorFlow: `RegisterGradient`, `custom_gradient`, and TensorFlow Probability's wrapper of it."""
+"""TensorFlow: `RegisterGradient`, `custom_gradient`, and its wrappers in Keras and TensorFlow Probability."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from analyzers.dialects.jax.registrations import decorated_with, last_name
 from analyzers.dialects.operator import Operator, Wanted
-from analyzers.dialects.tensorflow.custom import CustomOperator, both_modes, custom_gradient
+from analyzers.dialects.tensorflow.custom import CustomOperator, KerasGradient, both_modes, custom_gradient
 from analyzers.dialects.tensorflow.registered import RegisteredOperator
 from analyzers.interpreter.library import Library
 from analyzers.syntax import tree
+from analyzers.vocabulary import keras_ops
 from analyzers.vocabulary.tensorflow import PROBABILITY
 from analyzers.vocabulary.wrappers import passes_through
 
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 
 __all__ = ["LIBRARY", "discover"]
 
-LIBRARY = Library()
+LIBRARY = Library(dict(keras_ops.LIBRARY.names))
+LIBRARY.define("keras.ops", {"custom_gradient": lambda f: KerasGradient(f)})
 LIBRARY.define("tensorflow", {"custom_gradient": custom_gradient, "RegisterGradient": passes_through})
 LIBRARY.define(PROBABILITY, {"custom_gradient.custom_gradient": both_modes})
 

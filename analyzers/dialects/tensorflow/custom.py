@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from analyzers.dialects.jax.custom import Backward, CustomFunction, WithGradient
 from analyzers.dialects.jax.functions import FunctionOperator
+from analyzers.dialects.jax.keyworded import names_of
+from analyzers.dialects.operator import Arguments, Pullback
 from analyzers.dialects.returns import return_span
 from analyzers.dialects.tensorflow.registered import CONVENTIONS
+from analyzers.dialects.tensorflow.variables import Variable, supply, variables_of
 from analyzers.interpreter.arrays import Array
-from analyzers.interpreter.calls import call
+from analyzers.interpreter.calls import call, invoke
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.values import MISSING, Builtin
-from analyzers.runtime.contract import Miscount
+from analyzers.runtime.contract import Breach, Miscount, Offence
 from analyzers.runtime.recording import recorder
 from analyzers.vocabulary.jax.trees import structure
 from analyzers.vocabulary.lifting import known
@@ -32,6 +36,23 @@ def regrouped(result: Any, inputs: list[Any], rule: Any) -> list[Any]:
 
 class CustomGradient(WithGradient):
     conventions = CONVENTIONS
+    #: While its operator is probed: the variables that the forward reads, and then their gradients.
+    variables: Sequence[Array] = ()
+    variable_gradients: Sequence[Any] = ()
+
+    def ask(self, rule: Any, arguments: list[Any], cotangents: Any) -> Any:
+        if not self.variables:
+            return call(rule, *flatten(cotangents))
+        result = invoke(rule, flatten(cotangents), {"variables": list(self.variables)})
+        if not isinstance(known(result), tuple | list) or len(result) != 2:
+            raise Breach(
+                "does not return the gradients of its inputs and of its variables as a pair",
+                return_span(rule),
+            )
+        self.variable_gradients = known(result[1])
+        if not isinstance(self.variable_gradients, list) or len(result[1]) != len(self.variables):
+            raise Breach("does not return a list with one gradient for each variable", return_span(rule))
+        return result[0]
 
     def completed(self, arguments: list[Any], keywords: dict[str, Any]) -> list[Any]:
         """An argument that is left to its default is no input, and gets no gradient."""
@@ -39,15 +60,21 @@ class CustomGradient(WithGradient):
 
     def pull(self, arguments: list[Any]) -> tuple[Any, Backward]:
         outputs, rule = self.run(arguments)
-        if (
-            recorder()
-            and (source := unwrapped(rule))
-            and any(one.name == "variables" for one in source.node.parameters)
-        ):
-            raise Unsupported("gradients for the variables that a forward reads are not modelled")
+        takes_variables = "variables" in names_of(rule, "plain", "keyword")
+        if recorder() and takes_variables:
+            raise Unsupported(
+                "in a caller, gradients for the variables that a forward reads are not modelled"
+            )
+        if self.variables and (source := unwrapped(rule)) and not (takes_variables or names_of(rule, "**")):
+            message = "takes no `variables`, which TensorFlow requires when the forward reads a variable"
+            raise Breach(message, source.node.span, kind=Offence.DECLARATION)
+        if len(self.variables) > 1:
+            raise Unsupported(
+                "its forward reads several variables, and TensorFlow passes them in no fixed order"
+            )
 
         def backward(cotangents: Any) -> list[Any]:
-            result = known(call(rule, *flatten(cotangents)))
+            result = known(self.ask(rule, arguments, cotangents))
             # An option may be passed by keyword, and then it gets no gradient either.
             least = max(
                 (place + 1 for place, one in enumerate(arguments) if isinstance(one, Array)), default=0
@@ -59,6 +86,20 @@ class CustomGradient(WithGradient):
             return gradients + [None] * (len(arguments) - len(gradients))
 
         return outputs, backward
+
+
+class KerasGradient(CustomGradient):
+    def ask(self, rule: Any, arguments: list[Any], cotangents: Any) -> Any:
+        """A rule that cannot take `upstream` by position is written for the PyTorch backend."""
+        source = unwrapped(rule)
+        if (
+            source
+            and "upstream" not in source.defaults
+            and "upstream"
+            in [*names_of(rule, "plain")[len(flatten(cotangents)) :], *names_of(rule, "keyword")]
+        ):
+            return invoke(rule, list(arguments), {"upstream": cotangents})
+        return super().ask(rule, arguments, cotangents)
 
 
 class BothModes(CustomFunction):
@@ -91,8 +132,29 @@ def both_modes(
 class CustomOperator(FunctionOperator):
     dialect = "tensorflow"
     flavor = TENSORFLOW
+    variables: Sequence[Variable] = ()
 
     def prepare(self) -> None:
         super().prepare()
         if isinstance(self.function, CustomGradient):
             self.higher_order = "optional"
+            self.variables = list(variables_of(self.forwards[0].node, self.scope))
+            self.parameters += [one.parameter for one in self.variables]
+            if self.variables:
+                self.called_as = []  # Its callers do not pass them.
+
+    def given(self, arguments: Arguments) -> list[Any]:
+        given = super().given(arguments)
+        supply(self.variables, arguments)
+        return given
+
+    def vjp(self, arguments: Arguments, needed: frozenset[str]) -> tuple[Any, Pullback]:
+        function, names = self.function, [one.parameter.name for one in self.variables]
+        if not isinstance(function, CustomGradient) or not names:
+            return super().vjp(arguments, needed)
+        function.variables = [arguments[name] for name in names]
+        outputs, pull = super().vjp(arguments, needed)
+        return (
+            outputs,
+            lambda upstream: pull(upstream) | dict(zip(names, function.variable_gradients, strict=True)),
+        )

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from analyzers.catalog import PYTHON
 from analyzers.syntax.outline import STRING_OR_COMMENT
 
 
@@ -23,9 +24,9 @@ class Comment(NamedTuple):
 def comments_in(path: str, text: str) -> list[Comment]:
     lines = text.split("\n")
     found = []
-    for line, column, body, is_string in (hash_comments if path.endswith((".py", ".yaml")) else cpp_comments)(
-        path, text
-    ):
+    for line, column, body, is_string in (
+        hash_comments if path.endswith((*PYTHON, ".yaml")) else cpp_comments
+    )(path, text):
         source = lines[line - 1]
         if is_string or "\n" in body:
             kind = "docstring" if is_string else "part"

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from analyzers.catalog import PYTHON
 from analyzers.coverage.blocks import blocks_of
 from analyzers.syntax.outline import IDENTIFIER, STRING_OR_COMMENT, Unit, outline
 
@@ -142,7 +143,7 @@ def functions_in(path: str, text: str, needles: str, lines: frozenset[int] | Non
             re.search(needles, code)
         )
 
-    return list((python_functions if path.endswith(".py") else cpp_functions)(path, text, is_wanted))
+    return list((python_functions if path.endswith(PYTHON) else cpp_functions)(path, text, is_wanted))
 
 
 def python_functions(path: str, text: str, is_wanted: Callable[[int, int, str], bool]) -> Iterator[Function]:
