@@ -49,7 +49,7 @@ KINDS_BY_NAME = [
 KINDS_BY_ANNOTATION = [
     (re.compile(r"Tensor|[Aa]rray|Variable"), "floats"),
     (re.compile(r"(?i)(tuple|list|sequence)\["), "shape"),
-    (re.compile(r"\bfloat\b"), "number"),
+    (re.compile(r"\b(float|Number|Real)\b"), "number"),
     (re.compile(r"\bint\b"), "count"),
     (re.compile(r"\bbool\b"), "flag"),
     (re.compile(r"\bdtype\b"), "dtype"),

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
-from analyzers.dialects.operator import Operator
+from analyzers.dialects.operator import VARIADIC, Operator
 from analyzers.interpreter.attributes import class_member
 from analyzers.interpreter.evaluation import evaluate_or_opaque
 from analyzers.interpreter.values import MISSING, Function, Instance, Object
@@ -257,7 +258,8 @@ class Reader:
         if callee is not None and f".{tree.dotted(function)}".endswith(
             tuple(f".{one}" for one in callee.called_as)
         ):
-            given = zip(callee.parameters, node.arguments, strict=False)
+            named = takewhile(lambda one: one.annotation != VARIADIC, callee.parameters)
+            given = zip(named, node.arguments, strict=False)
             inner = {one.name: self.name_of(converted(argument), aliases) for one, argument in given}
             shared = {name: outer for name, outer in inner.items() if outer}
             for own in [*callee.forwards, *callee.rules]:

@@ -11,7 +11,7 @@ from analyzers.interpreter.launches import BlockMismatch, StrayAccess
 from analyzers.interpreter.outcomes import Cause, Raised
 from analyzers.interpreter.state import Trace
 from analyzers.policy import Facts, grounds_of
-from analyzers.runtime.contract import Breach, Miscount, Offence
+from analyzers.runtime.contract import Breach, Offence
 from analyzers.verify.compare import Outcome, Status, examine
 from analyzers.verify.faults import Verification, breach_of
 from analyzers.verify.grounds import Grounding
@@ -128,8 +128,17 @@ class Contracts:
         """It fails only on more or fewer arguments, and the project makes its calls itself."""
         variant = trial.variant
         is_shorter = any(variant.case.inputs[name] == Omitted() for name in variant.changed)
-        is_recounted = is_shorter or isinstance(trial.outcome.stop, Miscount)
-        return is_recounted and bool(self.trials.compared) and self.result.has_callers
+        is_unused = is_shorter and bool(self.trials.compared) and self.result.has_callers
+        return is_unused or self.result.is_never_miscounted(trial.outcome.stop)
+
+    def meets_unread_array(self, trial: Trial) -> bool:
+        """An array that made no difference before may have any shape, so a misfit now is the guess's."""
+        first = next((one.outcome for one in self.trials.compared), None)
+        if first is None or self.operator.public or not depends_on_shapes(trial.outcome.stop):
+            return False
+        known = self.trials.evidence.witnessed | self.trials.evidence.settled
+        pairs = zip(first.problem.variables, first.reference, strict=True)
+        return any(one.parameter not in known and not slope.any() for one, slope in pairs)
 
     def failure(self, trial: Trial) -> None:
         outcome, variant, trials = trial.outcome, trial.variant, self.trials
@@ -158,7 +167,7 @@ class Contracts:
         is_named = variant.support is Support.STATED and probe.feature not in MEMORY_FEATURES
         is_owed = (is_named and variant.witness is None) or self.is_broken_option(variant)
         is_owed |= isinstance(stop, BlockMismatch) and variant.sort == "launch"
-        is_owed &= not self.counts_on_callers(trial)
+        is_owed &= not (self.counts_on_callers(trial) or self.meets_unread_array(trial))
         if declines or not is_owed:
             fault.facts = Facts(
                 witnessed=bool(fault.witness) and not declines, regression=fault.facts.regression

@@ -20,7 +20,7 @@ from analyzers.runtime.recording import history
 from analyzers.syntax import tree
 from analyzers.verify.compare import Outcome, Status, evaluated, examine
 from analyzers.verify.faults import Premise
-from analyzers.verify.intent import close
+from analyzers.verify.intent import close, iterates
 from analyzers.verify.problems import FirstOrder, Problem
 from analyzers.verify.trials import VARIANT_STEPS, Trial, Trials
 from autograd_core import Tensor, ops, pause, record
@@ -104,13 +104,13 @@ def safeguard(trial: Trial, trials: Trials) -> str | None:
 
 
 def large_epsilon(trial: Trial, trials: Trials) -> str | None:
-    """An epsilon that is clamped at, or that only the rule feels, is meant to be small."""
+    """An epsilon that is clamped at, that ends a loop, or that only the rule feels, is meant to be small."""
     variant, outcome, problem = trial.variant, trial.outcome, trial.outcome.problem
     names = [name for name in variant.changed if clues.EPSILON.search(name)]
     if variant.support is not Support.POSSIBLE or not names or not trials.agreed:
         return None
     usual = problem.probe.case.changed({name: trials.base.inputs[name] for name in names})
-    if outcome.expected and len(usual.slots) == len(problem.probe.values):
+    if outcome.expected and not iterates(outcome) and len(usual.slots) == len(problem.probe.values):
         other = examine(
             FirstOrder(problem.operator, replace(problem.probe, case=usual), problem.mode), confirm=False
         )

@@ -149,6 +149,23 @@ def rescue_of(
     return None
 
 
+def reshaped_rescue(outcome: Outcome, invented: Set[str]) -> Rescue | None:
+    """An array that a caller only hands on may be meant to be one number."""
+    problem, case = outcome.problem, outcome.problem.probe.case
+    for place, slot in enumerate(case.slots) if outcome.stop is None else ():
+        values = list(problem.probe.values)
+        if slot.parameter == slot.label and slot.parameter in invented and isinstance(slot.spec, Floats):
+            if values[place].size < 2 or outcome.parameter == slot.parameter:
+                continue
+            values[place] = np.asarray(values[place].flat[0])
+            other = case.changed({slot.parameter: replace(slot.spec, shape=(), domain="real")})
+            probe = replace(problem.probe, case=other, values=values, upstream="random")
+            found = examine(FirstOrder(problem.operator, probe, problem.mode), confirm=False)
+            if found.status is Status.AGREES and is_at_stake(found, outcome.parameter):
+                return Rescue(other, f"`{slot.parameter}` is one number")
+    return None
+
+
 def rescue_through(witness: Run) -> Rescue | None:
     """The same for the arrays that were invented for a caller, and for its parameters as they start out."""
     case, seen = witness.case, {witness.case.key}

@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
-from analyzers.dialects.operator import Operator
+from analyzers.dialects.operator import VARIADIC, Operator
 from analyzers.inputs.cases import Case
 from analyzers.interpreter.outcomes import Raised, Stop
 from analyzers.interpreter.state import Trace
+from analyzers.interpreter.values import MISSING
 from analyzers.policy import Facts, Standing, grounds_of, verdict_of
 from analyzers.ranks.conventions import Convention, Shown
 from analyzers.results import SEVERITIES, Grounds, Severity, Status, Verdict
-from analyzers.runtime.contract import Breach, Offence
+from analyzers.runtime.contract import Breach, Miscount, Offence
 from analyzers.syntax.tree import Lambda, Span, Stmt
 from analyzers.verify.compare import Outcome
 from analyzers.witness.runs import Run
@@ -161,6 +162,14 @@ class Verification:
     @property
     def executed(self) -> set[Stmt]:
         return set(self.trace.executed)
+
+    def is_never_miscounted(self, stop: Stop | None) -> bool:
+        """A backward that leaves out optional arguments is right for callers that leave them out too."""
+        if not isinstance(stop, Miscount) or self.witnesses is None or not self.has_callers:
+            return False
+        inputs = [one for one in self.operator.parameters if one.annotation != VARIADIC]
+        is_optional = stop.returned < len(inputs) and inputs[stop.returned].default is not MISSING
+        return is_optional and not any(count > stop.returned for count in self.witnesses.argument_counts())
 
     def assumed(self, premise: Premise) -> list[str]:
         return [words for words, kind in self.assumptions.items() if kind is premise]

@@ -15,7 +15,7 @@ from analyzers.interpreter.state import isolated
 from analyzers.interpreter.values import Function, Instance, Partial, Wrapped
 from analyzers.policy import Facts
 from analyzers.verify.compare import RELATIVE, Outcome, Status, examine
-from analyzers.verify.families import Rescue, rescue_of, rescue_through
+from analyzers.verify.families import Rescue, rescue_of, rescue_through, reshaped_rescue
 from analyzers.verify.faults import Fault, Verification
 from analyzers.verify.intent import close
 from analyzers.verify.kernel_fit import is_unlike_real_calls
@@ -61,7 +61,7 @@ class Grounding:
         facts = replace(
             facts,
             ruled_out=self.is_ruled_out(trial),
-            is_no_approximation=is_no_approximation(outcome),
+            is_no_approximation=is_no_approximation(outcome) and not holds_object(trial.variant.case),
             slip=self.is_sound and is_off_by_a_size(outcome),
         )
         if witness is not None and not is_promised:
@@ -72,7 +72,8 @@ class Grounding:
                 for name, value in (call.arguments or {}).items()
                 if name not in run.invented(call)
             )
-            if shows and (is_made or self.vouching or outcome.stop) and not self.rescue_through(run, fault):
+            is_told = shows and bool(is_made or self.vouching or outcome.stop)
+            if is_told and not self.rescue_through(run, fault, outcome, run.invented(call)):
                 facts = replace(facts, witnessed=True)
                 fault.witness = run.place(call)
         if inquires and not (facts.witnessed or facts.regression or facts.ruled_out):
@@ -87,9 +88,10 @@ class Grounding:
             facts = replace(facts, witnessed=False, total=False)  # The guess may be what is wrong.
         fault.facts = facts
 
-    def rescue_through(self, run: Run, fault: Fault) -> bool:
+    def rescue_through(self, run: Run, fault: Fault, outcome: Outcome, invented: set[str]) -> bool:
+        """Whether other values, kinds or shapes of what was invented for a caller make the rule right."""
         if run not in self.rescues:
-            self.rescues[run] = rescue_through(run)
+            self.rescues[run] = rescue_through(run) or reshaped_rescue(outcome, invented)
         rescue = self.rescues[run]
         fault.rescue = rescue.condition if rescue else fault.rescue
         return rescue is not None

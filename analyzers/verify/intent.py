@@ -158,12 +158,15 @@ def has_own_update(problem: FirstOrder, wrong: Outcome) -> bool:
     return is_careful and at_one.status is Status.WRONG
 
 
+def iterates(outcome: Outcome) -> bool:
+    loops = [loop for loop, passes in outcome.trace.loops.items() if passes > 1]
+    return any(isinstance(node, tree.While | tree.Jump) for node in tree.walk(*loops))
+
+
 def stops_early(wrong: Outcome) -> bool:
     """A loop ends when it is content, and the gradient is only as good as that makes it."""
-    loops = [loop for loop, passes in wrong.trace.loops.items() if passes > 1]
-    is_open = any(isinstance(node, tree.While | tree.Jump) for node in tree.walk(*loops))
     written, true = wrong.written[wrong.variable], wrong.reference[wrong.variable]
-    if not is_open or written is None:
+    if not iterates(wrong) or written is None:
         return False
     is_near = np.linalg.norm(written - true) < NEARLY * np.linalg.norm(true)
     return bool(is_near or abs(wrong.got - wrong.expected) < NEARLY * abs(wrong.expected))

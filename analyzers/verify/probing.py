@@ -211,7 +211,7 @@ class Prober:
                 probe = self.with_values({at: repeated}, "generic", f"`{slot.label}` repeats a value", base)
                 yield replace(probe, feature=Feature.REPEATED_INDEX)
             for sentinel in (
-                sorted(self.seen.sentinels) if slot.spec.high is None and base.values[at].size > 1 else []
+                sorted(self.trace.sentinels) if slot.spec.high is None and base.values[at].size > 1 else []
             ):
                 marked = np.array(base.values[at])
                 marked.flat[0] = sentinel

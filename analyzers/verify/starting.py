@@ -6,22 +6,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from analyzers.dialects.inputs import Floats, Omitted
+from analyzers.dialects.inputs import Floats, Integers, Mask, Omitted
 from analyzers.dialects.operator import Operator
 from analyzers.inputs.cases import Case
 from analyzers.inputs.climbing import Attempt, Stage
 from analyzers.inputs.evidence import Evidence, Support
 from analyzers.inputs.gathering import gather
+from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.outcomes import OutOfReach, Unsupported
 from analyzers.interpreter.state import isolated
-from analyzers.interpreter.values import MISSING, Module, Opaque
+from analyzers.interpreter.values import MISSING
 from analyzers.runtime.recording import Call
 from analyzers.verify.compare import Comparison, Outcome, Status
 from analyzers.verify.faults import Verification
 from analyzers.verify.kernel_fit import misfits
 from analyzers.verify.search import Search
 from analyzers.verify.variants import Variant
-from analyzers.verify.witnessed import Likeness, given_arguments, tied_options
+from analyzers.verify.witnessed import Likeness, given_arguments, is_opaque, tied_options
 from analyzers.witness.runs import Run
 from analyzers.witness.witnesses import Witnesses
 
@@ -162,7 +163,12 @@ class Starter:
             if isinstance(spec, Floats)
             and (spec.layout or (spec.domain != "real" and name in self.evidence.witnessed))
         }
-        return all(structured.isdisjoint(run.invented(call)) for call in run.calls)
+        for call in run.calls:
+            floats = {name for name, value in (call.arguments or {}).items() if is_float_array(value)}
+            whole = {name for name in floats if isinstance(base.inputs.get(name), Integers | Mask)}
+            if not run.invented(call).isdisjoint(structured | whole):
+                return False
+        return True
 
     def likenesses(self, base: Case) -> Iterator[Variant]:
         """The other witnessed calls, with values that are drawn afresh."""
@@ -174,13 +180,17 @@ class Starter:
             )
 
 
+def is_float_array(value: object) -> bool:
+    return isinstance(value, Array) and value.dtype.kind == "f"
+
+
 def started(attempt: Attempt[Outcome] | None, case: Case, is_sound: bool) -> Start:
     return Start(attempt.case, attempt.result, is_sound) if attempt else Start(case)
 
 
 def unknown_in(run: Run, call: Call) -> set[str]:
     """The parameters about which a call says nothing."""
-    opaque = {name for name, value in (call.arguments or {}).items() if isinstance(value, Opaque | Module)}
+    opaque = {name for name, value in (call.arguments or {}).items() if is_opaque(value)}
     return opaque | run.invented(call)
 
 

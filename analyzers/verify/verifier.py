@@ -124,7 +124,8 @@ class Measurement:
                 *blind_faults(operator, start.case if unreadable else None),
                 *cut_off(self.witnesses.runs),
             ]:
-                result.add(fault)
+                if not result.is_never_miscounted(fault.breach):
+                    result.add(fault)
         if any(one.outcome.status is Status.WRONG for one in trials.done) and not is_plainly_meant(trials):
             self.witnesses.far()
         # Callers differentiate in reverse mode, which uses the forward-mode rule only if there is no other.

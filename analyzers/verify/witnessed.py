@@ -26,6 +26,12 @@ MOST_ELEMENTS = 3000
 SMALL = 6
 
 
+def is_opaque(value: object) -> bool:
+    return (
+        any(map(is_opaque, value)) if isinstance(value, tuple | list) else isinstance(value, Opaque | Module)
+    )
+
+
 def nested(value: Any, leaf: Callable[[Array], Input]) -> Input:
     if isinstance(value, Array):
         return leaf(value)
@@ -136,7 +142,7 @@ class Likeness:
         inputs: dict[str, Input] = {}
         for name, choices in self.evidence.choices.items():
             value = self.given.get(name)
-            if name in self.evidence.settled or isinstance(value, Opaque | Module):
+            if name in self.evidence.settled or is_opaque(value):
                 inputs[name] = choices[0].input
             elif name not in self.given:
                 inputs[name] = Omitted()

@@ -95,6 +95,8 @@ class Finder:
         self.changed = set(changed)
         self.seen: set[Unit] = set()
         self.known: set[str] = set()
+        #: The operator's other names, such as `swish` after `swish = Swish.apply`.
+        self.aliases: set[str] = set()
 
     def levels(self) -> Iterator[list[Caller]]:
         """Those that name the operator, then those that name one of them, and so on."""
@@ -102,6 +104,7 @@ class Finder:
         names = {spelling.partition(".")[0] for spelling in operator.called_as}
         homes = {operator.span.path, *(span.path for span in operator.related)}
         while names:
+            is_first = not self.known
             self.known |= names
             callers: list[Caller] = []
             outer: dict[str, str] = {}
@@ -112,6 +115,7 @@ class Finder:
                     callers += self.read(path, pending, path in homes, aliases, outer)
                 pending = aliases.keys() - self.known
                 self.known |= pending
+                self.aliases |= pending if is_first else set()
                 homes |= set(aliases.values())
             yield sorted(callers, key=lambda one: (one.path not in self.changed, one.kind == "script"))
             names = set(sorted(outer.keys() - self.known)[:MOST_NAMES])

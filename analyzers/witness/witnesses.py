@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice, zip_longest
 
 import numpy as np
@@ -19,6 +21,7 @@ from analyzers.interpreter.project import Project
 from analyzers.interpreter.state import Entered, Evaluation, Trace
 from analyzers.interpreter.values import Opaque
 from analyzers.runtime.recording import Call
+from analyzers.syntax import tree
 from analyzers.witness.callers import Caller, Finder
 from analyzers.witness.entries import Entry, ExampleEntry, FunctionEntry, MethodEntry, ScriptEntry
 from analyzers.witness.runs import Run, Showing
@@ -83,7 +86,8 @@ class Witnesses:
         self.runs: list[Run] = []
         #: The callers that were found, whether or not they could be run.
         self.callers: list[Caller] = []
-        self._finder = Finder(operator, changed).levels() if self.can_be_watched else iter(())
+        self._search = Finder(operator, changed)
+        self._finder = self._search.levels() if self.can_be_watched else iter(())
         self._pending: list[Caller] = []
         self._levels = self._tried = self._steps = 0
 
@@ -97,6 +101,16 @@ class Witnesses:
 
     def far(self) -> list[Run]:
         return self.look(*FAR)
+
+    def argument_counts(self) -> Iterator[float]:
+        """How many arguments each call in the nearest callers has, whether or not it could be run."""
+        names = tuple(f".{name}" for name in {*self.operator.called_as, *self._search.aliases})
+        for caller in self.callers:
+            with suppress(Unsupported):
+                for node in tree.walk(*self.operator.project.module(caller.path).lower(caller.unit)):
+                    if isinstance(node, tree.Call) and f".{tree.dotted(node.function)}".endswith(names):
+                        is_open = any(isinstance(one, tree.Starred) for one in node.arguments)
+                        yield math.nan if is_open else len(node.arguments)
 
     def look(self, levels: int, callers: int, steps: int) -> list[Run]:
         while self._tried < callers and self._steps < steps:

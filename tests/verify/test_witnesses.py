@@ -261,3 +261,18 @@ def test_a_side_argument_is_a_vector_where_the_code_tests_for_one(column, verdic
     """
     source = function("a, b", "ctx.save_for_backward(a, b + 0); return a @ b", backward)
     assert result_of(source).verdict == verdict
+
+
+@pytest.mark.parametrize(("arguments", "is_wrong"), [("x, 2.0", False), ("x, 2.0, 1.0", True)])
+def test_a_count_of_gradients_is_held_to_calls_that_cannot_be_run(arguments, is_wrong):
+    source = function("x, k=1.0, b=0.0", "ctx.k = k; return x * k + b", "return g * ctx.k, None")
+    caller = f"affine = Op.apply\ndef layer(x):\n    assert False\n    return affine({arguments})\n"
+    assert (result_of(source + caller).verdict == "wrong") is is_wrong
+
+
+def test_what_a_caller_hands_on_may_be_one_number():
+    source = function(
+        "x, t", "ctx.t = t; return (x * t).flip(-1)", "return g.flip(-1) * ctx.t.flip(-1), None"
+    )
+    caller = "def mix(a, t):\n    return Op.apply(a @ a.t(), t.clone())\n"
+    assert result_of(source + caller).verdict != "wrong"
