@@ -143,7 +143,9 @@ def rescue_of(
             probe = Probe.drawn(rescue.case, problem.probe.seed)
         except (IndexError, ValueError):
             continue
-        other = examine(FirstOrder(problem.operator, probe, problem.mode), set(differentiated), confirm=False)
+        # Where the core missed a path that differences saw, it would miss it here too.
+        trial = FirstOrder(problem.operator, probe, problem.mode)
+        other = examine(trial, set(differentiated), confirm=outcome.by_differences)
         if other.status is Status.AGREES and is_at_stake(other, outcome.parameter):
             return rescue
     return None
