@@ -12,7 +12,7 @@ COMMENT_OR_DECORATOR = re.compile(r"\s*(#|//|/\*|\*|@)")
 
 class Comment(NamedTuple):
     line: int
-    #: `surrogate`, `ignore`, `inputs` or `forward`.
+    #: `surrogate`, `ignore`, `inputs`, `forward`, `assume` or `caller`.
     verb: str
     rest: str
 

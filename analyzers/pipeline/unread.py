@@ -12,7 +12,7 @@ from analyzers.rules.registry import all_rules
 from analyzers.source.kinds import DECLARATION
 from analyzers.syntax.outline import DEFINITION, Unit
 
-VERBS = ("surrogate", "ignore", "inputs", "forward")
+VERBS = ("surrogate", "ignore", "inputs", "forward", "assume", "caller")
 
 
 def unchecked(

@@ -10,6 +10,7 @@ import numpy as np
 from analyzers.dialects.hints import comments_on
 from analyzers.dialects.inputs import Floats
 from analyzers.dialects.operator import Operator
+from analyzers.dialects.stand_ins import install_stand_ins
 from analyzers.inputs.cases import Case
 from analyzers.interpreter.outcomes import OutOfReach, Raised, Stop, Unsupported
 from analyzers.interpreter.state import isolated
@@ -49,11 +50,16 @@ def verify(
     result = Verification(operator)
     try:
         with isolated(operator.project, 10 * STEPS), operator.project.world.defining():
+            for name in install_stand_ins(operator):
+                result.assume(f"`{name}` computes what its stand-in does", Premise.DOMAIN)
             operator.prepare()
         result.witnesses = Witnesses(operator, changed)
         with isolated(operator.project, math.inf) as result.trace:
             alone = Measurement(result, result.witnesses, seed, deep, before)
             measure_on_ranks(result, seed, before, change, lambda: alone.make(change))
+            ran = [run.caller for run in result.witnesses.near()] if result.witnesses.named else []
+            for caller in (one for one in result.witnesses.named if one not in ran):
+                result.gap = f"a hint names {caller.name}, but running that did not reach the operator"
     except Breach as breach:
         span = breach.span or operator.span
         result.add(Fault("backward-contract", "error", span, breach=breach, facts=Facts(total=True)))

@@ -24,6 +24,7 @@ from analyzers.runtime.recording import Call
 from analyzers.syntax import tree
 from analyzers.witness.callers import Caller, Finder
 from analyzers.witness.entries import Entry, ExampleEntry, FunctionEntry, MethodEntry, ScriptEntry
+from analyzers.witness.named import named_callers
 from analyzers.witness.runs import Run, Showing
 from analyzers.witness.sizes import STRENGTHS, Resizing
 from analyzers.witness.tests import TestEntry
@@ -84,11 +85,13 @@ class Witnesses:
         self.operator = operator
         #: The runs that reached the operator.
         self.runs: list[Run] = []
+        #: The callers that hints name, which come first.
+        self.named = list(named_callers(operator))
         #: The callers that were found, whether or not they could be run.
-        self.callers: list[Caller] = []
+        self.callers = list(self.named)
         self._search = Finder(operator, changed)
         self._finder = self._search.levels() if self.can_be_watched else iter(())
-        self._pending: list[Caller] = []
+        self._pending = list(self.named) if self.can_be_watched else []
         self._levels = self._tried = self._steps = 0
 
     @property
