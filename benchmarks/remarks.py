@@ -6,6 +6,7 @@ Whether an author would dismiss a finding takes reading it; this lists what ther
 """
 
 import argparse
+import re
 from collections import Counter
 
 from analyzers.options import Options
@@ -35,11 +36,11 @@ def main():
     parser.add_argument("--clones", required=True, help="a folder of clones named OWNER+NAME")
     parser.add_argument("--commits", type=int, default=10, help="for each repository, back from its HEAD")
     parser.add_argument("--skip", type=int, default=0, help="how many of the newest to pass over")
-    parser.add_argument("--only", default="", help="only repositories whose name holds this")
+    parser.add_argument("--only", default="", help="a regular expression that repositories must match")
     arguments = parser.parse_args()
     counts = Counter()
     for repo, paths, pattern in HISTORIES:
-        if arguments.only not in repo:
+        if not re.search(arguments.only, repo):
             continue
         clone = clone_of(arguments.clones, repo)
         for commit in commits(clone, [paths], arguments.skip + arguments.commits, pattern)[arguments.skip :]:
@@ -50,6 +51,7 @@ def main():
                 if finding.status == "new":
                     counts[finding.rule] += 1
                     print(f"{repo} {commit[:10]} {one_line(finding)}", flush=True)
+        print(f"-- {repo}: {counts['commits']} commits so far", flush=True)
     print("== " + ", ".join(f"{count} {name}" for name, count in counts.items()))
 
 

@@ -138,6 +138,20 @@ def node_call(operator: Operator, arguments: list[Argument]) -> Call:
     return Call([import_of(operator, operator.name)], f"{made}({', '.join(arrays(arguments))})")
 
 
+def tensorflow_call(operator: Operator, arguments: list[Argument]) -> Call:
+    if operator.public:  # It is the registered gradient of a compiled op.
+        raise Inexpressible
+    return function_call(operator, arguments)
+
+
+def mygrad_call(operator: Operator, arguments: list[Argument]) -> Call:
+    if operator.public:
+        raise Inexpressible  # Its arguments are those of the public function that leads to it.
+    options = f", op_kwargs=dict({', '.join(by_keyword(arguments))})" * bool(by_keyword(arguments))
+    given = ", ".join([operator.name, *arrays(arguments)])
+    return Call([import_of(operator, operator.name)], f"mg.execute_op({given}{options})")
+
+
 CALLS: dict[str, Callable[[Operator, list[Argument]], Call]] = {
     "torch": torch_call,
     "jax": jax_call,
@@ -145,4 +159,7 @@ CALLS: dict[str, Callable[[Operator, list[Argument]], Call]] = {
     "mxnet": mxnet_call,
     "chainer": node_call,
     "pytensor": node_call,
+    "tensorflow": tensorflow_call,
+    "paddle-pylayer": torch_call,
+    "mygrad": mygrad_call,
 }

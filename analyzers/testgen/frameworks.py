@@ -23,6 +23,7 @@ class Framework:
     tracked: str = ""
     #: The module that has `tril`, `swapaxes`, `isfinite` and the dtypes.
     arrays: str = "np"
+    needs_one_output: bool = False
 
 
 NUMPY_ARRAY = "np.array($values, dtype=np.$dtype)"
@@ -58,6 +59,23 @@ for place in $places:
     )
     written = derivative($order, $list, place)
     np.testing.assert_allclose(written, (above - below) / 2e-6, rtol=1e-4, atol=1e-6)"""
+TENSORFLOW_CHECK = """\
+for written, true in zip(*tf.test.compute_gradient(function, $list, delta=1e-6)):
+    np.testing.assert_allclose(written, true, rtol=1e-4, atol=1e-6)"""
+#: For a framework with no checker of its own. MAKE is its constructor.
+ALONG_A_DIRECTION = """\
+inputs = $list
+result = function(*inputs)
+upstream = MAKE(np.asarray(np.random.randn(*result.shape)))
+(result * upstream).sum().backward()
+for place, written in enumerate([np.array(one.grad) for one in inputs]):
+    direction = np.asarray(np.random.randn(*written.shape))
+    above, below = (
+        function(*inputs[:place], MAKE(np.array(inputs[place]) + step), *inputs[place + 1 :])
+        for step in (1e-6 * direction, -1e-6 * direction)
+    )
+    true = np.array((above - below) * upstream).sum() / 2e-6
+    np.testing.assert_allclose((written * direction).sum(), true, rtol=1e-4, atol=1e-6)"""
 
 FRAMEWORKS = {
     "torch": Framework(
@@ -103,6 +121,27 @@ FRAMEWORKS = {
         (NUMPY_SEED,),
         NUMPY_ARRAY,
         {1: CHAINER_CHECK, 2: CHAINER_CHECK + CHAINER_SECOND},
+    ),
+    "tensorflow": Framework(
+        ("import numpy as np", "import tensorflow as tf"),
+        ("tf.random.set_seed(0)",),
+        "tf.constant($values, dtype=tf.$dtype)",
+        {1: TENSORFLOW_CHECK},
+        needs_one_output=True,
+    ),
+    "paddle-pylayer": Framework(
+        ("import numpy as np", "import paddle"),
+        (NUMPY_SEED, "paddle.seed(0)"),
+        'paddle.to_tensor($values, dtype="$dtype"$more)',
+        {1: ALONG_A_DIRECTION.replace("MAKE", "paddle.to_tensor")},
+        tracked=", stop_gradient=False",
+        needs_one_output=True,
+    ),
+    "mygrad": Framework(
+        ("import mygrad as mg", "import numpy as np"),
+        (NUMPY_SEED,),
+        "mg.tensor($values, dtype=np.$dtype)",
+        {1: ALONG_A_DIRECTION.replace("MAKE", "mg.tensor")},
     ),
     "pytensor": Framework(
         ("import numpy as np", "from pytensor.gradient import verify_grad"),

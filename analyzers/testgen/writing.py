@@ -9,9 +9,10 @@ from textwrap import indent, wrap
 import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Omitted, Several
-from analyzers.inputs.cases import MEMORY_FEATURES
+from analyzers.inputs.cases import MEMORY_FEATURES, Case, Probe
 from analyzers.inputs.sampling import Data, domain_of
 from analyzers.interpreter.arrays import Array, DType
+from analyzers.interpreter.values import MISSING
 from analyzers.runtime.contract import Offence
 from analyzers.syntax import tree
 from analyzers.testgen.calls import CALLS, Argument, Inexpressible, as_tuple, literal
@@ -27,7 +28,8 @@ MOST_ELEMENTS = 600
 KEPT = 6
 #: Names that the templates use.
 TAKEN = (
-    "function total gradient upstream outputs np jnp jax torch mx pytest place one step order inputs device"
+    "function total gradient upstream outputs np jnp jax torch mx pytest place one step order inputs device "
+    "tf mg paddle result written true direction above below"
 )
 #: Maps any array into a domain, so that finite differences do not leave it.
 INTO_DOMAIN = {
@@ -39,12 +41,13 @@ INTO_DOMAIN = {
 DEVICE = """\
 # Without a GPU, run it with TRITON_INTERPRET=1.
 device = "cuda" if torch.cuda.is_available() else "cpu\""""
+GUESSED = "# These inputs are guesses. Correct their shapes, dtypes and device if the operator needs others."
 DTYPE_NAMES = {"b": "bool", "i": "int64", "f": "float64", "c": "complex128"}
 
 
 def test_for(verification: Verification, fault: Fault | None = None, order: int = 1) -> str | None:
     """A test to `order`, or one that holds the fault's counterexample. None if none can be written."""
-    outcome = (fault and fault.outcome) or ordinary_outcome(verification, order)
+    outcome = (fault and fault.outcome) or ordinary_outcome(verification, order) or guess(verification)
     if outcome is None or verification.operator.dialect not in FRAMEWORKS:
         return None
     if fault and (fault.offence is Offence.OVERWRITES or outcome.problem.probe.feature in MEMORY_FEATURES):
@@ -72,6 +75,19 @@ def ordinary_outcome(verification: Verification, order: int) -> Outcome | None:
     return next(plain, None)
 
 
+def guess(verification: Verification) -> Outcome | None:
+    """Inputs for an operator that gradvet could not run, where only a test can tell."""
+    operator = verification.operator
+    tried = [one for one in verification.outcomes if one.problem.probe.kind == "generic"]
+    if tried or not operator.forwards or not operator.parameters:
+        return max(tried, key=lambda one: one.status, default=None)
+    inputs: dict[str, Input] = {
+        one.name: Floats((3, 4)) if one.default is MISSING else Omitted() for one in operator.parameters
+    }
+    probe = Probe.drawn(verification.base or Case((3, 4), inputs), 0)
+    return Outcome(FirstOrder(operator, probe, operator.modes[0]), Status.FORWARD_FAILS)
+
+
 def innermost(problem: Problem) -> FirstOrder:
     while isinstance(problem, HigherOrder):
         problem = problem.inner
@@ -95,7 +111,7 @@ class Writer:
         self.kept = self.kept_elements()
         self.slots = iter(range(len(self.probe.values)))
         #: The test's lines that make arrays, the names of all of them, and of those differentiated, by slot.
-        self.lines: list[str] = [DEVICE] * self.has_kernels
+        self.lines: list[str] = [DEVICE] * self.has_kernels + [GUESSED] * (outcome.status < Status.RULE_FAILS)
         self.names = {
             *TAKEN.split(),
             *re.findall(r"\w+", " ".join([self.operator.name, *self.operator.called_as])),
@@ -227,6 +243,7 @@ class Writer:
         packs = any(
             isinstance(node, tree.Return) and isinstance(node.value, tree.Collection) for node in returns
         )
+        packs &= self.operator.dialect != "tensorflow"  # It returns its rule beside its output.
         # A PyTorch backward takes one gradient for each output, also for one that is no tensor.
         taken = [
             one.name
@@ -298,6 +315,10 @@ class Writer:
         if self.order not in self.framework.checks or self.is_surrogate or hidden:
             raise Inexpressible
         if self.fault and not is_smooth(self.outcome):
+            raise Inexpressible
+        if "$shapes" in self.framework.checks[self.order] and not self.outcome.outputs:
+            raise Inexpressible
+        if self.has_several_outputs and self.framework.needs_one_output:
             raise Inexpressible
         modes, names = self.operator.modes, list(self.inputs.values())
         is_single = re.search(r"\.float\(\)|float32", self.source) or "float32" in " ".join(self.lines)

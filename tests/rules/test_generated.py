@@ -13,7 +13,7 @@ from analyzers import testgen
 from analyzers.dialects.discovery import operators_in
 from analyzers.interpreter.project import Project
 from analyzers.verify.verifier import verify
-from tests.support import snapshot_of
+from tests.support import check_source, snapshot_of
 
 pytestmark = [pytest.mark.frameworks, pytest.mark.filterwarnings("ignore")]
 
@@ -186,3 +186,20 @@ def test_a_surrogate_is_held_to_its_present_values(passes):
     test = testgen.test_for(verified(source))
     assert passes(test, source)
     assert not passes(test, source.replace("g *", "2 * g *"))
+
+
+def test_an_operator_that_cannot_be_read_gets_a_test_all_the_same(passes):
+    pytest.importorskip("torch")
+    source = saving("x", "eval('x.sin()')", "g * x.cos()")
+    unread = verified(source)
+    test = testgen.test_for(unread)
+    assert (unread.verdict, "guesses" in test) == ("unchecked", True)
+    assert passes(test, source)
+    assert not passes(test, source.replace("g *", "2 * g *"))
+
+
+def test_a_test_takes_no_differences_where_round_numbers_meet_a_kink(passes):
+    pytest.importorskip("torch")
+    right = saving("x", "(x - x.mean()).relu()", "(lambda h: h - h.mean())(g * (x > x.mean()))")
+    (finding,) = check_source({"generated_for/ops.py": right.replace("h - h", "h + h")}).findings
+    assert passes(finding.evidence["test"], right)

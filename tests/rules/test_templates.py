@@ -33,6 +33,38 @@ class Cube(Op):
     def grad(self, inputs, gradients):
         return [gradients[0] * 3 * inputs[0] ** 2]
 """
+TENSORFLOW = """
+import tensorflow as tf
+
+@tf.custom_gradient
+def cube(x):
+    return x**3, lambda grad: grad * 3 * x**2
+"""
+PADDLE = """
+import paddle
+
+class Cube(paddle.autograd.PyLayer):
+    @staticmethod
+    def forward(ctx, x, w):
+        ctx.save_for_backward(x, w)
+        return w * x**3
+
+    @staticmethod
+    def backward(ctx, grad):
+        x, w = ctx.saved_tensor()
+        return grad * w * 3 * x**2, grad * x**3
+"""
+MYGRAD = """
+from mygrad.operation_base import Operation
+
+class Cube(Operation):
+    def __call__(self, x):
+        self.variables = (x,)
+        return x.data**3
+
+    def backward_var(self, grad, index, **kwargs):
+        return grad * 3 * self.variables[0].data**2
+"""
 
 
 def pasted(files):
@@ -58,8 +90,14 @@ def test_no_test_for_what_cannot_be_imported():
 
 @pytest.mark.parametrize(
     ("source", "call", "check"),
-    [(CHAINER, "Cube().apply((", "check_backward(function"), (PYTENSOR, "Cube()(", "verify_grad(function")],
-    ids=["chainer", "pytensor"],
+    [
+        (CHAINER, "Cube().apply((", "check_backward(function"),
+        (PYTENSOR, "Cube()(", "verify_grad(function"),
+        (TENSORFLOW, "cube(x)", "compute_gradient(function"),
+        (PADDLE, "Cube.apply(x, w)", "assert_allclose"),
+        (MYGRAD, "mg.execute_op(Cube, x)", "assert_allclose"),
+    ],
+    ids=["chainer", "pytensor", "tensorflow", "paddle", "mygrad"],
 )
 def test_other_frameworks(source, call, check):
     test = pasted(source)
