@@ -8,6 +8,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from analyzers.catalog import PYTHON
+from analyzers.coverage.blocks import Block
 from analyzers.directives import directives_in
 from analyzers.errors import GradvetError
 from analyzers.limits import FILE_SIZE
@@ -17,18 +18,27 @@ from analyzers.pipeline.jobs import Job, Reply, Request
 from analyzers.pipeline.pool import run_jobs
 from analyzers.pipeline.selection import Selector, code_suffixes, is_excluded
 from analyzers.pipeline.unread import holds_declaration, misspelt_hints, unchecked, unread_file
+from analyzers.plain.functions import changed_functions, functions_in
 from analyzers.repair.grouping import assign_groups
-from analyzers.results import SEVERITIES, Directive, Explanation, Finding, Report, fix_of
+from analyzers.results import PLAIN, SEVERITIES, Directive, Explanation, Finding, Report, fix_of
 from analyzers.rules.base import ReviewEvent
 from analyzers.rules.registry import listeners
 from analyzers.source.change import Change
-from analyzers.source.kinds import DECLARATION_MARKERS, UNREAD_SUFFIXES, declares_operators, is_gradient_code
+from analyzers.source.kinds import (
+    DECLARATION_MARKERS,
+    UNREAD_SUFFIXES,
+    declares_operators,
+    is_gradient_code,
+    is_product,
+)
 from analyzers.source.notebooks import NOTEBOOK
 from analyzers.source.snapshot import Snapshot
 
 Runner = Callable[[Request, Iterable[Job]], Iterator[tuple[Job, Reply, int]]]
 #: A check of files with operators of their own leaves out their users, if those are more than this.
 MOST_USERS_OF_OPERATORS = 5
+MOST_PLAIN_FUNCTIONS = 100
+PLAIN_RULES = ("nonfinite-gradient", "lost-gradient")
 
 
 def may_hold_gradient_code(path: str) -> bool:
@@ -77,6 +87,14 @@ def review_against_base(
     if jobs:
         jobs += [Job("discover", path) for path in kept if path not in affected and path.endswith(".py")]
     jobs += [Job("file", path) for path in remarked]
+    if options.autograd and any(map(options.runs, PLAIN_RULES)):
+        plain = [plain_job(path, *one) for path in kept for one in changed_functions(change, path)]
+        jobs += plain[:MOST_PLAIN_FUNCTIONS]
+        if rest := plain[MOST_PLAIN_FUNCTIONS:]:
+            first = f"`{rest[0].path}::{rest[0].name}`"
+            report.notes.append(
+                f"{len(rest)} changed functions with no hand-written rule were left out, from {first} on."
+            )
     for path in kept:
         comments = [one for one in directives_in(selector.text(path)) if one.line in changed[path].added]
         report.directives += [
@@ -106,8 +124,13 @@ def check(
     options: Options,
     progress: Progress | None = None,
     runner: Runner = run_jobs,
+    *,
+    autograd: bool = False,
 ) -> Report:
-    """Checks every operator with code in `paths`; the empty path stands for everything."""
+    """Checks every operator with code in `paths`; the empty path stands for everything.
+
+    With `autograd`, the functions that have no hand-written rule are operators too.
+    """
     found, notes = operator_files(snapshot, paths, options.exclude)
     files = [path for path in paths if snapshot.exists(path)]
     named = [path for path in files if path.endswith(PYTHON)]
@@ -115,6 +138,13 @@ def check(
     whole = (path for path, ranges in found.items() if ranges == WHOLE_FILE)
     own = [path for path in dict.fromkeys([*named, *whole]) if not is_excluded(path, options.exclude)]
     jobs += [Job("file", path) for path in own if is_gradient_code(path, snapshot.read(path) or "")]
+    for path in dict.fromkeys(file for one in paths for file in snapshot.files(one)) if autograd else ():
+        if (
+            path.endswith(".py")
+            and (path in named or is_product(path))
+            and not is_excluded(path, options.exclude)
+        ):
+            jobs += [plain_job(path, *one) for one in functions_in(path, snapshot.read(path) or "").items()]
     foreign = snapshot.search(DECLARATION_MARKERS, UNREAD_SUFFIXES, paths if all(paths) else ())
     unread = {path for path in foreign if holds_declaration(snapshot.read(path) or "")}
     unread.update(path for path in files if not path.endswith(code_suffixes()))
@@ -124,6 +154,36 @@ def check(
     for path in own:
         report.operators += misspelt_hints(path, directives_in(snapshot.read(path) or ""))
     return conduct(Request(options, snapshot, paths=list(paths)), jobs, report, None, progress, runner)
+
+
+def check_named(
+    snapshot: Snapshot,
+    targets: Sequence[tuple[str, str]],
+    options: Options,
+    progress: Progress | None = None,
+    runner: Runner = run_jobs,
+) -> Report:
+    """Checks the operators of these files and names, with a hand-written rule or without."""
+    jobs: list[Job] = []
+    for path, name in targets:
+        if not snapshot.exists(path):
+            raise GradvetError(f"{path or '.'} is a folder; name the file that holds `{name}`")
+        files = {path: WHOLE_FILE} if path.endswith(PYTHON) else operator_files(snapshot, [path])[0]
+        block = functions_in(path, snapshot.read(path) or "").get(name)
+        jobs += [replace(job, name=name) for job in discoveries(files, Options())]
+        jobs += [replace(plain_job(path, name, block), extras={"named": True})] if block else []
+    request = Request(options, snapshot, paths=[path for path, _ in targets])
+    report = conduct(request, jobs, Report(), None, progress, runner)
+    for path, name in targets:
+        if all(one.name != name for one in report.operators):
+            near = get_close_matches(name, functions_in(path, snapshot.read(path) or ""), n=3)
+            cure = f"did you mean {', '.join(near)}?" if near else "`gradvet check --autograd` lists them"
+            raise GradvetError(f"{path} has no operator `{name}`; {cure}")
+    return report
+
+
+def plain_job(path: str, name: str, block: Block) -> Job:
+    return Job("plain", path, name=name, dialect=PLAIN, place=(path, block.line))
 
 
 def explain(
@@ -193,7 +253,11 @@ def conduct(
     event = ReviewEvent(options, request.change, pull_request, report)
     consult("review_begin", event)
     for done, (job, reply, left) in enumerate(runner(request, jobs) if jobs else (), 1):
-        report.operators += reply.report.operators
+        # A review lists a plain function only if it has something to say of it.
+        is_quiet = job.kind == "plain" and request.change is not None
+        report.operators += [
+            one for one in reply.report.operators if not is_quiet or one.verdict == "wrong" or one.mended
+        ]
         report.findings += reply.report.findings
         if progress:
             progress(done, done + left, job.name or job.path)
@@ -234,6 +298,13 @@ def keep_out_of_notebooks(finding: Finding) -> None:
         finding.edits, finding.suggestion = [], None
 
 
+def once_each(findings: list[Finding]) -> list[Finding]:
+    """A plain function's fault shows in its callers too. The function that holds it reports it."""
+    plain = [one for kind in ("called", "own") for one in findings if one.evidence.get("plain") == kind]
+    kept = {(one.rule, one.path, one.line): one for one in plain}
+    return [*(one for one in findings if "plain" not in one.evidence), *kept.values()]
+
+
 def finish(report: Report, options: Options) -> Report:
     """Applies the settings, drops repeats, and puts the worst first."""
     unique = {
@@ -241,7 +312,7 @@ def finish(report: Report, options: Options) -> Report:
         for one in report.findings
         if not is_excluded(one.path, options.exclude)
     }
-    findings = [unique[key] for key in sorted(unique)]
+    findings = once_each([unique[key] for key in sorted(unique)])
     for finding in findings:
         finding.severity = options.severity.get(finding.rule, finding.severity)
         keep_out_of_notebooks(finding)

@@ -137,7 +137,10 @@ VOCABULARIES = {
     "paddle": "analyzers.vocabulary.paddle",
     "tinygrad": "analyzers.vocabulary.tinygrad",
     **dict.fromkeys(("distutils", "packaging", "pkg_resources"), "analyzers.vocabulary.versions"),
-    **dict.fromkeys(("_prelude", "equinox", "flax", "keras", "tf_keras"), "analyzers.vocabulary.modules"),
+    **dict.fromkeys(
+        ("_prelude", "equinox", "flax", "jax_dataclasses", "keras", "tf_keras"),
+        "analyzers.vocabulary.modules",
+    ),
     "random": "analyzers.vocabulary.python_random",
     "chex": "analyzers.vocabulary.chex",
     "einops": "analyzers.vocabulary.einops",

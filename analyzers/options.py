@@ -24,6 +24,11 @@ class Options:
     exclude: list[str] = field(default_factory=list)
     #: `x_grad`, `grad_x` or `dx`; None learns it from the surrounding code.
     naming: str | None = None
+    #: Whether a review checks the changed functions that have no hand-written rule.
+    autograd: bool = True
+
+    def runs(self, rule: str) -> bool:
+        return rule not in self.ignore and (not self.select or rule in self.select)
 
 
 @dataclass(frozen=True)

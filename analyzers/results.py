@@ -8,17 +8,20 @@ from typing import Any, Literal
 Severity = Literal["error", "warning", "note"]
 Verdict = Literal["verified", "wrong", "surrogate", "unchecked"]
 #: Why a disagreement is a finding. docs/verdicts.md says what each means.
-Grounds = Literal["witnessed", "regression", "slip", "total"]
+Grounds = Literal["witnessed", "regression", "slip", "total", "derivative", "guard"]
 Status = Literal["new", "existing"]
 Subject = Literal["operator", "file", "hint", "rule"]
 
 SCHEMA = 1
+#: The dialect of functions that have no hand-written rule.
+PLAIN = "plain"
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 VERDICTS: tuple[Verdict, ...] = ("verified", "wrong", "surrogate", "unchecked")
 GRADIENT_RULES = (
     "wrong-gradient",
     "wrong-higher-order",
     "nonfinite-gradient",
+    "lost-gradient",
     "backward-contract",
     "kernel-memory",
     "collective-mismatch",

@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from analyzers.errors import GradvetError
-from analyzers.results import GRADIENT_RULES, Finding, OperatorResult, Report
+from analyzers.results import GRADIENT_RULES, PLAIN, Finding, OperatorResult, Report
 from analyzers.source.snapshot import Snapshot
 from bot.findings import Identity, identity, is_question, reaches
 from bot.settings import Settings
@@ -116,6 +116,7 @@ class Baseline:
             operator
             for operator in report.operators
             if operator.verdict == "unchecked" and (operator.path, operator.name) not in excused
+            if operator.dialect != PLAIN
         ]
 
 

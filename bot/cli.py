@@ -72,7 +72,12 @@ def build_parser() -> argparse.ArgumentParser:
     _add_local(review)
 
     check = command("check", "check every operator with code in PATH")
-    check.add_argument("paths", nargs="*", metavar="PATH", help="files or folders; default: this folder")
+    check.add_argument(
+        "paths", nargs="*", metavar="PATH", help="files, folders or FILE::NAME; default: this folder"
+    )
+    check.add_argument(
+        "--autograd", action="store_true", help="add the functions that have no hand-written rule"
+    )
     check.add_argument("--write-baseline", metavar="FILE", help="record today's findings in FILE and exit 0")
     _add_adoption(check)
 

@@ -42,6 +42,7 @@ class Settings:
     command_prefix: str = "/gradvet"
     max_comments: int = 10
     bot_login: str = "github-actions[bot]"
+    autograd: bool = True
 
     def options(self) -> Options:
         return Options(
@@ -52,6 +53,7 @@ class Settings:
             severity=self.severity,
             exclude=self.exclude,
             naming=self.naming,
+            autograd=self.autograd,
         )
 
     def overridden(self, arguments: argparse.Namespace) -> Settings:
@@ -189,6 +191,7 @@ _READERS: dict[str, Callable[[object], object]] = {
     "naming": _one_of("x_grad", "grad_x", "dx"),
     "seed": _count,
     "deep": _flag,
+    "autograd": _flag,
     "fail-on": _one_of(*FAIL_LEVELS),
     "fail-on-unchecked": _flag,
     "baseline": _path,

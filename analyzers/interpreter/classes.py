@@ -145,7 +145,8 @@ def allocate(cls: Any, /, *arguments: Any, **keywords: Any) -> Instance:
     """`object.__new__`."""
     if not isinstance(cls, Class):
         raise Unsupported("this use of `__new__` is not understood")
-    if cls.inherits("abc.ABC"):
+    # A base that is not known may define what another leaves abstract.
+    if cls.inherits("abc.ABC") and is_understood(cls):
         for name in (name for base in cls.lineage if isinstance(base, Class) for name in base.members):
             if is_abstract(objects.search(cls.lineage, name)):
                 raise Raised("TypeError", f"{cls.name} has the abstract method `{name}`", deliberate=True)

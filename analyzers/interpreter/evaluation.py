@@ -82,7 +82,15 @@ def call(node: tree.Call, scope: Scope) -> Any:
         return objects.Super(method.owner, scope.find(method.node.parameters[0].name))
     function = evaluate(node.function, scope)
     run.spend()
-    return calls.invoke(function, *call_arguments(node, scope))
+    arguments, keywords = call_arguments(node, scope)
+    run.site = node
+    return calls.invoke(function, arguments, keywords)
+
+
+def arithmetic(node: tree.Binary, scope: Scope) -> Any:
+    left, right = evaluate(node.left, scope), evaluate(node.right, scope)
+    run.site = node
+    return operations.binary(node.operator, left, right)
 
 
 def logical(node: tree.Logical, scope: Scope) -> Any:
@@ -200,9 +208,7 @@ EVALUATORS: dict[type, Callable[[Any, Scope], Any]] = {
     ),
     tree.Call: call,
     tree.Unary: lambda node, scope: operations.unary(node.operator, evaluate(node.operand, scope)),
-    tree.Binary: lambda node, scope: operations.binary(
-        node.operator, evaluate(node.left, scope), evaluate(node.right, scope)
-    ),
+    tree.Binary: arithmetic,
     tree.Logical: logical,
     tree.Compare: compare,
     tree.Conditional: conditional,

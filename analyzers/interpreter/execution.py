@@ -124,7 +124,9 @@ def update(node: tree.Update, scope: Scope) -> None:
     target = node.target
 
     def updated(old: Any) -> Any:
-        return operations.in_place(node.operator, old, evaluation.evaluate(node.value, scope))
+        value = evaluation.evaluate(node.value, scope)
+        run.site = node
+        return operations.in_place(node.operator, old, value)
 
     if isinstance(target, tree.Subscript):
         owner, key = evaluation.evaluate(target.owner, scope), evaluation.evaluate(target.key, scope)

@@ -10,7 +10,7 @@ from typing import Any
 from analyzers.interpreter import calls, containers, operations, texts
 from analyzers.interpreter.arrays import Array, Record
 from analyzers.interpreter.outcomes import Unsupported
-from analyzers.interpreter.state import check_size
+from analyzers.interpreter.state import check_size, run
 from analyzers.interpreter.values import MISSING, Builtin
 
 
@@ -143,6 +143,7 @@ def lacks(value: Any, name: str) -> bool:
 def to_number(value: Any) -> Any:
     """A host number. The core cannot follow a gradient through it, but finite differences can."""
     if isinstance(value, Array):
+        run.note_cut(value.tensor, "number")
         return value.data.item()
     if isinstance(value, int | float | complex | str):
         return value

@@ -7,14 +7,14 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 import numpy as np
 
 from analyzers.interpreter.launches import Launches, Tuning
 from analyzers.interpreter.outcomes import OverBudget, TooLarge
 from analyzers.limits import ELEMENTS, STEPS
-from analyzers.syntax.tree import Constant, Expr, Lambda, Span, Stmt
+from analyzers.syntax.tree import Constant, Expr, Lambda, Node, Span, Stmt
 from autograd_core import Tensor
 from autograd_core.modes import OBSERVER, RECORDING, TRAINING
 from autograd_core.modes import Scope as CoreModes
@@ -29,6 +29,7 @@ BELOW, ABOVE = 1, 2
 GUARD = 2e-3
 MOST_THRESHOLDS = 64
 MOST_SENTINELS = 8
+Cut = Literal["copy", "number", "collective"]
 
 
 @dataclass(slots=True, eq=False)
@@ -65,6 +66,8 @@ class Trace:
     writes: bool = False
     #: The conditions and decorators that could not be read and were guessed, each with the reason.
     guessed: dict[Span, str] = field(default_factory=dict)
+    #: The statements that took values out of the graph, each with the way in which it did.
+    cuts: dict[Span, Cut] = field(default_factory=dict)
     #: It passed over a statement that could not be interpreted.
     skips: bool = False
     #: Where it first took memory without filling it.
@@ -99,6 +102,7 @@ class Trace:
         self.has_scalars |= inner.has_scalars
         self.writes |= inner.writes
         self.skips |= inner.skips
+        self.cuts |= inner.cuts
         self.unwritten = self.unwritten or inner.unwritten
         self.draws += inner.draws
         if inner.launches is not None:
@@ -147,6 +151,8 @@ class Evaluation:
     depth: int = 0
     #: The statement being executed.
     span: Span | None = None
+    #: The call or the arithmetic being carried out.
+    site: Node | None = None
     trace: Trace = field(default_factory=Trace)
     generator: np.random.Generator | None = None
     tuning: Tuning = Tuning.SMALLEST
@@ -188,6 +194,10 @@ class Evaluation:
                 trace.meets_guard |= bool(np.any((tensor.data > 0) & (tensor.data < bound)))
         elif isinstance(bound, int) and kind == "i" and len(trace.sentinels) < MOST_SENTINELS:
             trace.sentinels.add(bound)
+
+    def note_cut(self, tensor: Tensor, cut: Cut) -> None:
+        if tensor.requires_grad and self.span is not None and RECORDING.get():
+            self.trace.cuts[self.span] = cut
 
     def note_primitive(self, primitive: Primitive, differentiated: bool) -> None:
         self.steps += primitive.cost

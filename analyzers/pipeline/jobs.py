@@ -50,7 +50,7 @@ class Request:
 
 @dataclass
 class Job:
-    kind: Literal["discover", "operator", "file", "explain"]
+    kind: Literal["discover", "operator", "plain", "file", "explain"]
     path: str
     #: The statements of the file in which to look for operators.
     ranges: Ranges = field(default_factory=list)

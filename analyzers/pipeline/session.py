@@ -54,6 +54,7 @@ class Session:
         handlers: dict[str, Callable[[Job, Reply], object]] = {
             "discover": self.discover,
             "operator": self.check,
+            "plain": self.examine,
             "file": self.remark,
             "explain": self.explain,
         }
@@ -75,12 +76,17 @@ class Session:
 
     def discover(self, job: Job, reply: Reply) -> None:
         for index, operator in enumerate(self.operators(job)):
+            if job.name not in ("", operator.name):
+                continue
             place = operator.span.path, operator.span.line
             reply.jobs.append(
                 Job("operator", job.path, job.ranges, index, operator.name, operator.dialect, place)
             )
         if job.path.endswith(PYTHON):
-            reply.report.operators += self.clock.run(lambda: list(self.unread(job)))
+            unread = self.clock.run(lambda: list(self.unread(job)))
+            reply.report.operators += [
+                one for one in unread if job.name in ("", one.name) or one.name == job.path
+            ]
 
     def unread(self, job: Job) -> Iterator[OperatorResult]:
         """The statements that do not parse, and the declarations that gave no operator."""
@@ -176,6 +182,30 @@ class Session:
                     for fault in own:
                         keep(bare_finding(operator, fault, failure))
         reply.report.findings += [one for one in findings if not self.is_ignored(one, operator)]
+
+    def examine(self, job: Job, reply: Reply) -> None:
+        from analyzers.pipeline.plain import examined, new_flaws, result_of
+        from analyzers.plain.findings import finding_of, offer_fix
+        from analyzers.plain.samples import NoOperator
+
+        try:
+            examination = self.stage(
+                self.project, partial(examined, job, self.project, self.base, self.change)
+            )
+        except NoOperator:
+            if job.extras:
+                raise
+            return
+        flaws = self.stage(self.project, lambda: list(new_flaws(examination, self.change)))
+        pairs = [(finding_of(examination, one), one) for one in flaws if self.options.runs(one.rule)]
+        pairs = [pair for pair in pairs if not self.is_ignored(pair[0], examination.subject.target)]
+        reply.report.operators.append(
+            self.stage(self.project, partial(result_of, examination, bool(pairs), bool(self.change)))
+        )
+        for finding, flaw in pairs:
+            reply.report.findings.append(finding)
+            with suppress(Stop):
+                self.stage(self.project, partial(offer_fix, finding, examination, flaw))
 
     def remark(self, job: Job, reply: Reply) -> None:
         event = FileEvent(self.options, self.change, self.project.afresh(), self.base, job.path)

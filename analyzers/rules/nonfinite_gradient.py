@@ -9,6 +9,9 @@ class NonfiniteGradient(GradientRule):
     before it is divided. Inputs from 1e-20 to 1e3 are tried, and one pass in float32 looks for overflow.
     The finding stands on the operation that first makes the value. Nothing is said where the output or
     its derivative is itself not finite, as for a square root at zero.
+
+    It is also said of a [function with no hand-written rule](plain.md), as when `where` drops a branch
+    whose slope is infinite.
     """
 
     name = "nonfinite-gradient"

@@ -14,6 +14,7 @@ BUILT_IN = [
     "wrong-gradient",
     "wrong-higher-order",
     "nonfinite-gradient",
+    "lost-gradient",
     "backward-contract",
     "kernel-memory",
     "collective-mismatch",
@@ -55,7 +56,5 @@ def listeners(hook: str, options: Options) -> list[Rule]:
     return [
         rule()
         for rule in all_rules()
-        if rule.name not in options.ignore
-        and (not options.select or rule.name in options.select)
-        and getattr(rule, hook) is not getattr(Rule, hook)
+        if options.runs(rule.name) and getattr(rule, hook) is not getattr(Rule, hook)
     ]

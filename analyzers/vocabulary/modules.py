@@ -66,6 +66,8 @@ CLASSES = [
 SAME_AS = {
     "equinox.field": "dataclasses.field",
     "equinox.static_field": "dataclasses.field",
+    "flax.struct.dataclass": "dataclasses.dataclass",
+    "jax_dataclasses.pytree_dataclass": "dataclasses.dataclass",
     "flax.linen": "jax.nn",
     "flax.nnx": "jax.nn",
     "flax.nnx.BatchStat": "flax.nnx.Variable",

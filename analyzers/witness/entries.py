@@ -19,7 +19,7 @@ from analyzers.interpreter.calls import call, invoke
 from analyzers.interpreter.evaluation import evaluate
 from analyzers.interpreter.execution import execute
 from analyzers.interpreter.library import lookup
-from analyzers.interpreter.outcomes import Unsupported
+from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.project import Project
 from analyzers.interpreter.values import MISSING, Class, Function, Module, Scope
 from analyzers.runtime.engine import without_gradient
@@ -64,9 +64,14 @@ class Entry(Operator):
         """The function or class, without its decorators if they cannot be read."""
         statement = self.definition()
         value = self.scope.bound_by(statement).get(self.caller.owner)
-        return (
-            value if isinstance(value, Class) or unwrapped(value) else evaluate(statement.value, self.scope)
-        )
+        if isinstance(value, Class) or unwrapped(value):
+            return value
+        value = evaluate(statement.value, self.scope)
+        # Of a class's decorators, one that can be read may make its constructor.
+        for decorator in reversed(statement.decorators) if isinstance(value, Class) else ():
+            with suppress(Raised, Unsupported):
+                call(evaluate(decorator, self.scope), value)
+        return value
 
     def take(self, function: Function, skip: int = 0) -> list[str]:
         """Adds the function's parameters, and gives their names."""

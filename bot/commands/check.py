@@ -19,14 +19,21 @@ from bot.reports.wording import counted
 
 
 def run(arguments: argparse.Namespace) -> int:
-    snapshot, paths = open_paths(arguments.paths, arguments.repo, arguments.rev)
+    targets = [path.partition("::") for path in arguments.paths]
+    snapshot, paths = open_paths([path for path, _, _ in targets], arguments.repo, arguments.rev)
+    named = [(path, name) for path, (_, mark, name) in zip(paths, targets, strict=False) if mark]
+    if named and len(named) < len(targets):
+        raise GradvetError("name either files and folders, or operators as FILE::NAME, but not both")
     settings = local.settings_for(arguments, snapshot)
     if arguments.write_baseline:
         _refuse_to_overwrite_other_files(arguments.write_baseline)
     baseline = Baseline() if arguments.write_baseline else local.baseline_for(arguments, settings, snapshot)
 
     def check(progress: Progress | None) -> tuple[Report, Snapshot]:
-        return api.check(snapshot, paths, settings.options(), progress=progress), snapshot
+        options = settings.options()
+        if named:
+            return api.check_named(snapshot, named, options, progress), snapshot
+        return api.check(snapshot, paths, options, progress, autograd=arguments.autograd), snapshot
 
     if not arguments.fix:
         report, _ = local.run_once(check, baseline)

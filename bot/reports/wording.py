@@ -84,7 +84,8 @@ def full_message(finding: Finding) -> str:
 def explain_command(finding: Finding) -> str | None:
     if finding.operator is None or finding.rule not in GRADIENT_RULES:
         return None
-    return "gradvet explain " + shlex.quote(f"{finding.operator_path or finding.path}::{finding.operator}")
+    command = "check" if finding.evidence.get("plain") else "explain"
+    return f"gradvet {command} " + shlex.quote(f"{finding.operator_path or finding.path}::{finding.operator}")
 
 
 def orders(operator: OperatorResult) -> str:

@@ -14,7 +14,7 @@ INTRODUCTION = """\
 
 <!-- Made from the rules' docstrings by `python -m tests.rules.test_manual`. -->
 
-The first six rules judge gradients. The others make a reviewer's remarks. Unless their entry says
+The first seven rules judge gradients. The others make a reviewer's remarks. Unless their entry says
 otherwise, those speak only about what a change adds to gradient code: files that hold operators, their
 tests, or an autograd engine.
 

@@ -93,6 +93,7 @@ def _filled(size: Any, fill_value: Any) -> Tensor:
 
 def _tensor(data: Any, default: DType | None = None, **options: Any) -> Array:
     values = tensor_of(data)
+    run.note_cut(values, "copy")
     if isinstance(data, list | tuple):
         # A tensor of one element counts as a number here.
         sizes = {array.data.size for array in leaves(data) if array.flavor is TORCH}

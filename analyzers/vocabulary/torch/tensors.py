@@ -77,6 +77,7 @@ def _item(input: Array) -> Any:
 
 def _tolist(input: Array) -> Any:
     run.spend(input.data.size // 8)
+    run.note_cut(input.tensor, "number")
     return input.data.tolist()
 
 

@@ -69,6 +69,7 @@ def dense(value: Any) -> Array:
 
 def piece(array: Array, start: int = 0, end: int | None = None) -> Piece:
     """Its elements as they are now."""
+    run.note_cut(array.tensor, "collective")
     flat = ops.reshape(array.tensor, (-1,))
     return Piece(flat if end is None else flat[start:end], array.dtype)
 

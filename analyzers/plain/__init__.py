@@ -1,0 +1,1 @@
+"""Functions with no hand-written rule: where the framework's own differentiation goes wrong."""

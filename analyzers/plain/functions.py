@@ -1,0 +1,76 @@
+"""Which functions and methods may be such operators. It reads text only, before any worker starts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from analyzers.coverage.blocks import Block, blocks_of
+from analyzers.limits import FILE_SIZE
+from analyzers.source.change import Change
+from analyzers.source.kinds import is_product
+
+IMPORTS = {
+    "torch": re.compile(r"^\s*(?:import|from)\s+torch\b", re.MULTILINE),
+    "jax": re.compile(r"^\s*(?:import|from)\s+jax\b", re.MULTILINE),
+}
+#: Something that can be singular, cut the graph or write in place. Without any, a change is not run.
+HAZARD = re.compile(
+    r"/|\*\*\s*[-\d(]|[-+*\]]\s*=[^=]|[a-z]_\(|\b(?:\w*(?:sqrt|pow|log|exp|norm|cos|sin|tan|div|where|abs|max|min|cl[ai]"
+    r"|[tT]ensor|gather|reduce|scatter|broadcast)\w*|item|float|tolist|std|hypot|cbrt|reciprocal)\("
+)
+#: These have rules of their own, or are no calls.
+NOT_PLAIN = re.compile(
+    r"^\s*@.*(?:custom_|\.def[jv]|property|\.setter|overload|abstract)|\bctx\b", re.MULTILINE
+)
+
+
+def framework_of(text: str) -> str | None:
+    return next((name for name, pattern in IMPORTS.items() if name in text and pattern.search(text)), None)
+
+
+def name_of(block: Block) -> str:
+    return f"{block.owner.name}.{block.name}" if block.owner else block.name
+
+
+def functions_in(path: str, text: str) -> dict[str, Block]:
+    if not path.endswith(".py") or len(text) > FILE_SIZE or framework_of(text) is None:
+        return {}
+    return {name_of(block): block for block in blocks_of(path, text) if is_plain(block)}
+
+
+def is_plain(block: Block) -> bool:
+    is_special = block.name.startswith("__") and block.name != "__call__"
+    has_rule = block.owner is not None and any(one.name == "backward" for one in block.owner.methods)
+    returns = re.search(r"\breturn +\S", block.code) is not None
+    return block.is_function and returns and not (is_special or has_rule or NOT_PLAIN.search(block.code))
+
+
+def changed_functions(change: Change, path: str) -> Iterator[tuple[str, Block]]:
+    """Those whose code differs from the base's in more than spacing, comments and text."""
+    file = change.file(path)
+    if file is None or not is_product(path) or not path.endswith(".py"):
+        return
+    lines = {*file.added, *(hunk.new_start for hunk in file.hunks)}
+    touched = {
+        name: block
+        for name, block in functions_in(path, change.head.read(path) or "").items()
+        if any(block.line <= line <= block.end_line for line in lines) and HAZARD.search(block.code)
+    }
+    old = (
+        functions_in(file.old_path, change.base.read(file.old_path) or "")
+        if touched and file.old_path
+        else {}
+    )
+    for name, block in touched.items():
+        if name not in old or essence(old[name]) != essence(block):
+            yield name, block
+
+
+def essence(block: Block) -> str:
+    """Without annotations, which the head of a function and the start of a line hold."""
+    code = re.sub(r"^(\s*\w+)\s*:[^=\n]+=", r"\1=", block.code, flags=re.MULTILINE)
+    head = re.search(r"^\s*(?:async )?def .*", code, re.MULTILINE)
+    if head:
+        code = code.replace(head[0], " ".join(re.findall(r"=\s*([^,)]*)", head[0])))
+    return re.sub(r"[\s,'\"]", "", code)
