@@ -13,7 +13,7 @@ from analyzers.source.kinds import CHECKS_GRADIENTS, is_test_file
 from analyzers.syntax import tree
 from analyzers.witness.callers import MAIN, Caller
 from analyzers.witness.entries import Entry, ScriptEntry
-from analyzers.witness.rehearsals import Rehearsal, prepared
+from analyzers.witness.rehearsals import Rehearsal, Stage, prepared
 from analyzers.witness.tests import TestEntry
 from analyzers.witness.witnesses import Witnesses
 
@@ -103,7 +103,7 @@ class Tally:
         entry = prepared(self.operator.project, caller) if caller.kind == "test" else None
         if entry is None:
             return 0, False
-        runs = [Rehearsal(entry, setting).start() for setting in entry.settings]
+        runs = [Rehearsal(entry, setting, Stage(enough=HIGHEST_ORDER)).start() for setting in entry.settings]
         is_complete = all(one.is_complete for one in runs) and ran_whole(entry, [one.trace for one in runs])
         return max(one.order for one in runs), is_complete
 

@@ -42,11 +42,13 @@ class Stage(Recorder):
         model: Recorder | None = None,
         until: int | None = None,
         bend: Callable[[int, Tensor], Tensor] | None = None,
+        enough: int | None = None,
     ) -> None:
-        """With a `model`, no written rule is followed. The run ends at the comparison of number `until`.
+        """With a `model`, no written rule is followed. The run ends at the comparison of number `until`,
+        or at a pass of order `enough`.
         `bend` takes the order of each gradient and its value, and gives what the test gets instead."""
         super().__init__(None, (), model, every=True)
-        self.until, self.bend = until, bend
+        self.until, self.bend, self.enough = until, bend, enough
         self.comparisons: list[Comparison] = []
 
     def compared(self, comparison: Comparison) -> None:
@@ -65,6 +67,8 @@ class Stage(Recorder):
         gradients = super().during_pass(pairs, variables, keeps_history, pull)
         for own in self.passes[count:]:
             own.reaches = True
+            if own.order == self.enough:
+                raise Finished("")
             if self.bend:
                 gradients = [None if one is None else self.bend(own.order, one) for one in gradients]
         return gradients

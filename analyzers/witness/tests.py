@@ -56,7 +56,10 @@ class TestEntry(Entry):
             decorators += definition.decorators
         self.written = definition
         # Its decorators only mark it, so they are read and not applied.
-        marks = [evaluate_or_opaque(one, home) for one in decorators]
+        takes_rows = isinstance(definition.value, tree.Lambda) and len(definition.value.parameters) > bool(
+            self.cls
+        )
+        marks = [evaluate_or_opaque(one, home) for one in decorators if takes_rows or may_expect_failure(one)]
         if any(isinstance(mark, Expecting) for mark in marks):
             raise Unsupported("it is meant to fail")
         self.function: Function = evaluate(definition.value, module)
@@ -127,6 +130,12 @@ class TestEntry(Entry):
 
         values = {name: value_of(name) for name in self.names if name in self.fixtures}
         invoke(self.function, receiver, some({**made, **values}, self.names))
+
+
+def may_expect_failure(decorator: tree.Expr) -> bool:
+    """Reading any other would only cost the parsing of its source."""
+    names = (one.name for one in tree.walk(decorator) if isinstance(one, tree.Name | tree.Attribute))
+    return any("fail" in name.lower() for name in names)
 
 
 def definitions(statements: list[tree.Stmt], name: str) -> list[tree.Define]:

@@ -38,7 +38,7 @@ class ScriptedEngine:
         self.calls.append((change, options, pull_request))
         return self._report(change.head, [file.path for file in change.files if file.path])
 
-    def check(self, snapshot, paths, options, progress=None):
+    def check(self, snapshot, paths, options, progress=None, autograd=False):
         return self._report(snapshot, [path for under in paths for path in snapshot.files(under)])
 
     def _report(self, snapshot, paths):
