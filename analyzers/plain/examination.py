@@ -14,7 +14,7 @@ import numpy as np
 from analyzers.inputs.sampling import Data
 from analyzers.interpreter.outcomes import Raised
 from analyzers.plain.causes import GUARDS, Cause, cause_of, is_singular, kink_in, overwrite_in
-from analyzers.plain.engine import Outcome, evaluate, is_distributed_loss, spelling
+from analyzers.plain.engine import Outcome, evaluate, is_distributed_loss, name_of, spelling
 from analyzers.plain.points import special_points
 from analyzers.plain.samples import first_outcome, from_tests, with_options
 from analyzers.plain.subjects import Sample, Subject
@@ -166,7 +166,8 @@ class Examination:
     def points(self, start: Outcome) -> Iterator[Sample]:
         if start.failure or is_distributed_loss(self.subject):
             return
-        points = special_points(start.sample, start.trace.thresholds)
+        has_logits = any("exp" in name_of(one) for one in start.history)
+        points = special_points(start.sample, start.trace.thresholds, has_logits)
         if any(is_singular(start, one) for one in start.history):
             yield from points
         elif any(spelling(start.site(one)) in [*GUARDS.split(), "abs"] for one in start.history):

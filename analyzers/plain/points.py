@@ -47,11 +47,12 @@ def extremes(sample: Sample, at: int, thresholds: Collection[float]) -> Iterator
         yield sample.at({at: np.where(first, size, data)}, f"`{name}` holds {size:,.0f} in float32", True)
 
 
-def special_points(sample: Sample, thresholds: Collection[float]) -> Iterator[Sample]:
+def special_points(sample: Sample, thresholds: Collection[float], has_logits: bool) -> Iterator[Sample]:
+    """Minus infinity is an ordinary value only for what goes into an exponential."""
     names, values, varied = [name for name, _ in sample.floats], sample.values, sample.varied
     for mask in sample.masks:
         for at in (one for one in varied if values[one].shape == mask.shape):
-            for filling in (1000.0, -np.inf):
+            for filling in (1000.0, -np.inf)[: 1 + has_logits]:
                 changed = np.where(mask, values[at], filling)
                 yield sample.at({at: changed}, f"`{names[at]}` holds {filling:,.0f} under its mask")
     for at, other in combinations(varied, 2):

@@ -54,6 +54,7 @@ QUIET = {
         "torch", '"""Its gradient is infinite at 1."""\nreturn x.clamp(-1, 1).acos()'
     ),
     "an exponent that nothing states": source("jax", "return x**p", "x, p: float"),
+    "a masked error": source("torch", "y = x**2\nreturn y if mask is None else y[mask]", "x, mask=None"),
     "a true kink": source("torch", "return x.abs() / 2"),
     "a straight-through estimator": source("torch", "return x + (x.abs() / 2 - x).detach()"),
     "no gradient is taken": source(
