@@ -72,6 +72,30 @@ def bugs(arguments, name="bugs"):
         print(f"recall by {group[0]:8}{group[1]:30}{share(caught[group], totals[group])}")
 
 
+def autograd_bugs(arguments):
+    """Each function is checked by name, since it has no hand-written rule."""
+    caught, chosen = 0, rows(arguments, "autograd_bugs")
+    for row in chosen:
+        snapshot, (path,) = open_paths([row["path"]], clone_of(arguments.clones, row["repo"]), row["commit"])
+        try:
+            report = api.check_named(snapshot, [(path, row["op"])], Options())
+            said = [one_line(one) for one in accusations(report)]
+            why = [f"{one.verdict}: {one.reason or ''}" for one in report.operators]
+        except GradvetError as error:
+            said, why = [], [str(error)]
+        caught += bool(said)
+        if not said or arguments.verbose:
+            print(
+                "caught" if said else "missed",
+                row["repo"],
+                row["op"],
+                row["line"],
+                *(said or why),
+                flush=True,
+            )
+    print(f"caught: {share(caught, len(chosen))}")
+
+
 def clean(arguments):
     alarms, chosen = 0, rows(arguments, "clean")
     for row in chosen:
@@ -161,6 +185,7 @@ def seeds(arguments):
 def main():
     parts = {"bugs": bugs, "clean": clean, "census": census, "alarms": alarms, "seeds": seeds}
     parts["collective_bugs"] = partial(bugs, name="collective_bugs")
+    parts["autograd_bugs"] = autograd_bugs
     parts["triton_bugs"] = partial(bugs, name="triton_bugs")
     parts["triton_census"] = partial(census, name="triton_census")
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
