@@ -146,6 +146,9 @@ class Climb(Generic[Result]):
             yield from self.moves.narrowed(case)
         least = min(len(case.main), 2) if keeps_batch else int(in_rule)
         shapes = [shape for shape in self.evidence.shapes if len(shape) >= least]
+        if in_rule and len(case.main) > 2:
+            # Only its last axis may have been needed.
+            yield replace(case, main=(case.main[0], case.main[-1]))
         if in_rule and not keeps_batch:
             yield from (replace(case, main=shape) for shape in shapes)
         yield from self.moves.past(case, Setback(attempt.stop, attempt.trace, in_rule), shapes)

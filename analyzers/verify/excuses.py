@@ -18,10 +18,11 @@ from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.state import Entered, Trace, run
 from analyzers.runtime.recording import history
 from analyzers.syntax import tree
-from analyzers.verify.compare import Outcome, Status, evaluated, examine
+from analyzers.verify.compare import ABSOLUTE, RELATIVE, Outcome, Status, evaluated, examine
 from analyzers.verify.faults import Premise
 from analyzers.verify.intent import close, iterates
 from analyzers.verify.problems import FirstOrder, Problem
+from analyzers.verify.search import has_guard
 from analyzers.verify.trials import VARIANT_STEPS, Trial, Trials
 from autograd_core import Tensor, ops, pause, record
 from autograd_core.checking.differences import flatten
@@ -87,20 +88,27 @@ def overwritten_element(trial: Trial, trials: Trials) -> str | None:
 
 
 def safeguard(trial: Trial, trials: Trials) -> str | None:
-    """The forward clamps at an epsilon here, or far out so that `exp` cannot overflow."""
+    """The forward clamps at an epsilon from 0 or 1 here, or far out so that `exp` cannot overflow."""
     outcome, problem, forward = trial.outcome, trial.outcome.problem, trial.outcome.forward_trace
-    if (
-        not trials.agreed
-        or problem.operator.public
-        or problem.probe.kind == "extreme"
-        or outcome.form == "primal"
-    ):
+    if problem.operator.public or problem.probe.kind == "extreme" or outcome.form == "primal":
         return None
     if outcome.status is not Status.WRONG:
+        return None
+    if has_guard(forward) and is_right_where_not_flat(outcome):
+        return "no value lies beyond the edge that the forward clamps it to"
+    if not trials.agreed:
         return None
     is_far = abs(problem.point[outcome.variable][outcome.element]) > EXP_GUARD
     applies = forward.meets_guard or (is_far and not outcome.expected and Trait.EXPONENTIAL in forward.traits)
     return "no value is so small or large that the forward's safeguard takes over" if applies else None
+
+
+def is_right_where_not_flat(outcome: Outcome) -> bool:
+    pairs = [(outcome.written[at], outcome.reference[at]) for at in outcome.compared]
+    return not outcome.expected and all(
+        written is not None and np.allclose(written[true != 0], true[true != 0], RELATIVE, ABSOLUTE)
+        for written, true in pairs
+    )
 
 
 def large_epsilon(trial: Trial, trials: Trials) -> str | None:
@@ -128,6 +136,8 @@ def unconverged_solver(trial: Trial, trials: Trials) -> str | None:
     for name, count in counts.items() if trial.outcome.status is Status.WRONG else ():
         if name not in trials.converges and not counts_passes(trial.outcome, name, count):
             trials.converges[name] = False
+        elif name not in trials.converges:
+            trials.is_solver = True
         # Once it has helped it is tried on each probe, for as long as the budget lasts.
         if name not in trials.converges or (trials.converges[name] and not trials.spent(VARIANT_STEPS)):
             case = problem.probe.case.changed({name: Fixed(max(CONVERGED, 4 * count))})

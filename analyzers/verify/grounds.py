@@ -136,8 +136,8 @@ class Grounding:
     def is_total(self, trial: Trial, fault: Fault) -> bool:
         trials, variant, probe = self.trials, trial.variant, trial.outcome.problem.probe
         is_elementwise = bool(self.operator.elementwise)
-        if holds_object(variant.case) and not trials.base_agrees:
-            return False
+        if (holds_object(variant.case) or trials.is_solver) and not trials.base_agrees:
+            return False  # Either may need its arrays to fit each other in a way that no family has.
         if not self.is_sound or (self.evidence.fixed_layout and not is_elementwise):
             return False
         if not trials.base_agrees and any(one.is_weighted for run in self.agreeing for one in run.passes):

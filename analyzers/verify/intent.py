@@ -290,7 +290,7 @@ def options(outcome: Outcome) -> list[str]:
 
 def read_only_by_rule(problem: FirstOrder, wrong: Outcome) -> str | None:
     probe = problem.probe
-    learned = {problem.variables[place].parameter for place in wrong.compared}
+    learned = {problem.variables[at].parameter for at in wrong.compared if np.any(wrong.reference[at])}
     # An option that the forward computes with may still make no difference at this probe.
     computed_with = {
         tree.dotted(operand)

@@ -11,7 +11,7 @@ from analyzers.inputs.climbing import Attempt, Climb, Stage
 from analyzers.inputs.evidence import Evidence, Support
 from analyzers.inputs.moves import is_miscount
 from analyzers.interpreter.outcomes import Cause, Raised, Stop, Unsupported
-from analyzers.interpreter.state import GUARD, run
+from analyzers.interpreter.state import GUARD, Trace, run
 from analyzers.runtime.contract import WrongShape
 from analyzers.verify.compare import Outcome, Status, evaluated
 from analyzers.verify.kernel_fit import misfits, untouched
@@ -33,11 +33,14 @@ def depends_on_shapes(stop: Stop | None) -> bool:
     return isinstance(stop, WrongShape)
 
 
+def has_guard(trace: Trace) -> bool:
+    """A forward that clamps an epsilon from 0 or 1 shows its domain, and is flat only outside that."""
+    return any(0 < abs(abs(bound) - edge) < GUARD for bound in trace.thresholds for edge in (0, 1))
+
+
 def is_beyond_guard(outcome: Outcome) -> bool:
-    """A forward that clamps an epsilon inside 0 or 1 shows its domain, and is flat only outside that."""
-    bounds = outcome.forward_trace.thresholds
-    guards = any(0 < abs(abs(bound) - edge) < GUARD for bound in bounds for edge in (0, 1))
-    return guards and not all(np.all(outcome.reference[at]) for at in outcome.compared)
+    is_flat = not all(np.all(outcome.reference[at]) for at in outcome.compared)
+    return is_flat and has_guard(outcome.forward_trace)
 
 
 def is_like(guess: Input, found: Input) -> bool:

@@ -67,6 +67,7 @@ class Trials:
         self.runaways = 0
         #: For each integer option: whether it counts a solver's passes, and more of them made the rule agree.
         self.converges: dict[str, bool] = {}
+        self.is_solver = False
         self.was_cut_short = False
 
     @property

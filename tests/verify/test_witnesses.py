@@ -231,6 +231,13 @@ NOT_ACCUSED = {
         "ctx.x, ctx.n = x, (x * x).sum(-1, True).clamp(0, 1 - 1e-5); return -(1 - ctx.n).log()",
         "return 2 * g * ctx.x / (1 - ctx.n)",
     ),
+    "an edge that a clamp keeps to": function(
+        "x", "ctx.x = x.clamp(min=1 + 1e-7); return ctx.x.acosh()", "return g / (ctx.x**2 - 1).sqrt()"
+    )
+    + "def distance(a, b):\n    return Op.apply(a * b)\n",
+    "feedback through other weights": function(
+        "x, w, b", "ctx.x, ctx.b = x, b; return x @ w", "return g @ ctx.b.t(), ctx.x.t() @ g, 0 * ctx.b"
+    ),
     "an estimator": function(
         "x", "ctx.x = 2 * x * (torch.rand_like(x) < 0.5); return x * x", "return 2 * g * ctx.x"
     ),
