@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import changed_repository, measure, processor_seconds, write
+from benchmarks.speed import changed_repository, measure, write
 from tests.kernels.operators import NORM, edited
 
 GRADCHECK = """
@@ -39,11 +39,11 @@ def main():
             name: [sys.executable, "-I", folder / one] for name, one in zip(SHAPES, scripts, strict=True)
         }
         review = [*changed_repository(Path(scratch) / "review", {"ops.py": after}, NORM), "--format=json"]
-        (operator,) = json.loads(measure(review)[2])["operators"]
+        (operator,) = json.loads(measure(review).output)["operators"]
         assert operator["verdict"] == "verified", operator
         commands["review"] = review
         runs = [
-            {name: processor_seconds(one) for name, one in commands.items()} for _ in range(arguments.runs)
+            {name: measure(one).processor for name, one in commands.items()} for _ in range(arguments.runs)
         ]
     seconds = {name: statistics.median(run[name] for run in runs) for name in commands}
     for name, time in seconds.items():

@@ -15,6 +15,7 @@ import tempfile
 import time
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.clones import clone_of
 
@@ -37,7 +38,8 @@ BASELINE = """
 x = torch.randn(3, 4, dtype=torch.float64, requires_grad=True)
 assert torch.autograd.gradcheck(Swish.apply, x) and torch.autograd.gradgradcheck(Swish.apply, x)
 """
-GRADVET = [sys.executable, "-I", "-m", "bot"]
+YARDSTICK = [sys.executable, "-I", "-c", MODULE + BASELINE]
+GRADVET = [sys.executable, "-I", str(Path(__file__).parents[1] / "gradvet/__main__.py")]
 #: The change that the design keeps in mind: second derivatives for `arcsinh` and `arccosh`.
 MXNET_CHANGE = "66f16560c0"
 #: How much longer ten times the work may take.
@@ -82,15 +84,23 @@ def one_line_in_lax(folder, clones):
     return [*GRADVET, "review", "--repo", folder, "--base", commit, "--head", head]
 
 
+class Cost(NamedTuple):
+    wall: float
+    #: Of all its processes. A busy machine does not inflate it.
+    processor: float
+    #: The peak of its largest process.
+    mib: float
+    output: bytes
+
+
 def measure(command):
-    """Wall seconds, the peak MiB of its largest process, and what it printed."""
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
     assert process.returncode in (0, 1), command
-    return time.perf_counter() - start, usage.ru_maxrss / 1024, output
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
 
 
 def compare(commands, runs):
@@ -98,9 +108,9 @@ def compare(commands, runs):
     samples = {name: [] for name in commands}
     for _ in range(runs + 1):
         for name, command in commands.items():
-            samples[name].append(measure([*command, "--format=json"] if command[:4] == GRADVET else command))
+            samples[name].append(measure([*command, "--format=json"] if command[:3] == GRADVET else command))
     return {
-        name: (statistics.median(one[0] for one in some[1:]), max(one[1] for one in some), some[0][2])
+        name: Cost(*(statistics.median(one[at] for one in some[1:]) for at in range(3)), some[0].output)
         for name, some in samples.items()
     }
 
@@ -118,7 +128,6 @@ def many_changes(folder, count, has_operator):
 
 
 def scaling(root):
-    """Processor time, which a busy machine does not inflate."""
     families = {
         "operators": ((20, 200), lambda folder, count: many(folder, 1, count)),
         "files": ((20, 200), lambda folder, count: many(folder, count, 1)),
@@ -127,19 +136,10 @@ def scaling(root):
     }
     for index, (what, (sizes, build)) in enumerate(families.items()):
         commands = [build(root / f"{index}-{size}", size) for size in sizes]
-        small, large = (min(processor_seconds(command) for _ in range(2)) for command in commands)
+        small, large = (min(measure(command).processor for _ in range(2)) for command in commands)
         times = f"{small:.2f} s to {large:.2f} s, {large / small:.1f} times as long"
         print(f"{sizes[0]} to {sizes[1]} {what}: {times}")
         assert large <= MOST_GROWTH * small
-
-
-def processor_seconds(command):
-    def spent():
-        return os.times().children_user + os.times().children_system
-
-    start = spent()
-    measure(command)
-    return spent() - start
 
 
 def main():
@@ -155,7 +155,7 @@ def main():
             return
         rewritten = MODULE.replace("grad_output * gate *", "gate * grad_output *")
         commands = {
-            "torch script": [sys.executable, "-I", "-c", MODULE + BASELINE],
+            "torch script": YARDSTICK,
             "import NumPy and libcst": [sys.executable, "-I", "-c", "import numpy, libcst"],
             "one operator": changed_repository(root / "one", {"ops.py": rewritten}),
             "no gradient code": changed_repository(root / "none", {"notes.py": "WIDTH = 2\n"}),
@@ -165,10 +165,12 @@ def main():
             commands["one line of lax.py"] = one_line_in_lax(root / "lax", arguments.clones)
             commands["MXNet PR 15530"] = [*GRADVET, "review", *mxnet, "--base", MXNET_CHANGE + "^"]
         results = compare(commands, arguments.runs)
-        for name, (seconds, memory, output) in results.items():
-            ratio = results["torch script"][0] / seconds
-            count = f", {len(json.loads(output)['operators'])} operators" if output else ""
-            print(f"{name:26}{seconds:6.2f} s {ratio:5.1f} times as fast {memory:5.0f} MiB{count}")
+        base = results["torch script"]
+        for name, cost in results.items():
+            wall = f"{cost.wall:6.2f} s {base.wall / cost.wall:5.1f} times as fast"
+            processor = f"{cost.processor:5.2f} processor s ({base.processor / cost.processor:4.1f})"
+            count = f", {len(json.loads(cost.output)['operators'])} operators" if cost.output else ""
+            print(f"{name:26}{wall}, {processor}, {cost.mib:4.0f} MiB{count}")
 
 
 if __name__ == "__main__":
