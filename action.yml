@@ -29,44 +29,47 @@ inputs:
   plugins:
     description: Packages of rules or dialects to install, as lines of a pip requirements file; list their dependencies too
     default: ""
+  cache:
+    description: Keep the installed libraries in the repository's cache
+    default: "true"
 
 outputs:
   reviewed:
     description: "`false` if the event or the labels called for no review, and the reports are empty"
-    value: ${{ steps.review.outputs.reviewed }}
+    value: ${{ steps.review.outputs.reviewed || steps.look.outputs.reviewed }}
   findings:
     description: The number of new findings
-    value: ${{ steps.review.outputs.findings }}
+    value: ${{ steps.review.outputs.findings || steps.look.outputs.findings }}
   errors:
     description: The number of new errors
-    value: ${{ steps.review.outputs.errors }}
+    value: ${{ steps.review.outputs.errors || steps.look.outputs.errors }}
   warnings:
     description: The number of new warnings
-    value: ${{ steps.review.outputs.warnings }}
+    value: ${{ steps.review.outputs.warnings || steps.look.outputs.warnings }}
   notes:
     description: The number of new notes
-    value: ${{ steps.review.outputs.notes }}
+    value: ${{ steps.review.outputs.notes || steps.look.outputs.notes }}
   operators:
     description: The number of operators that the pull request touches
-    value: ${{ steps.review.outputs.operators }}
+    value: ${{ steps.review.outputs.operators || steps.look.outputs.operators }}
   verified:
     description: The number of those that are verified
-    value: ${{ steps.review.outputs.verified }}
+    value: ${{ steps.review.outputs.verified || steps.look.outputs.verified }}
   wrong:
     description: The number of those that are wrong
-    value: ${{ steps.review.outputs.wrong }}
+    value: ${{ steps.review.outputs.wrong || steps.look.outputs.wrong }}
   surrogate:
     description: The number of those that are surrogates
-    value: ${{ steps.review.outputs.surrogate }}
+    value: ${{ steps.review.outputs.surrogate || steps.look.outputs.surrogate }}
   unchecked:
     description: The number of those that are unchecked
-    value: ${{ steps.review.outputs.unchecked }}
+    value: ${{ steps.review.outputs.unchecked || steps.look.outputs.unchecked }}
   report:
     description: The path of the JSON report
-    value: ${{ steps.review.outputs.report }}
+    value: ${{ steps.review.outputs.report || steps.look.outputs.report }}
   sarif:
     description: The path of the SARIF report
-    value: ${{ steps.review.outputs.sarif }}
+    value: ${{ steps.review.outputs.sarif || steps.look.outputs.sarif }}
 
 runs:
   using: composite
@@ -78,53 +81,49 @@ runs:
         python-version: "3.11"
         update-environment: false
 
-    # Every Python starts with -I: the workspace may hold a `bot/`, `pip/` or `numpy.py` of its own.
-    - id: install
+    # A pull request with no gradient code ends here, with nothing installed.
+    - id: look
       shell: bash
       env:
         PYTHON: ${{ inputs.python || steps.python.outputs.python-path }}
         DOWNLOADED: ${{ steps.python.outputs.python-path }}
-        PLUGINS: ${{ inputs.plugins }}
-      run: |
-        # setup-python's builds look for libpython only where a hosted runner keeps it.
-        libraries="${DOWNLOADED:+${DOWNLOADED%/bin/*}/lib}"
-        [ ! -d "$libraries" ] || export LD_LIBRARY_PATH="$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
-        home="$(mktemp -d "$RUNNER_TEMP/gradvet-venv-XXXXXX")"
-        "$PYTHON" -I -m venv --without-pip "$home"
-        python="$home/bin/python"
-        [ -e "$python" ] || python="$home/Scripts/python.exe"
-        "$PYTHON" -I -m pip --python "$python" install --quiet --disable-pip-version-check --no-compile \
-          --no-deps --only-binary :all: --requirement "$GITHUB_ACTION_PATH/.github/action-requirements.txt"
-        if [ -n "$PLUGINS" ]; then
-          # With dependencies, pip would look for gradvet itself in the index, and might move the pins.
-          printf '%s\n' "$PLUGINS" > "$home/plugins.txt"
-          "$PYTHON" -I -m pip --python "$python" install --quiet --disable-pip-version-check --no-compile \
-            --no-deps --requirement "$home/plugins.txt"
-        fi
-        packages="$("$python" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"), end="")')"
-        echo "$GITHUB_ACTION_PATH" > "$packages/gradvet.pth"
-        echo "python=$python" >> "$GITHUB_OUTPUT"
-        echo "libraries=${LD_LIBRARY_PATH:-}" >> "$GITHUB_OUTPUT"
-
-    - id: review
-      shell: bash
-      env:
-        PYTHON: ${{ steps.install.outputs.python }}
-        LIBRARIES: ${{ steps.install.outputs.libraries }}
         GITHUB_TOKEN: ${{ inputs.token }}
+        PLUGINS: ${{ inputs.plugins }}
         FAIL_ON: ${{ inputs.fail-on }}
         TRIGGER_LABEL: ${{ inputs.trigger-label }}
         DRY_RUN: ${{ inputs.dry-run }}
         PULL_REQUEST: ${{ inputs.pull-request }}
         STATUS_NAME: ${{ inputs.status-name }}
-      run: |
-        [ -z "$LIBRARIES" ] || export LD_LIBRARY_PATH="$LIBRARIES"
-        options=("--trigger-label=$TRIGGER_LABEL" "--pull-request=$PULL_REQUEST")
-        [ -z "$STATUS_NAME" ] || options+=("--status-name=$STATUS_NAME")
-        [ -z "$FAIL_ON" ] || options+=("--fail-on=$FAIL_ON")
-        case "$DRY_RUN" in
-          true | True | TRUE) options+=(--dry-run) ;;
-          false | False | FALSE | "") ;;
-          *) echo "gradvet: the input dry-run must be true or false" >&2; exit 2 ;;
-        esac
-        exec "$PYTHON" -I -m bot action "${options[@]}"
+      run: bash "$GITHUB_ACTION_PATH/.github/action-steps.sh" look
+
+    - id: restore
+      if: steps.look.outputs.key != '' && inputs.cache == 'true'
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.look.outputs.packages }}
+        key: ${{ steps.look.outputs.key }}
+
+    - id: install
+      if: steps.look.outputs.key != ''
+      shell: bash
+      env:
+        SCRATCH: ${{ steps.look.outputs.scratch }}
+        RESTORED: ${{ steps.restore.outputs.cache-hit }}
+        PLUGINS: ${{ inputs.plugins }}
+      run: bash "$GITHUB_ACTION_PATH/.github/action-steps.sh" install
+
+    - id: review
+      if: steps.look.outputs.key != ''
+      shell: bash
+      env:
+        SCRATCH: ${{ steps.look.outputs.scratch }}
+        GITHUB_TOKEN: ${{ inputs.token }}
+      run: bash "$GITHUB_ACTION_PATH/.github/action-steps.sh" review
+
+    # After the review, to keep the bytecode that it compiled. Not at the job's end, when other steps have had
+    # their hands on the folder.
+    - if: ${{ !cancelled() && steps.install.outputs.downloaded == 'true' && inputs.cache == 'true' }}
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.look.outputs.packages }}
+        key: ${{ steps.look.outputs.key }}

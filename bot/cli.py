@@ -99,6 +99,9 @@ def build_parser() -> argparse.ArgumentParser:
     action.add_argument("--pull-request", metavar="N", help="the pull request of a workflow_dispatch run")
     action.add_argument("--status-name", metavar="NAME", default="gradvet", help="the commit status's name")
     action.add_argument("--dry-run", action="store_true", help="review, but write nothing to GitHub")
+    # How action.yml splits a run into two steps, with the installation between them.
+    action.add_argument("--before-install", action="store_true", help=argparse.SUPPRESS)
+    action.add_argument("--scratch", help=argparse.SUPPRESS)
 
     rules = command("rules", "list the rules, or describe one")
     rules.add_argument("name", nargs="?", metavar="NAME")

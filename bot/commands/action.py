@@ -6,9 +6,10 @@ import argparse
 import json
 import tempfile
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 from analyzers.errors import GradvetError
+from analyzers.pipeline.pool import run_jobs
 from bot.comment_commands import may_hold_commands, parse_commands
 from bot.console import say
 from bot.github import runner, triggers
@@ -22,6 +23,16 @@ from bot.github.status import CommitStatus
 from bot.reports import print_report, wording
 
 Event = dict[str, Any]
+#: The exit status with `--before-install`, if the run is to be repeated once the libraries are there.
+NEEDS_LIBRARIES = 3
+
+
+class _NeedsLibraries(Exception):
+    pass
+
+
+def _without_libraries(*_: object) -> NoReturn:
+    raise _NeedsLibraries
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -38,8 +49,11 @@ def run(arguments: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory(
         prefix="gradvet-", dir=environment.get("RUNNER_TEMP") or None
     ) as scratch:
-        step = _Step(Client(site), arguments, environment, scratch)
-        step.handle(environment["GITHUB_EVENT_NAME"], event)
+        step = _Step(Client(site), arguments, environment, arguments.scratch or scratch)
+        try:
+            step.handle(environment["GITHUB_EVENT_NAME"], event)
+        except _NeedsLibraries:
+            return NEEDS_LIBRARIES
         failed = [outcome for outcome in step.outcomes if outcome.failure]
         runner.write_outputs(environment, next(iter(failed or step.outcomes), None))
     return 1 if failed else 0
@@ -114,7 +128,8 @@ class _Step:
         return self._reviewer_of(self._client.pull(number))
 
     def _reviewer_of(self, pull: Pull) -> Reviewer:
-        return Reviewer(self._client, pull, self._arguments, self._scratch)
+        engine = _without_libraries if self._arguments.before_install else run_jobs
+        return Reviewer(self._client, pull, self._arguments, self._scratch, engine)
 
     def _on_pull_request(self, event: Event) -> None:
         """Each run replaces the check's last result, so each must judge, whatever started it."""
@@ -144,6 +159,8 @@ class _Step:
         commands = parse_commands(comment.body, reviewer.settings.command_prefix)
         if not commands:
             return
+        if self._arguments.before_install:
+            raise _NeedsLibraries  # A command must not be answered twice.
         responder = Responder(reviewer, comment, self._arguments.dry_run)
         try:
             responder.respond(commands)
@@ -173,6 +190,8 @@ class _Step:
             outcome = reviewer.outcome()
             if outcome.findings:
                 outcome = reviewer.outcome(dismissed | Conversation(reviewer).dismissed())
+        except _NeedsLibraries:
+            raise
         except Exception:
             self._status.set(head, "error", "gradvet could not run; the job's log says why.")
             raise

@@ -1,16 +1,21 @@
-"""Requests to GitHub's REST API through PyGithub, with retries that never repeat a write that arrived."""
+"""Requests to GitHub's REST API, with retries that never repeat a write that arrived.
+
+They use the standard library alone, so the Action settles most pull requests before it installs anything.
+"""
 
 from __future__ import annotations
 
 import json
+import math
+import os
+import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
+from http.client import HTTPException
 from itertools import count
 from typing import Any
-from urllib.parse import urljoin, urlsplit
-
-import requests
-from github import Auth, Github
+from urllib.parse import urlencode, urljoin, urlsplit
+from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, ProxyHandler, Request, UnknownHandler
 
 from analyzers.errors import GradvetError
 from bot import __version__
@@ -50,16 +55,15 @@ def pause(seconds: float) -> None:
 class Connection:
     def __init__(self, site: Site) -> None:
         self.site = site
-        # PyGithub's own retry would send a POST again without looking, and would wait without limit.
-        self._requester = Github(
-            base_url=site.api_url,
-            auth=Auth.Token(site.token) if site.token else None,
-            user_agent=f"gradvet/{__version__}",
-            timeout=TIMEOUT_SECONDS,
-            retry=None,
-            seconds_between_requests=None,
-            seconds_between_writes=SECONDS_BETWEEN_WRITES,
-        ).requester
+        self._headers = {"Accept": "application/vnd.github+json", "User-Agent": f"gradvet/{__version__}"}
+        if site.token:
+            self._headers["Authorization"] = f"Bearer {site.token}"
+        trust = ssl.create_default_context(cafile=os.environ.get("REQUESTS_CA_BUNDLE") or None)
+        # With no other handlers, redirects and errors come back as answers.
+        self._opener = OpenerDirector()
+        for handler in (ProxyHandler(), HTTPHandler(), HTTPSHandler(context=trust), UnknownHandler()):
+            self._opener.add_handler(handler)
+        self._last_write = -math.inf
 
     def get(self, path: str, needs: str, **query: str | int) -> Any:
         """`needs` is the permission to name if the token is refused."""
@@ -95,8 +99,8 @@ class Connection:
                 if status < 300:
                     return headers, json.loads(text) if text else None
                 trouble = f"{status} {self._message(text)}".strip()
-            except (requests.RequestException, json.JSONDecodeError) as error:
-                status, headers, trouble = 0, {}, type(error).__name__
+            except (OSError, HTTPException, json.JSONDecodeError) as error:
+                status, headers, trouble = 0, {}, str(getattr(error, "reason", type(error).__name__))
             wait = _rate_limit_wait(status, headers, trouble, attempt)
             if wait is None and 0 < status < 500:
                 raise self._error(status, f"{verb} {path}", trouble, needs)
@@ -116,21 +120,30 @@ class Connection:
         self, verb: str, path: str, query: dict[str, str | int], body: object
     ) -> tuple[int, Mapping[str, str], str]:
         """Follows redirects within the API's own address, which is all that the token is for."""
-        url = path
+        url = self.site.api_url + path + (f"?{urlencode(query)}" if query else "")
         for _ in range(_MOST_REDIRECTS):
-            try:
-                status, headers, text = self._requester.requestJson(verb, url, query or None, input=body)
-            except RuntimeError as error:  # PyGithub follows a 301 itself, or says why not.
-                raise GradvetError(f"cannot follow the redirect of {verb} {path}: {error}") from None
-            if status not in (302, 307, 308) or "location" not in headers:
+            status, headers, text = self._exchange(verb, url, body)
+            if status not in (301, 302, 307, 308) or "location" not in headers:
                 return status, headers, text
-            url, query = urljoin(self.site.api_url + path, headers["location"]), {}
+            url = urljoin(url, headers["location"])
             if urlsplit(url)[:2] != urlsplit(self.site.api_url)[:2]:
                 raise GradvetError(
                     f"GitHub redirects {verb} {path} to {urlsplit(url).netloc}; if that is right,"
                     " set GITHUB_API_URL to it"
                 )
         raise GradvetError(f"GitHub redirects {verb} {path} more than {_MOST_REDIRECTS} times")
+
+    def _exchange(self, verb: str, url: str, body: object) -> tuple[int, Mapping[str, str], str]:
+        request = Request(
+            url, None if body is None else json.dumps(body).encode(), self._headers, method=verb
+        )
+        request.add_header("Content-Type", "application/json")
+        if verb != "GET":
+            time.sleep(max(self._last_write + SECONDS_BETWEEN_WRITES - time.monotonic(), 0))
+            self._last_write = time.monotonic()
+        with self._opener.open(request, timeout=TIMEOUT_SECONDS) as answer:
+            headers = {name.lower(): value for name, value in answer.headers.items()}
+            return answer.status, headers, answer.read().decode(errors="replace")
 
     def _message(self, text: str) -> str:
         try:

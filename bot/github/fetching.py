@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import os
 import re
+from pathlib import Path
 
 from analyzers.errors import GradvetError
 from analyzers.source.git import Repository, complaint, require_recent_git, run_git
@@ -31,6 +32,10 @@ def find_merge_base(site: Site, base: str, head: str, folder: str) -> str:
 def _fetch(site: Site, commits: list[str], folder: str, extent: str) -> Repository:
     if not all(re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit) for commit in commits):
         raise GradvetError(f"GitHub named a commit that is not a commit id: {commits}")
+    # The Action's second step finds what its first one fetched.
+    receipt = Path(folder, "-".join(["fetched", *commits]))
+    if receipt.exists():
+        return Repository(folder)
     require_recent_git()  # An older one would drop the token in silence.
     algorithm = "sha1" if len(commits[0]) == 40 else "sha256"
     created = run_git("init", "--bare", "--template=", f"--object-format={algorithm}", folder)
@@ -42,6 +47,7 @@ def _fetch(site: Site, commits: list[str], folder: str, extent: str) -> Reposito
     for attempt in range(_ATTEMPTS):
         result = repository.attempt(*command, env=_configuration(site), timeout=_TIMEOUT_SECONDS)
         if result.returncode == 0:
+            receipt.touch()
             return repository
         if _REFUSALS.search(complaint(result)):
             raise GradvetError(f"cannot fetch {url} ({complaint(result)}); the token needs `contents: read`")

@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from analyzers import api
 from analyzers.errors import GradvetError
 from analyzers.options import Options, PullRequest
+from analyzers.pipeline.pool import run_jobs
 from analyzers.results import Explanation, Finding, Report
 from analyzers.source.change import Change
 from analyzers.source.diffing import between
@@ -35,7 +36,14 @@ class Outcome:
 
 
 class Reviewer:
-    def __init__(self, client: Client, pull: Pull, arguments: argparse.Namespace, scratch: str) -> None:
+    def __init__(
+        self,
+        client: Client,
+        pull: Pull,
+        arguments: argparse.Namespace,
+        scratch: str,
+        runner: api.Runner = run_jobs,
+    ) -> None:
         """`scratch` is a folder that lasts as long as the outcome is in use."""
         self.client = client
         self.pull = pull
@@ -43,6 +51,7 @@ class Reviewer:
         self.trusts_file_list = True
         self._arguments = arguments
         self._scratch = scratch
+        self._runner = runner
         self._base: Revision | None = None
 
     @property
@@ -92,7 +101,7 @@ class Reviewer:
     def _report(self) -> Report:
         change = self.change
         prose = PullRequest(self.pull.title, self.pull.body, cache(self.client.state_of))
-        return self._baseline.apply(api.review(change, self._options(), prose))
+        return self._baseline.apply(api.review(change, self._options(), prose, runner=self._runner))
 
     @cached_property
     def _baseline(self) -> Baseline:

@@ -34,7 +34,7 @@ class ScriptedEngine:
         #: May change each report before the bot sees it.
         self.alter = lambda report: None
 
-    def review(self, change, options, pull_request=None, progress=None):
+    def review(self, change, options, pull_request=None, progress=None, runner=None):
         self.calls.append((change, options, pull_request))
         return self._report(change.head, [file.path for file in change.files if file.path])
 

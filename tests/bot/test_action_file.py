@@ -1,14 +1,12 @@
 """action.yml and the workflows that we ship. `.ci/act` prepares and runs the tests marked `act`."""
 
-import json
 import os
+import re
 import shutil
-import socket
 import subprocess
 import sys
 import tomllib
 import zipfile
-from pathlib import Path
 
 import pytest
 import yaml
@@ -18,40 +16,11 @@ from bot import __version__
 from bot.cli import build_parser
 from bot.workflows import PLACEHOLDER
 from tests.bot import operators
-from tests.bot.server import TOKEN
-from tests.source.repos import Repo, write_files
+from tests.bot.act import ACTION, ROOT, Act
 
-ROOT = Path(__file__).parents[2]
-ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXAMPLES = sorted((ROOT / "examples" / "workflows").glob("*.yml"))
 
-SETUP_PYTHON = """\
-name: stand-in
-description: Gives a Python
-inputs: {python-version: {description: unused}, update-environment: {description: unused}}
-outputs: {python-path: {description: its path, value: <python>}}
-runs: {using: composite, steps: [{run: "true", shell: bash}]}
-"""
-#: Like setup-python's builds outside a hosted runner's tool cache, it starts only if told where `lib` is.
-MOVED_PYTHON = f"""\
-#!/bin/sh
-case ":$LD_LIBRARY_PATH:" in *":${{0%/bin/*}}/lib:"*) exec {sys.executable} "$@" ;; esac
-echo "libpython3.11.so.1.0: cannot open shared object file" >&2
-exit 127
-"""
-PLANT_SHADOWS = """\
-      - run: |
-          mkdir bot
-          echo "raise SystemExit('shadowed')" | tee bot/__init__.py numpy.py pip.py venv.py
-"""
-READ_OUTPUTS = """\
-        id: gradvet
-        continue-on-error: true
-      - run: |
-          echo "errors=${{ steps.gradvet.outputs.errors }} python=$(command -v python3)"
-          grep -q wrong-gradient "${{ steps.gradvet.outputs.report }}"
-"""
 #: The files of a wheel. It depends on gradvet, which no index offers.
 PLUGIN = {
     "house_rules.py": """\
@@ -83,6 +52,34 @@ def test_every_dependency_is_pinned():
 def test_the_action_passes_on_every_output(workflow):
     workflow.push({"README.md": "Words\n"})
     assert workflow.outputs.keys() == ACTION["outputs"].keys()
+
+
+def test_a_change_with_no_gradient_code_needs_no_library(workflow, hub):
+    workflow.push({"notes.py": "WIDTH = 2\n"})
+    (workflow.folder / "outputs").unlink()
+    command = [sys.executable, "-I", "-S", ROOT / "gradvet/__main__.py", "action", "--before-install"]
+    assert subprocess.run(command, env={**os.environ, **workflow.environment}).returncode == 0
+    assert (workflow.outputs["reviewed"], workflow.outputs["operators"]) == ("true", "0")
+
+
+def test_the_step_before_the_installation_writes_nothing_and_keeps_its_fetch(workflow, hub, wrong_slope):
+    def fetches():
+        return [one for one in workflow.server.requests if "git-upload-pack" in str(one)]
+
+    scratch = f"--scratch={workflow.folder / 'kept'}"
+    assert workflow.pull_request("synchronize", "--before-install", scratch).status == 3
+    assert (workflow.server.writes, bool(fetches())) == ([], True)
+    assert workflow.pull_request("synchronize", scratch).status == 1
+    assert (len(hub.reviews), fetches()) == (1, [])
+
+
+@pytest.mark.parametrize(("body", "status"), [("/gradvet help", 3), ("@writer thanks", 0)])
+def test_a_command_waits_for_the_installation(workflow, hub, body, status):
+    event = {"action": "created", "issue": {"number": 7, "pull_request": {}}}
+    result = workflow.send(
+        "issue_comment", {**event, "comment": hub.comment(body, "writer")}, "--before-install"
+    )
+    assert (result.status, workflow.server.writes) == (status, [])
 
 
 def test_init_writes_the_examples(repo, gradvet):
@@ -134,50 +131,7 @@ def test_the_linters_pass(linter):
 
 @pytest.fixture
 def act(server, tmp_path):
-    """Runs a workflow, and in it the real action.yml, in a workspace that tries to shadow it."""
-    assert [name for _, name in socket.if_nameindex()] == ["lo"], "act may run only through .ci/act"
-    action = tmp_path / "action"
-    for name in (".github", "analyzers", "autograd_core", "bot"):
-        shutil.copytree(ROOT / name, action / name, ignore=shutil.ignore_patterns("__pycache__"))
-    shutil.copy(ROOT / "action.yml", action)
-    python = tmp_path / "cache" / "bin" / "python"
-    write_files(tmp_path / "cache", {"bin/python": MOVED_PYTHON, "lib/libpython": ""})
-    python.chmod(0o755)
-    setup_python = Repo(tmp_path / "setup", {"action.yml": SETUP_PYTHON.replace("<python>", str(python))})
-    workspace = Repo(tmp_path / "workspace", {})
-    variables = {
-        "GITHUB_REPOSITORY": "o/r",
-        "GITHUB_SERVER_URL": server.url,
-        "GITHUB_API_URL": f"{server.url}/api/v3",
-        "PIP_NO_INDEX": "1",
-        "PIP_FIND_LINKS": os.environ["GRADVET_WHEELS"],
-    }
-
-    def run(text, name, event):
-        text = text.replace("    steps:\n", "    steps:\n" + PLANT_SHADOWS) + READ_OUTPUTS
-        workspace.write({".github/workflows/gradvet.yml": text})
-        (tmp_path / "event.json").write_text(json.dumps(event))
-        command = [
-            *(
-                "act",
-                name,
-                "--eventpath",
-                tmp_path / "event.json",
-                "--platform",
-                "ubuntu-latest=-self-hosted",
-            ),
-            *("--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"),
-            *("--secret", f"GITHUB_TOKEN={TOKEN}"),
-            *(f"--env={name}={value}" for name, value in variables.items()),
-            f"--local-repository={PLACEHOLDER}={action}",
-            f"--local-repository={ACTION['runs']['steps'][0]['uses']}={setup_python.root}",
-        ]
-        environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "ACT_DISABLE_VERSION_CHECK": "1"}
-        result = subprocess.run(command, cwd=workspace.root, env=environment, capture_output=True, text=True)
-        assert result.returncode == 0, result.stdout + result.stderr
-        return result.stdout
-
-    return run
+    return Act(server, tmp_path)
 
 
 @pytest.fixture
@@ -187,13 +141,30 @@ def wrong_slope(hub):
 
 
 @pytest.mark.act
-@pytest.mark.parametrize("folder", ["examples", "tests/released/stored"])
-def test_the_review_arrives_under_act(act, hub, wrong_slope, folder):
+def test_the_review_arrives_with_the_released_workflow(act, hub, wrong_slope):
     event = {"number": 7, "pull_request": hub.pull(), "action": "labeled", "label": {"name": "gradvet"}}
-    log = act((ROOT / folder / "workflows" / "gradvet.yml").read_text(), "pull_request", event)
+    log = act((ROOT / "tests/released/stored/workflows/gradvet.yml").read_text(), "pull_request", event)
     (review,) = hub.reviews
     assert [(c["path"], c["line"]) for c in review["comments"]] == [("slopes.py", operators.SLOPE_LINE)]
     assert f"errors=1 python={shutil.which('python3')}\n" in log
+    assert '"rule": "wrong-gradient"' in log
+
+
+@pytest.mark.act
+def test_libraries_are_installed_only_for_gradient_code_and_only_once(act, hub):
+    def errors(files):
+        hub.push(files)
+        event = {"number": 7, "pull_request": hub.pull(), "action": "synchronize"}
+        log = act((ROOT / "examples/workflows/gradvet.yml").read_text(), "pull_request", event)
+        return re.search(r"\| errors=(\d*)", log)[1]
+
+    hub.base = hub.repo.commit(operators.PROJECT)
+    wheels, act.variables["PIP_FIND_LINKS"] = act.variables["PIP_FIND_LINKS"], "nowhere"
+    assert (errors({"notes.py": "WIDTH = 2\n"}), list(act.store.iterdir())) == ("0", [])
+    act.variables["PIP_FIND_LINKS"] = wheels
+    assert errors({"slopes.py": operators.WRONG}) == "1"
+    act.variables["PIP_FIND_LINKS"] = "nowhere"
+    assert errors({"notes.py": "WIDTH = 3\n"}) == "1"
 
 
 @pytest.mark.act

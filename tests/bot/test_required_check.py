@@ -142,8 +142,6 @@ def test_a_diff_too_heavy_for_github_is_reviewed_from_git(workflow, server, hub,
 @pytest.mark.parametrize("status", [301, 302, 307, 308])
 def test_redirects_are_followed(workflow, server, hub, status):
     moved = {"Location": f"{server.url}/api/v3/repos/o/r/pulls/{NUMBER}/reviews?"}
-    if status == 301:  # PyGithub follows this one, but not to the address that it asked for.
-        moved["Location"] = moved["Location"].replace("/7/", "/%37/")
     server.faults.append(Fault("POST .*/reviews", status, headers=moved))
     assert (workflow.push(FAULTY).status, len(hub.reviews)) == (1, 1)
 
@@ -168,7 +166,7 @@ def test_waits_for_a_secondary_rate_limit_grow(workflow, server, pauses):
 def test_writes_are_spaced(workflow, monkeypatch):
     naps = []
     monkeypatch.setattr(connection, "SECONDS_BETWEEN_WRITES", 3600)
-    monkeypatch.setattr("github.Requester.time.sleep", naps.append)
+    monkeypatch.setattr("time.sleep", naps.append)
     workflow.push(FAULTY)
     assert len([nap for nap in naps if nap > 3000]) == len(workflow.server.writes) - 1 == 1
 
