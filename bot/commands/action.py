@@ -5,10 +5,12 @@ from __future__ import annotations
 import argparse
 import json
 import tempfile
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any
 
 from analyzers.errors import GradvetError
+from analyzers.pipeline.jobs import Job, Reply, Request
 from analyzers.pipeline.pool import run_jobs
 from bot.comment_commands import may_hold_commands, parse_commands
 from bot.console import say
@@ -31,7 +33,7 @@ class _NeedsLibraries(Exception):
     pass
 
 
-def _without_libraries(*_: object) -> NoReturn:
+def _without_libraries(request: Request, jobs: Iterable[Job]) -> Iterator[tuple[Job, Reply, int]]:
     raise _NeedsLibraries
 
 
