@@ -18,7 +18,7 @@ from analyzers.pipeline.jobs import Job, Reply, Request
 from analyzers.pipeline.pool import run_jobs
 from analyzers.pipeline.selection import Selector, code_suffixes, is_excluded
 from analyzers.pipeline.unread import holds_declaration, misspelt_hints, unchecked, unread_file
-from analyzers.plain.functions import changed_functions, functions_in
+from analyzers.plain.functions import changed_functions, function_named, functions_in
 from analyzers.repair.grouping import assign_groups
 from analyzers.results import PLAIN, SEVERITIES, Directive, Explanation, Finding, Report, fix_of
 from analyzers.rules.base import ReviewEvent
@@ -169,13 +169,13 @@ def check_named(
         if not snapshot.exists(path):
             raise GradvetError(f"{path or '.'} is a folder; name the file that holds `{name}`")
         files = {path: WHOLE_FILE} if path.endswith(PYTHON) else operator_files(snapshot, [path])[0]
-        block = functions_in(path, snapshot.read(path) or "").get(name)
+        plain = function_named(path, snapshot.read(path) or "", name)
         jobs += [replace(job, name=name) for job in discoveries(files, Options())]
-        jobs += [replace(plain_job(path, name, block), extras={"named": True})] if block else []
+        jobs += [replace(plain_job(path, *plain), extras={"named": True})] if plain else []
     request = Request(options, snapshot, paths=[path for path, _ in targets])
     report = conduct(request, jobs, Report(), None, progress, runner)
     for path, name in targets:
-        if all(one.name != name for one in report.operators):
+        if all(name not in (one.name, one.name.partition(".")[0]) for one in report.operators):
             near = get_close_matches(name, functions_in(path, snapshot.read(path) or ""), n=3)
             cure = f"did you mean {', '.join(near)}?" if near else "`gradvet check --autograd` lists them"
             raise GradvetError(f"{path} has no operator `{name}`; {cure}")

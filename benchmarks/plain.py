@@ -9,6 +9,7 @@ import argparse
 import time
 from collections import Counter
 from pathlib import Path
+from statistics import median, quantiles
 
 from analyzers.api import MOST_PLAIN_FUNCTIONS, plain_job
 from analyzers.options import Options
@@ -39,10 +40,15 @@ def main():
     parser.add_argument("--verbose", action="store_true", help="also say why a function is unchecked")
     arguments = parser.parse_args()
     for repo in arguments.repos:
-        clone, counts, start = clone_of(arguments.clones, repo), Counter(), time.process_time()
+        clone, counts, seconds = clone_of(arguments.clones, repo), Counter(), []
         for commit in commits(clone, ["*.py"], arguments.skip + arguments.commits)[arguments.skip :]:
             counts["commits"] += 1
-            for report in reports_on(clone, commit):
+            start = time.process_time()
+            reports = reports_on(clone, commit)
+            seconds.append(time.process_time() - start)
+            if arguments.verbose and reports:
+                print(f"{repo} {commit[:10]}: {len(reports)} functions in {seconds[-1]:.1f} s")
+            for report in reports:
                 counts.update("mended" if one.mended else one.verdict for one in report.operators)
                 for one in (
                     one
@@ -58,7 +64,10 @@ def main():
                     if arguments.tests and "test" in finding.evidence:
                         name = f"{commit[:10]}_{finding.operator}.py"
                         Path(arguments.tests, name).write_text(finding.evidence["test"], encoding="utf-8")
-        print(f"== {repo}: {dict(counts)} in {time.process_time() - start:.0f} s", flush=True)
+        cost = (
+            f"median {median(seconds):.2f}, 90% {quantiles(seconds, n=10)[-1]:.2f}, most {max(seconds):.1f}"
+        )
+        print(f"== {repo}: {dict(counts)}; processor seconds for a commit: {cost}", flush=True)
 
 
 if __name__ == "__main__":

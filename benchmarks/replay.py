@@ -19,9 +19,9 @@ from analyzers.verify.verifier import verify
 from benchmarks.clones import accusations, clone_of, one_line, review_of, share, table
 
 
-def check(arguments, repo, commit, paths):
+def check(arguments, repo, commit, paths, autograd=False):
     snapshot, paths = open_paths(paths, clone_of(arguments.clones, repo), commit)
-    return api.check(snapshot, paths, Options(select=list(GRADIENT_RULES)))
+    return api.check(snapshot, paths, Options(select=list(GRADIENT_RULES)), autograd=autograd)
 
 
 def rows(arguments, name):
@@ -36,7 +36,7 @@ def names(operator, row):
 
 def catches(arguments, row):
     """The finding that catches the row's bug, or None, and the report."""
-    report = check(arguments, row["repo"], row["commit"], [row["path"]])
+    report = check(arguments, row["repo"], row["commit"], [row["path"]], "no Function" in row["kind"])
     found, line = accusations(report), int(row["line"])
     for finding in found:
         near = finding.path == row["path"] and finding.line - 3 <= line <= finding.end_line + 3
@@ -79,7 +79,9 @@ def autograd_bugs(arguments):
         snapshot, (path,) = open_paths([row["path"]], clone_of(arguments.clones, row["repo"]), row["commit"])
         try:
             report = api.check_named(snapshot, [(path, row["op"])], Options())
-            said = [one_line(one) for one in accusations(report)]
+            # Another fault in the same function is not the row's.
+            rule = "nonfinite-gradient" if row["kind"].startswith("nan") else "lost-gradient"
+            said = [one_line(one) for one in accusations(report) if one.rule == rule]
             why = [f"{one.verdict}: {one.reason or ''}" for one in report.operators]
         except GradvetError as error:
             said, why = [], [str(error)]

@@ -26,8 +26,6 @@ from autograd_core.primitive import Primitive
 
 #: JAX passes no tangent through these. PyTorch passes zeros, which an infinite slope turns into NaN.
 STEPS = ("floor", "ceil", "trunc", "rint", "sign", "floor_divide", "heaviside")
-COLLECTIVE = re.compile(r"\.(?:all_\w+|_all_gather_base|reduce_scatter\w*)\(")
-LOSS = re.compile(r"(?i)(?:loss|criterion)(?:_fn)?(?:\.\w+)?$")
 
 
 def spelling(site: tree.Node | None) -> str:
@@ -97,6 +95,11 @@ class Outcome:
     gradients: list[Data] = field(default_factory=list)
     #: For each, the steps that made what is not finite in it.
     culprits: list[list[Step]] = field(default_factory=list)
+    #: The second rank's, for a distributed loss.
+    peer: Outcome | None = None
+
+    def on(self, rank: int) -> Outcome:
+        return self.peer if rank and self.peer else self
 
     @cached_property
     def history(self) -> list[Tensor]:
@@ -172,12 +175,6 @@ class Outcome:
         return operation.pull_back(g, y, inputs, [x.requires_grad for x in inputs], attributes)
 
 
-def is_distributed_loss(subject: Subject) -> bool:
-    """A function that takes a loss only reports it."""
-    is_loss = LOSS.search(subject.name) and not any("loss" in one.name for one in subject.entry.parameters)
-    return bool(is_loss and COLLECTIVE.search(subject.project.text(subject.path)))
-
-
 def evaluate(subject: Subject, sample: Sample, differentiates: bool = True) -> Outcome:
     """Without `differentiates`, only its values, in float64."""
     # Code that asks for float64 is not rounded.
@@ -186,7 +183,9 @@ def evaluate(subject: Subject, sample: Sample, differentiates: bool = True) -> O
 
     def perform(rank: Rank | None = None) -> None:
         index = rank.index if rank else 0
-        own = Outcome(subject, sample, Tracker(rounds)) if index else outcome
+        if index:
+            outcome.peer = Outcome(subject, sample, Tracker(rounds))
+        own = outcome.on(index)
         values = [single(data) if rounds else data for data in sample.values]
         values = (
             [np.asarray(np.random.default_rng(index).uniform(0.2, 0.9, one.shape)) for one in values]
@@ -199,6 +198,8 @@ def evaluate(subject: Subject, sample: Sample, differentiates: bool = True) -> O
         with Scope((TRACER, tracker)):
             result = subject.entry.forward(sample.built(own.variables))
             own.outputs = [array.tensor for array in arrays_in(result) if is_real(array)]
+            # What follows a loss is there to be logged.
+            del own.outputs[1 if rank else len(own.outputs) :]
             try:
                 with pause():
                     own.backward() if differentiates and own.is_finite else None
@@ -211,7 +212,7 @@ def evaluate(subject: Subject, sample: Sample, differentiates: bool = True) -> O
     evaluation = Evaluation(subject.project, WITNESS_STEPS, elements=WITNESS_ELEMENTS, guesses=True)
     with Entered(evaluation, counts=False) as outcome.trace, record():
         try:
-            Ranks(2).run(perform) if is_distributed_loss(subject) else perform()
+            Ranks(2).run(perform) if subject.is_distributed else perform()
         except OutOfTime:
             raise
         except Stop as stop:

@@ -11,12 +11,13 @@ from typing import Literal
 
 import numpy as np
 
-from analyzers.inputs.sampling import Data
 from analyzers.interpreter.outcomes import Raised
 from analyzers.plain.causes import GUARDS, Cause, cause_of, is_singular, kink_in, overwrite_in
-from analyzers.plain.engine import Outcome, evaluate, is_distributed_loss, name_of, spelling
+from analyzers.plain.collectives import lost_in_collective
+from analyzers.plain.engine import Outcome, evaluate, name_of, spelling
 from analyzers.plain.points import special_points
 from analyzers.plain.samples import first_outcome, from_tests, with_options
+from analyzers.plain.slopes import direction_for, misses_slope, slope_along
 from analyzers.plain.subjects import Sample, Subject
 from analyzers.results import Grounds
 from analyzers.syntax import tree
@@ -31,10 +32,6 @@ ADMISSION = re.compile(
 )
 MOST_POINTS = 60
 MOST_STEPS = 60_000
-#: The two steps of the differences, how far apart their slopes may be, and the steepest that counts.
-STEPS, AGREEMENT, STEEPEST = (1e-5, 1e-7), 0.01, 1e6
-#: A finite gradient is another value only if it misses the slope by this share.
-MISS = 0.2
 
 
 @dataclass(eq=False)
@@ -46,7 +43,7 @@ class Flaw:
     span: tree.Span
     grounds: Grounds
     causes: list[Cause] = field(default_factory=list)
-    #: Who differentiates through it.
+    #: Who differentiates through it; for a collective, where the gradients are averaged.
     witness: str = ""
 
     @property
@@ -56,42 +53,6 @@ class Flaw:
     @property
     def parameter(self) -> str:
         return self.outcome.sample.floats[self.place][0]
-
-
-def slope_along(outcome: Outcome, place: int, direction: Data) -> float | None:
-    """Of the weighted outputs. None unless differences converge from both sides."""
-    sample, live = outcome.sample, np.isfinite(outcome.values)
-
-    def values(step: float) -> Data | None:
-        moved = sample.at({place: outcome.variables[place].data + step * direction})
-        found = evaluate(outcome.subject, moved, differentiates=False).values
-        return found[live] if found.shape == live.shape and np.isfinite(found[live]).all() else None
-
-    centre, slopes = values(0.0), []
-    if centre is None or not np.allclose(centre, outcome.values[live], rtol=1e-2, atol=1e-3):
-        return None
-    for step in (sign * size for size in STEPS for sign in (1, -1)):
-        if (beside := values(step)) is None:
-            return None
-        slopes.append((beside - centre) / step)
-        size = np.abs(slopes).max()
-        if size > STEEPEST or np.ptp(slopes, axis=0).max() > AGREEMENT * (size + 0.1):
-            return None
-    return float(slopes[-1] @ outcome.weights[live])
-
-
-def direction_for(shape: tuple[int, ...]) -> Data:
-    random = np.random.default_rng(1)
-    return np.asarray(random.uniform(0.5, 1.5, shape) * random.choice([-1, 1], shape))
-
-
-def misses_slope(outcome: Outcome, place: int) -> bool | None:
-    """Whether the engine's finite gradient is plainly another value than the derivative; None without one."""
-    direction = direction_for(outcome.gradients[place].shape)
-    if (true := slope_along(outcome, place, direction)) is None:
-        return None
-    given = float(np.sum(outcome.gradients[place] * direction))
-    return abs(given - true) > MISS * max(abs(given), abs(true)) + 1e-3
 
 
 def cuts_on_purpose(outcome: Outcome) -> bool:
@@ -164,7 +125,7 @@ class Examination:
         return any((one.path, one.line) == (span.path, span.line) for one in spans)
 
     def points(self, start: Outcome) -> Iterator[Sample]:
-        if start.failure or is_distributed_loss(self.subject):
+        if start.failure or "collective" in start.trace.cuts.values():
             return
         has_logits = any("exp" in name_of(one) for one in start.history)
         points = special_points(start.sample, start.trace.thresholds, has_logits)
@@ -220,19 +181,16 @@ class Examination:
             one.span for one in outcome.trace.executed if isinstance(one, tree.If | tree.While | tree.Assert)
         }
         cuts = [span for span in outcome.trace.cuts if span.path and span not in tests]
-        if not cuts or not outcome.has_gradients or outcome.trace.draws or cuts_on_purpose(outcome):
+        if not cuts or not outcome.has_gradients or cuts_on_purpose(outcome):
             return
-        for place in outcome.sample.moving:
-            sent = [span for span in cuts if outcome.trace.cuts[span] == "collective"]
-            if sent and not outcome.gradients[place].any() and misses_slope(outcome, place):
-                yield Flaw("collective", outcome, place, sent[0], "derivative")
-            elif not sent and misses_slope(outcome, place):
-                yield from self.if_wanted(
-                    "cut",
-                    outcome,
-                    place,
-                    max(reversed(cuts), key=lambda one: outcome.trace.cuts[one] == "copy"),
-                )
+        if sent := [span for span in cuts if outcome.trace.cuts[span] == "collective"]:
+            if (found := lost_in_collective(outcome, sent)) and not self.is_known(found[0]):
+                yield Flaw("collective", outcome, 0, found[0], "derivative", witness=found[1])
+        elif not outcome.trace.draws:
+            last = max(reversed(cuts), key=lambda one: outcome.trace.cuts[one] == "copy")
+            for place in outcome.sample.moving:
+                if misses_slope(outcome, place):
+                    yield from self.if_wanted("cut", outcome, place, last)
 
     def if_wanted(self, kind: Kind, outcome: Outcome, place: int, span: tree.Span) -> Iterator[Flaw]:
         """Many functions are never differentiated, so somebody must have had this gradient, or ask for it."""
@@ -251,6 +209,8 @@ class Examination:
         before = self.before(flaw.outcome)
         if before is None or flaw.grounds == "regression":
             return False
+        if flaw.kind == "collective":
+            return "collective" in before.trace.cuts.values()
         return (
             flaw.kind != "kink" or not before.has_gradients or misses_slope(before, flaw.place) is not False
         )

@@ -39,6 +39,10 @@ GROUNDS = {
     "guard": "The function's value is finite there, and the code guards that very point.",
     "witnessed": "{witness} differentiates through it.",
 }
+AVERAGED = (
+    "Each rank gets the gradient of its own loss alone, and {witness} averages the gradients, "
+    "so the other ranks' terms are lost."
+)
 
 
 def finding_of(examination: Examination, flaw: Flaw) -> Finding:
@@ -50,7 +54,9 @@ def finding_of(examination: Examination, flaw: Flaw) -> Finding:
         headline += f" when {outcome.sample.condition}"
     elif outcome.sample.witness and flaw.kind == "nonfinite":
         headline += f" as {outcome.sample.witness} calls it"
-    grounds = GROUNDS[flaw.grounds].format(**words)
+    grounds = (AVERAGED if flaw.kind == "collective" and flaw.witness else GROUNDS[flaw.grounds]).format(
+        **words
+    )
     lines = [headline, REASONS.get(flaw.kind) or reason_for(flaw), grounds[0].upper() + grounds[1:]]
     finding = Finding(
         flaw.rule, "warning", span.path, span.line, span.end_line, subject.name, "\n".join(lines)

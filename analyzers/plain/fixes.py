@@ -12,8 +12,9 @@ from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.project import Project
 from analyzers.plain.causes import Cause, cause_of
 from analyzers.plain.engine import Outcome, evaluate, spelling
-from analyzers.plain.examination import Examination, Flaw, misses_slope
+from analyzers.plain.examination import Examination, Flaw
 from analyzers.plain.functions import functions_in
+from analyzers.plain.slopes import misses_slope
 from analyzers.plain.subjects import Subject
 from analyzers.repair.source import ATOM, Source, Splice, level_of, spliced
 from analyzers.source.snapshot import Overlay

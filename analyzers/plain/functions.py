@@ -23,6 +23,8 @@ HAZARD = re.compile(
 NOT_PLAIN = re.compile(
     r"^\s*@.*(?:custom_|\.def[jv]|property|\.setter|overload|abstract)|\bctx\b", re.MULTILINE
 )
+COLLECTIVE = re.compile(r"\b(?:all_(?:gather|reduce|to_all)\w*|_all_gather_base|reduce_scatter\w*)\(")
+LOSS = re.compile(r"(?i)loss|criteri")
 
 
 def framework_of(text: str) -> str | None:
@@ -46,15 +48,31 @@ def is_plain(block: Block) -> bool:
     return block.is_function and returns and not (is_special or has_rule or NOT_PLAIN.search(block.code))
 
 
+def is_distributed_loss(path: str, text: str, block: Block) -> bool:
+    """By its name or its file's. A function that takes a loss only reports it."""
+    head = re.search(r"\bdef \w+(.*)", block.code)
+    is_loss = LOSS.search(f"{path} {name_of(block)}") and not (head and "loss" in head[1])
+    return bool(is_loss and "distributed" in text and COLLECTIVE.search(text))
+
+
+def function_named(path: str, text: str, name: str) -> tuple[str, Block] | None:
+    """A module's name stands for the method that calling it runs."""
+    functions = functions_in(path, text)
+    names = (name, f"{name}.forward", f"{name}.__call__")
+    return next(((one, functions[one]) for one in names if one in functions), None)
+
+
 def changed_functions(change: Change, path: str) -> Iterator[tuple[str, Block]]:
     """Those whose code differs from the base's in more than spacing, comments and text."""
     file = change.file(path)
     if file is None or not is_product(path) or not path.endswith(".py"):
         return
     lines = {*file.added, *(hunk.new_start for hunk in file.hunks)}
+    text = change.head.read(path) or ""
+    functions = functions_in(path, text)
     touched = {
         name: block
-        for name, block in functions_in(path, change.head.read(path) or "").items()
+        for name, block in functions.items()
         if any(block.line <= line <= block.end_line for line in lines) and HAZARD.search(block.code)
     }
     old = (
@@ -62,8 +80,15 @@ def changed_functions(change: Change, path: str) -> Iterator[tuple[str, Block]]:
         if touched and file.old_path
         else {}
     )
-    for name, block in touched.items():
-        if name not in old or essence(old[name]) != essence(block):
+    changed = {
+        name: block
+        for name, block in touched.items()
+        if name not in old or essence(old[name]) != essence(block)
+    }
+    # A helper's collective does its harm in the loss that calls the helper.
+    helpers = {block.name for block in changed.values() if COLLECTIVE.search(block.code)}
+    for name, block in functions.items():
+        if name in changed or (helpers and helpers & block.words and is_distributed_loss(path, text, block)):
             yield name, block
 
 

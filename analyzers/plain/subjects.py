@@ -14,7 +14,7 @@ from analyzers.inputs.sampling import Data
 from analyzers.interpreter.arrays import DTYPES, Array, leaves, map_leaves
 from analyzers.interpreter.project import Project
 from analyzers.interpreter.state import Entered, Evaluation
-from analyzers.plain.functions import framework_of, name_of
+from analyzers.plain.functions import framework_of, is_distributed_loss, name_of
 from analyzers.syntax.tree import Span
 from analyzers.witness.callers import Caller
 from analyzers.witness.entries import Entry, FunctionEntry, MethodEntry
@@ -26,6 +26,7 @@ class Subject:
         """May raise `Stop`."""
         self.project, self.path, self.block, self.name = project, path, block, name_of(block)
         self.framework = framework_of(project.text(path)) or "torch"
+        self.is_distributed = is_distributed_loss(path, project.text(path), block)
         self.span = Span.of_lines(path, block.line, block.end_line)
         # What the search for callers needs to know of it.
         self.target = Operator(project, self.name, self.span)

@@ -32,7 +32,7 @@ class LostGradient(Rule):
 
     - `torch.tensor([a, b])`, `.item()` or `float()` cuts the graph.
     - A tensor that the backward needs is changed in place, so the backward raises.
-    - A collective of `torch.distributed`, which records no history, leaves a loss with no gradient.
+    - A collective of `torch.distributed`, which records no history, cuts the gradient of a loss.
     - Kinks that cancel at zero get slopes that do not add up to the derivative.
 
     The first two are reported only if the base had that gradient, or a test or an example asks for it. Code
