@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analyzers.interpreter.state import GUARD
-from analyzers.plain.engine import Outcome, Step, inputs_of, name_of, spelling
+from analyzers.plain.engine import GUARDS, Outcome, Step, inputs_of, name_of, spelling
 from analyzers.syntax import tree
 from analyzers.vocabulary.torch.history import Node, Saved
 from autograd_core import Tensor
@@ -22,7 +22,6 @@ SINGULAR = """
 SINGULAR_IN = {"torch": "hypot", "jax": "norm std arctan2 atan2"}
 #: These are never singular, but multiply a zero gradient by an infinite value.
 PRODUCTS = "* mul multiply square"
-GUARDS = "where clamp clamp_min clamp_max clip max min maximum minimum relu"
 
 
 @dataclass(eq=False)

@@ -26,6 +26,9 @@ from autograd_core.primitive import Primitive
 
 #: JAX passes no tangent through these. PyTorch passes zeros, which an infinite slope turns into NaN.
 STEPS = ("floor", "ceil", "trunc", "rint", "sign", "floor_divide", "heaviside")
+GUARDS = "where clamp clamp_min clamp_max clip max min maximum minimum relu"
+#: A reduction selects under its `where` option.
+SELECTIONS = f"{GUARDS} select masked_fill nan_to_num sum mean"
 
 
 def spelling(site: tree.Node | None) -> str:
@@ -128,6 +131,11 @@ class Outcome:
     def site(self, tensor: Tensor) -> tree.Node | None:
         return self.tracker.sites.get(id(tensor)) if name_of(tensor) else None
 
+    def selects(self, tensor: Tensor) -> bool:
+        """The models of functions such as `std` select too, but that is no guard of the author's."""
+        is_selection = name_of(tensor) in ("where", "maximum", "minimum")
+        return is_selection and spelling(self.site(tensor)) in SELECTIONS.split()
+
     def backward(self) -> None:
         ends = np.cumsum([0, *(one.size for one in self.outputs)])
         gradients: dict[int, Any] = {}
@@ -143,7 +151,7 @@ class Outcome:
                 if part is None or not x.requires_grad:
                     continue
                 gradients[id(x)] = gradients[id(x)] + part if id(x) in gradients else part
-                if id(y) in dropped or name_of(y) in ("where", "maximum", "minimum"):
+                if id(y) in dropped or self.selects(y):
                     dropped.add(id(x))
                 # A custom rule's hidden node passes on a table of gradients.
                 if isinstance(part, Tensor) and np.isfinite(part.data).all():

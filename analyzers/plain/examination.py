@@ -12,9 +12,9 @@ from typing import Literal
 import numpy as np
 
 from analyzers.interpreter.outcomes import Raised
-from analyzers.plain.causes import GUARDS, Cause, cause_of, is_singular, kink_in, overwrite_in
+from analyzers.plain.causes import Cause, cause_of, is_singular, kink_in, overwrite_in
 from analyzers.plain.collectives import lost_in_collective
-from analyzers.plain.engine import Outcome, evaluate, name_of, spelling
+from analyzers.plain.engine import GUARDS, Outcome, evaluate, name_of, spelling
 from analyzers.plain.points import special_points
 from analyzers.plain.samples import first_outcome, from_tests, with_options
 from analyzers.plain.slopes import direction_for, misses_slope, slope_along

@@ -21,7 +21,7 @@ from analyzers.interpreter.execution import execute
 from analyzers.interpreter.library import lookup
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.project import Project
-from analyzers.interpreter.values import MISSING, Class, Function, Module, Scope
+from analyzers.interpreter.values import MISSING, Class, Function, Module, Opaque, Scope
 from analyzers.runtime.engine import without_gradient
 from analyzers.runtime.recording import recorder
 from analyzers.syntax import tree
@@ -103,11 +103,10 @@ class MethodEntry(Entry):
 
     def prepare(self) -> None:
         self.cls = self.defined()
-        method = (
-            unwrapped(class_member(self.cls, self.caller.member)) if isinstance(self.cls, Class) else None
-        )
+        member = class_member(self.cls, self.caller.member) if isinstance(self.cls, Class) else self.cls
+        method = unwrapped(member) if isinstance(self.cls, Class) else None
         if method is None:
-            raise Unsupported("it has no such method")
+            raise Unsupported(member.why if isinstance(member, Opaque) else "it has no such method")
         self.is_bound = method.binds == "instance"
         self.names, self.options = self.take(method, method.binds is not None), []
         self.prose += tree.docstring(self.cls.node.body)

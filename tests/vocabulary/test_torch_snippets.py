@@ -64,6 +64,7 @@ SNIPPETS = [
     "isinstance(x.device, torch.device), isinstance(x.dtype, torch.dtype), isinstance(1.0, torch.Tensor)",
     "x.dtype.is_floating_point, z.dtype.is_complex, i.dtype == torch.long, x.layout == torch.strided",
     "torch.Tensor(2, 3).shape, torch.Tensor(x.shape).shape, torch.Tensor(3).shape, torch.Tensor().shape",
+    "torch._assert_async(torch.tensor(True), 'text')",
     "torch._assert(True, 'text'), torch._check(x.ndim == 2), torch.cuda.empty_cache()",
     "x.data_ptr() % 16, x[1:].data_ptr() - x.data_ptr(), x.clone().data_ptr() == x.data_ptr()",
     "torch.cuda.manual_seed(1), torch.cuda.manual_seed_all(1)",

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 __all__ = ["LIBRARY", "discover"]
 
-LIBRARY = Library(dict(keras_ops.LIBRARY.names))
+LIBRARY = Library(dict(keras_ops.LIBRARY.names), aliases={"keras.src.ops": ("keras.ops",)})
 LIBRARY.define("keras.ops", {"custom_gradient": lambda f: KerasGradient(f)})
 LIBRARY.define("tensorflow", {"custom_gradient": custom_gradient, "RegisterGradient": passes_through})
 LIBRARY.define(PROBABILITY, {"custom_gradient.custom_gradient": both_modes})

@@ -166,7 +166,7 @@ TABLE: Table = {
     "torch.broadcast_shapes": _broadcast_shapes,
     "cuda.is_available": lambda: is_on("cuda"),
     "backends.mps.is_available": lambda: False,
-    "torch._assert torch._check": _check,
+    "torch._assert torch._assert_async torch._check": _check,
     "cuda.device_count": lambda: int(is_on("cuda")),
     "cuda.synchronize cuda.empty_cache": lambda device=None: None,
     "cuda.device cuda.device_of": lambda device: CPU,

@@ -206,7 +206,9 @@ TABLE = Table(
     CASES,
     AWKWARD,
     absent="array_ops.broadcast_shape",
-    uncompared="context.context",
+    # All but the first work only while a caller of an operator is watched.
+    uncompared="""context.context tf.GradientTape tf.Variable tf.random.normal tf.random.set_seed
+        tf.random.uniform tf.test.compute_gradient""",
     wrong_gradients=("math.xdivy(left, right)",),
     # A number in `complex` must be a float. The rest are faults of TensorFlow's at infinity and NaN.
     differing=(
