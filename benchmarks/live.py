@@ -1,6 +1,6 @@
 """Reviews the latest gradient commits of active repositories, each as a whole process beside the yardstick.
 
-    python -m benchmarks.live --clones FOLDER [--part tuned|held-out] [--only TEXT] [--each N] [--save FILE]
+    python -m benchmarks.live --clones FOLDER [--part tuned|held-out] [--only TEXT] [--every N] [--save FILE]
     python -m benchmarks.live --clones FOLDER --pick > benchmarks/corpus/live.tsv
 
 It prints each accusation and question, to be judged by reading or on the real framework, and ranks the
@@ -12,6 +12,7 @@ import ast
 import json
 import re
 import statistics
+import subprocess
 from collections import Counter
 
 from analyzers.results import GRADIENT_RULES, VERDICTS
@@ -93,7 +94,7 @@ def main():
     parser.add_argument("--clones", required=True, help="a folder of clones named OWNER+NAME")
     parser.add_argument("--part", choices=("tuned", "held-out"))
     parser.add_argument("--only", default="", help="a regular expression that `REPO COMMIT` must match")
-    parser.add_argument("--each", type=int, default=COMMITS, help="commits of each repository")
+    parser.add_argument("--every", type=int, default=1, help="take only every Nth commit")
     parser.add_argument("--save", help="a file that gets each report and its cost, one on a line")
     parser.add_argument("--pick", action="store_true")
     arguments = parser.parse_args()
@@ -111,8 +112,12 @@ def main():
     runs, yardstick = [], []
     for (repo, _), rows in histories.items():
         yardstick.append(measure(YARDSTICK))
-        for row in rows[: arguments.each]:
-            runs.append(run := review(arguments.clones, row))
+        for row in rows[:: arguments.every]:
+            try:
+                runs.append(run := review(arguments.clones, row))
+            except subprocess.CalledProcessError:
+                print(f"{repo} {row['commit']} could not be reviewed", flush=True)
+                continue
             for one in said(run, (*GRADIENT_RULES, QUESTION)):
                 headline = one["message"].split("\n")[0]
                 print(

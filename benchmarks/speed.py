@@ -99,7 +99,8 @@ def measure(command):
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode in (0, 1), command
+    if process.returncode not in (0, 1):
+        raise subprocess.CalledProcessError(process.returncode, command)
     return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
 
 
