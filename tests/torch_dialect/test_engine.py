@@ -93,6 +93,10 @@ RIGHT = {
     "a zeroed grad": on_leaf("z.cos().backward(g)", "z.grad.zero_()", "z.sin().backward(g)"),
     "None among the gradients": on_leaf("torch.autograd.backward([z.sum() * 0, z.sin()], [None, g])"),
     "func.vjp": sine("return torch.func.vjp(torch.sin, x)[1](g)[0]"),
+    "func.grad_and_value": sine(
+        "slope, (total, same) = torch.func.grad_and_value(lambda z: (z.sin().sum(), z), has_aux=True)(x); "
+        "return g * slope * (total / same.sin().sum())"
+    ),
     "func.grad": sine("return g * torch.func.grad(lambda z: z.sin().sum())(x)"),
     "functional.vjp": sine("return torch.autograd.functional.vjp(torch.sin, x, g)[1]"),
     "a tangent in place": doubled_in_place("t.mul_(2)"),

@@ -257,8 +257,8 @@ def func_vjp(func: Any, *primals: Any, has_aux: Any = False) -> tuple[Any, ...]:
     return map_leaves(released, outputs), Builtin("vjp", pull), *map_leaves(released, aux)
 
 
-def func_grad(func: Any, argnums: Any = 0) -> Builtin:
-    """`torch.func.grad`."""
+def func_grad(func: Any, argnums: Any = 0, has_aux: Any = False, *, with_value: bool = False) -> Builtin:
+    """`torch.func.grad` and `grad_and_value`."""
 
     def gradient(*arguments: Any, **keywords: Any) -> Any:
         places = argnums if isinstance(argnums, tuple) else (argnums,)
@@ -267,12 +267,16 @@ def func_grad(func: Any, argnums: Any = 0) -> Builtin:
             given = dict(enumerate(arguments)) | dict(zip(places, chosen, strict=True))
             return invoke(func, list(given.values()), keywords)
 
-        output, pull = func_vjp(Builtin("function", partly), *(arguments[at] for at in places))
+        primals = (arguments[at] for at in places)
+        output, pull, *aux = func_vjp(Builtin("function", partly), *primals, has_aux=truth(has_aux))
         require(is_tensor(output) and not output.ndim, "`grad` needs a function that returns a scalar tensor")
         creates = is_grad_enabled() and any(map(requires_grad, leaves(arguments)))
         modelled(not creates or requires_grad(output), "`grad` for a constant, beside a tracked argument")
         found = pull.function(output.like(Tensor(1.0)))
-        return found if isinstance(argnums, tuple) else found[0]
+        found = found if isinstance(argnums, tuple) else found[0]
+        if with_value:
+            return found, ((output, *aux) if aux else output)
+        return (found, *aux) if aux else found
 
     return Builtin("grad", gradient)
 

@@ -103,6 +103,7 @@ LIBRARY.define(
         "cpu.amp.autocast": lambda enabled=True, dtype=None: modes.autocast("cpu", dtype, enabled),
         "enable_grad": modes.switching(True),
         "func.grad": differentiating.func_grad,
+        "func.grad_and_value": partial(differentiating.func_grad, with_value=True),
         "func.vjp": differentiating.func_vjp,
         "get_autocast_cpu_dtype": partial(modes.autocast_dtype, "cpu"),
         "get_autocast_dtype": modes.autocast_dtype,

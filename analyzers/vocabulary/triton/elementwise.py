@@ -7,7 +7,7 @@ from functools import reduce
 from typing import Any
 
 from analyzers.interpreter import operations
-from analyzers.interpreter.outcomes import Unsupported
+from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.vocabulary.triton.blocks import (
     Block,
     aligned,
@@ -30,6 +30,8 @@ def cast(input: Any, dtype: Any, fp_downcast_rounding: Any = None, bitcast: Any 
     if isinstance(block, Pointer):
         if isinstance(dtype, PointerType) and dtype.element is block.element:
             return block
+        if not isinstance(dtype, PointerType) and to_type(dtype).kind == "f":
+            raise Raised("TypeError", "a pointer is cast to a float", inferred=True)
         raise Unsupported("a cast of a pointer is not modelled")
     type = to_type(dtype)
     if plain(bitcast) and type is not block.type and "f" in (type.kind, block.type.kind):

@@ -55,6 +55,8 @@ class Pointer(Block):
     def operate(self, operator: str, other: Any, reflected: bool) -> Any:
         if operator in ("==", "!=") and other is None:
             return operator == "!="
+        if operator in ("*", "/", "//", "%"):
+            raise Raised("TypeError", f"`{operator}` is applied to a pointer", inferred=True)
         if other is MISSING or operator not in ("+" if reflected else "+-") or isinstance(other, Pointer):
             raise Unsupported(f"`{operator}` on a pointer is not understood")
         step = to_block(other)
