@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 
@@ -15,6 +16,8 @@ from analyzers.syntax.outline import DEFINITION, outline
 #: First and last lines.
 Ranges = list[tuple[int, int]]
 WHOLE_FILE: Ranges = [(1, 10**9)]
+#: Like a definition, it binds its name for as long as its first line stands.
+ASSIGNMENT = re.compile(r"\w+ *(?::[^=\n]+)?=(?!=)")
 
 
 def merged(ranges: Iterable[tuple[int, int]]) -> Ranges:
@@ -72,7 +75,9 @@ def lost_names(file: FileChange, old_text: str) -> set[str]:
             names |= {
                 one.alias for one in imports_in(unit) if any(overlaps(gaps, at, at) for at in one.lines)
             }
-        elif overlaps(gaps, unit.line, unit.line) or not DEFINITION.match(unit.code):
+        elif overlaps(gaps, unit.line, unit.line) or not (
+            DEFINITION.match(unit.code) or ASSIGNMENT.match(unit.code)
+        ):
             # `ad.defjvp(...)` calls into a module; it does not amend it.
             names |= {*unit.defines, *(name for name in unit.amends if name not in imported)}
     return names

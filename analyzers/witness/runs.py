@@ -89,9 +89,21 @@ class Run:
 
     @property
     def needed_order(self) -> int:
-        """One more, if the project keeps the history of such a gradient, as for a gradient penalty."""
-        own = (one for one in self.passes[: self.own_passes] if one.reaches)
-        return max((one.order + (one.keeps_history and self.caller.is_product) for one in own), default=0)
+        """One more, if the project keeps the history of such a gradient, as for a gradient penalty.
+
+        A test must go on to use that history. Where the rule cut it, the next pass reaches nothing.
+        """
+        own = self.passes[: self.own_passes]
+
+        def is_used(kept: Pass) -> bool:
+            later = own[own.index(kept) + 1 :]
+            return self.caller.is_product or any(
+                one.births == kept.births for one in later if not one.reaches
+            )
+
+        return max(
+            (one.order + (one.keeps_history and is_used(one)) for one in own if one.reaches), default=0
+        )
 
     @property
     def own_trace(self) -> Trace:

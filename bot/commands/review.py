@@ -64,7 +64,7 @@ def _check_whole(arguments: argparse.Namespace) -> int:
     arguments.paths = [
         path for path in arguments.files if _may_matter(os.path.join(arguments.repo or ".", path), path)
     ]
-    arguments.rev = arguments.write_baseline = None
+    arguments.rev, arguments.write_baseline, arguments.autograd = None, None, False
     if not arguments.paths:
         print_report(arguments.format, Report(), Overlay({}))
         return 0

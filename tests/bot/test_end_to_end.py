@@ -101,6 +101,6 @@ def test_a_whole_pull_request(workflow, server, hub):
     assert "`Decay`" in hub.said("issues")[-1]
     assert hub.statuses == [(hub.head, "failure")]
 
-    assert workflow.push({"slopes.py": RIGHT.replace("-torch.exp(-x)", "-1 / torch.exp(x)")}).status == 0
+    assert workflow.push({"slopes.py": RIGHT.replace("-torch.exp(-x)", "-(-x).exp()")}).status == 0
     assert (len(hub.reviews), hub.said("pulls")) == (1, [])
     assert "| verified |" in workflow.summary

@@ -95,7 +95,7 @@ RIGHT = {
     "func.vjp": sine("return torch.func.vjp(torch.sin, x)[1](g)[0]"),
     "func.grad_and_value": sine(
         "slope, (total, same) = torch.func.grad_and_value(lambda z: (z.sin().sum(), z), has_aux=True)(x); "
-        "return g * slope * (total / same.sin().sum())"
+        "return g * (slope + total - same.sin().sum())"
     ),
     "func.grad": sine("return g * torch.func.grad(lambda z: z.sin().sum())(x)"),
     "functional.vjp": sine("return torch.autograd.functional.vjp(torch.sin, x, g)[1]"),
