@@ -57,9 +57,10 @@ def wrap(value: Any, flavor: Flavor, operands: Iterable[Any] = (), dtype: DType 
     """The interpreter value for what a host function returned.
 
     Tensors and ndarrays become arrays of `dtype` if that is of their kind, else of the dtype that the
-    flavor promotes `operands` to. NumPy scalars become numbers.
+    flavor promotes `operands` to. NumPy scalars become numbers, unless
+    the library has none.
     """
-    if isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray) or (isinstance(value, np.generic) and flavor.mutable_scalars):
         if value.dtype.kind not in "biufc":
             raise Unsupported("an array that is not numeric is not modelled")
         value = Tensor(value)
