@@ -16,6 +16,7 @@ from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.state import run
 from analyzers.verify.compare import Outcome, Status, examine
 from analyzers.verify.faults import Fault, Verification
+from analyzers.verify.kernel_fit import untouched
 from analyzers.verify.problems import FirstOrder, HigherOrder, Problem
 from autograd_core import Tensor
 
@@ -106,7 +107,9 @@ class Shrinker:
             if run.steps > self.limit and self.attempts > ATTEMPTS:
                 break
             outcome = examine_like(self.verification, self.original, probe, weight)
-            if shows_the_same(outcome, self.original):
+            # Kernels check no shapes, so a smaller case may run although its arguments no longer fit.
+            fits = untouched(outcome).keys() <= untouched(self.original).keys()
+            if fits and shows_the_same(outcome, self.original):
                 self.best = outcome
                 return True
         return False
