@@ -88,6 +88,20 @@ DIALECTS = [
         "torch-yaml", "analyzers.dialects.torch_yaml", (".yaml",), ("- name: ",), r"^- name: [\w.]+\(.*\) -> "
     ),
     DialectEntry(
+        "aten",
+        "analyzers.dialects.torch_yaml.backwards",
+        (".cpp", ".cu", ".py"),
+        ("cpu_kernel", "gpu_kernel", "@register_decomposition"),
+        r"^(static |inline )*void \w*[bB]ackward\w*\(|^@register_decomposition\(\[?aten\.\w+backward",
+    ),
+    DialectEntry(
+        "torch-cpp",
+        "analyzers.dialects.torch_yaml.functions",
+        CPP,
+        ("AutogradContext",),
+        r"\bbackward\s*\(\s*[\w:]*AutogradContext",
+    ),
+    DialectEntry(
         "paddle",
         "analyzers.dialects.paddle",
         CPP,

@@ -135,6 +135,10 @@ class Operator:
         """Where a fault in this rule is reported if blame finds nothing sharper."""
         return self.rules[0].node.span if self.rules else self.span
 
+    def test_gap(self, order: int) -> tuple[str, Span] | None:
+        """Where a framework tests operators from a table: why that leaves out this order, and the place."""
+        return None
+
     def audit(self) -> list[Breach]:
         """What is wrong with the rules on their face. It is asked when they cannot be run."""
         return []

@@ -32,6 +32,7 @@ class Cause(Enum):
     #: An argument is not of the rank or kind that the code says it is.
     MISFIT = auto()
     ATTRIBUTE_OF_NONE = auto()
+    NO_SUCH_AXIS = auto()
     #: A matrix is singular, or not positive definite.
     SINGULAR_MATRIX = auto()
     NOT_A_PROBABILITY = auto()

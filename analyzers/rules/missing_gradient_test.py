@@ -8,6 +8,7 @@ from analyzers.rules.missing_tests import (
     CUBE,
     MissingTestRule,
     cube_tested_by,
+    is_new,
     lacks_any_test,
     why_second_order,
 )
@@ -20,7 +21,7 @@ class MissingGradientTest(MissingTestRule):
     anywhere in the repository, through wrappers, modules, tables of operators, fixtures, base classes and
     helpers; those of a C++ operator are looked for in Python. They are interpreted, so one that only runs
     the forward does not count. If one cannot be interpreted, the rule is silent. Operators in tests, examples
-    and docs need no test.
+    and docs need no test. A new entry of PyTorch's `derivatives.yaml` needs an OpInfo.
 
     The finding carries a pytest test that is ready to paste: seeded, in float64, on the inputs that gradvet
     found, and to second order where `missing-higher-order-test` would ask for that. For a surrogate a
@@ -43,6 +44,9 @@ class MissingGradientTest(MissingTestRule):
     )
 
     def verdict(self, event: VerdictEvent) -> Iterator[Finding]:
+        if is_new(event) and (gap := event.operator.test_gap(1)):
+            message = f"No test differentiates `{event.operator.name}`\n{gap[0]}"
+            yield self.missing(event, message, 1, gap[1].line, gap[1].path)
         if not lacks_any_test(event):
             return
         operator, span = event.operator, event.operator.span

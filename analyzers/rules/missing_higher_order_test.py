@@ -8,6 +8,7 @@ from analyzers.rules.missing_tests import (
     CUBE,
     MissingTestRule,
     cube_tested_by,
+    is_new,
     lacks_any_test,
     look_for_tests,
     why_second_order,
@@ -35,7 +36,8 @@ class MissingHigherOrderTest(MissingTestRule):
 
     It is a warning when the change writes a rule for the second derivative. It is a note for a new operator
     if its docstring promises second derivatives, if code that calls it takes them, or if tests take them of
-    at least half of the nearest operators in its file or folder. Otherwise it is silent.
+    at least half of the nearest operators in its file or folder. In PyTorch it is a note for a
+    formula that is new, or newly differentiable, whose OpInfo switches the test off. Otherwise it is silent.
 
     It is not asked of a surrogate, or of an operator marked `once_differentiable`. An operator with no test
     at all gets only `missing-gradient-test`. The finding carries a test that is ready to paste.
@@ -55,6 +57,11 @@ class MissingHigherOrderTest(MissingTestRule):
     )
 
     def verdict(self, event: VerdictEvent) -> Iterator[Finding]:
+        if event.change and event.verification.verdict == "verified" and (gap := event.operator.test_gap(2)):
+            why, place = gap
+            if is_new(event) or (event.before and not event.before.operator.test_gap(2)):
+                message = f"No test differentiates `{event.operator.name}` twice\n{why}"
+                yield self.missing(event, message, 2, place.line, place.path)
         if look_for_tests(event) not in (0, 1) or not (why := why_second_order(event)):
             return
         others = [rule.name for rule in listeners("verdict", event.options)]

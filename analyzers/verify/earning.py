@@ -100,6 +100,9 @@ def skipped(body: list[tree.Stmt], trace: Trace) -> Iterator[tree.Node]:
         for block in blocks:
             yield from skipped(block, trace)
         for node in tree.walk(statement) if not blocks and not isinstance(statement, tree.Define) else ():
+            # A C++ kernel chooses among lambdas.
+            if isinstance(node, tree.Lambda) and not node.span.path.endswith(PYTHON):
+                yield from filter(tree.computes, node.body if node not in trace.entered else ())
             if isinstance(node, tree.Conditional) and (node.then in trace.taken) != (
                 node.otherwise in trace.taken
             ):

@@ -259,7 +259,9 @@ class Prober:
                 yield probe
                 continue
             size = self.fresh().values[at].size
-            for start in range(0, len(inside), size)[: MOST_CHUNKS if at == min(self.free) else 4]:
+            for start in range(0, len(inside) if size else 0, size or 1)[
+                : MOST_CHUNKS if at == min(self.free) else 4
+            ]:
                 if probe := self.filled(at, inside[start : start + size], self.case, kind):
                     yield probe
 

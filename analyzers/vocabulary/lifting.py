@@ -222,7 +222,8 @@ def to_axis(value: Any, ndim: int) -> int:
     """An axis of an array of rank `ndim`, counted from the front."""
     axis = to_int(value)
     if not -ndim <= axis < ndim:
-        raise Raised("IndexError", f"axis {axis} is out of range for an array of rank {ndim}")
+        problem = f"axis {axis} is out of range for an array of rank {ndim}"
+        raise Raised("IndexError", problem, cause=Cause.NO_SUCH_AXIS)
     return axis % ndim
 
 

@@ -72,6 +72,8 @@ def _eigvals_rule(g: Tensor, y: Tensor, x: Tensor) -> Tensor:
 
 def _eig_vectors_rule(g: Tensor, y: Tensor, x: Tensor) -> Tensor:
     """LAPACK's eigenvectors have unit length, and their largest entry is real."""
+    if not y.size:
+        return g
     largest = np.arange(y.shape[-2])[:, None] == ops.argmax(
         ops.where(ops.imag(y) == 0, abs(y), 0.0), -2, keepdims=True
     )

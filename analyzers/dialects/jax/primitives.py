@@ -25,14 +25,14 @@ from analyzers.interpreter.containers import iterate
 from analyzers.interpreter.evaluation import evaluate
 from analyzers.interpreter.operations import binary
 from analyzers.interpreter.outcomes import Raised, Unsupported
-from analyzers.interpreter.values import MISSING, Function, Partial
+from analyzers.interpreter.values import MISSING, Builtin, Function, Partial
 from analyzers.runtime.contract import FORWARD_HINT, Breach
 from analyzers.syntax import tree
 from analyzers.vocabulary.jax import JAX, avals
 from analyzers.vocabulary.jax.eras import era_of
 from analyzers.vocabulary.jax.flavor import array, zeros_like
 from analyzers.vocabulary.jax.linalg import symmetrize
-from analyzers.vocabulary.jax.primitives import LaxPrimitive, Primitive
+from analyzers.vocabulary.jax.primitives import PRIVATE_PRIMITIVES, LaxPrimitive, Primitive
 from analyzers.vocabulary.jax.transforms import CONVENTIONS
 from analyzers.vocabulary.lifting import known
 
@@ -121,6 +121,9 @@ class PrimitiveOperator(Operator):
             found.forward = declared
         if isinstance(found, Primitive) and found.forward is None:
             found.forward = self.lowered_function()
+        own = PRIVATE_PRIMITIVES.get(self.name) if "jax/_src/" in self.span.path and not declared else None
+        if own and isinstance(found, Primitive):
+            found.forward, found = Builtin(self.name, own.bind), own  # Its rules bind the source's primitive.
         is_described = not isinstance(found, LaxPrimitive) or found.name in SIGNATURES
         if not isinstance(found, Primitive) or found.forward is None or not is_described:
             raise Unsupported(f"the forward of this primitive is not known; {FORWARD_HINT}", self.span)

@@ -317,6 +317,15 @@ ROWS_BY_NAMES: dict[str, Signature] = {
     ),
     "sort_key_val": takes("keys values", *every(GRID, GRID, dimension=[1, 0]), linear=("values",)),
     "top_k": takes("x", *every(GRID, k=[2, 1]), call(GRID, k=2, axis=0), defaults={"axis": 1}),
+    "approx_top_k": takes(
+        "x",
+        *every(GRID, k=[2], reduction_dimension=[1, 0, -1], is_max_k=FLAGS),
+        defaults={"recall_target": 0.95, "reduction_input_size_override": -1, "aggregate_to_topk": True},
+    ),
+    "optimization_barrier": takes("*xs", call(several(GRID, TALL))),
+    "shard_alike": takes("x y", call(GRID, GRID)),
+    "stage": takes("x", call(GRID)),
+    "xla_metadata_value": takes("x", call(GRID)),
     "fft": takes(
         "x",
         *every(Z, fft_type=["FFT", "IFFT"], fft_lengths=[(3,), (2, 3)]),

@@ -1,4 +1,4 @@
-"""PyTorch's `derivatives.yaml`: C++ formulas for operators whose forwards come from the vocabulary."""
+"""PyTorch's `derivatives.yaml`: C++ formulas, with the backward operators and the C++ functions beside it."""
 
 from analyzers.dialects.torch_yaml.operators import discover
 

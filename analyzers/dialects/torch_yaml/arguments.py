@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask
-from analyzers.dialects.torch_yaml.entries import Argument, Entry
-from analyzers.interpreter.arrays import Array
+from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Several
+from analyzers.dialects.torch_yaml.entries import Entry
+from analyzers.dialects.torch_yaml.schemas import Argument
+from analyzers.inputs.sampling import draw
+from analyzers.interpreter.arrays import Array, map_leaves
 from analyzers.interpreter.values import MISSING
 from analyzers.vocabulary.torch import TORCH
 from autograd_core import Tensor
@@ -47,20 +49,17 @@ _BY_TYPE: dict[str, list[Any]] = {
     "int[]": [[0], [-1], [1, 0]],
     "Scalar": [1.5, -0.7, 2, 0.0],
     "float": [0.7, 1.5],
+    "Generator": [None],
 }
-
-
-def is_tensor(argument: Argument) -> bool:
-    return argument.type in ("Tensor", "Tensor?")
 
 
 def values_for(argument: Argument, entry: Entry) -> list[Any]:
     """The values of an argument that is not a tensor. Its default comes first."""
-    if argument.name == "reduction" and entry.name.endswith("_backward"):
+    if argument.name == "reduction" and entry.schema.name.endswith("_backward"):
         return [0]  # Only without a reduction has the incoming gradient the shape of the input.
-    kind = re.sub(r"\[\d*\]", "[]", argument.type.rstrip("?").replace("SymInt", "int"))
+    kind = argument.kind + "[]" * argument.is_list
     named = _BY_NAME.get(argument.name, []) if "[" not in kind else []
-    values = [] if argument.default is MISSING else [argument.default]
+    values = [] if argument.default is MISSING else [argument.taking(argument.default)]
     for value in named or _BY_TYPE.get(kind, []):
         if value not in values:
             values.append(value)
@@ -70,21 +69,20 @@ def values_for(argument: Argument, entry: Entry) -> list[Any]:
 def _tensor(argument: Argument, shape: Shape | str, entry: Entry) -> Input:
     if argument.name in ("mask", "condition"):
         return Mask(shape)
-    is_differentiated = any(argument.name in names for names in entry.backward)
-    if argument.name in ("index", "indices") and not is_differentiated:
+    if argument.name in ("index", "indices") and argument.name not in entry.differentiated:
         return Integers(shape, distinct=_overwrites(entry))
     return Floats(shape, "positive" if argument.name == "abs" else "real")
 
 
 def _overwrites(entry: Entry) -> bool:
     """Whether it writes a source to indices. PyTorch leaves the result undefined if one of them repeats."""
-    names = {argument.name for argument in entry.arguments}
+    names = {argument.name for argument in entry.schema.arguments}
     return "index" in names and bool(names & {"src", "source"}) and not re.search("add|reduce", entry.name)
 
 
 def layouts(entry: Entry) -> Iterator[tuple[Shape, dict[str, Input]]]:
     """Guesses at a main shape and the tensors that go with it. The forward decides which are valid."""
-    tensors = [argument for argument in entry.arguments if is_tensor(argument)]
+    tensors = [argument for argument in entry.schema.arguments if argument.is_tensor]
     if _overwrites(entry) and any(each.name == "index" for each in tensors):
         yield (3,), {each.name: _tensor(each, "same", entry) for each in tensors}
         return
@@ -100,8 +98,16 @@ def layouts(entry: Entry) -> Iterator[tuple[Shape, dict[str, Input]]]:
 
 def sample(kind: Input, main: Shape) -> Any:
     """A plain value of this kind, to see whether the forward takes it."""
+    if isinstance(kind, Several):
+        return [sample(item, main) for item in kind.items]
     if not isinstance(kind, Floats | Integers | Mask):
-        return kind.value if isinstance(kind, Fixed) else None
+        return (
+            map_leaves(lambda array: array.like(array.tensor), kind.value)
+            if isinstance(kind, Fixed)
+            else None
+        )
+    if not isinstance(kind.shape, str) and not (isinstance(kind, Floats) and kind.domain == "real"):
+        return Array(Tensor(draw(kind, main or kind.shape, np.random.default_rng(0))), TORCH)
     shape = main if isinstance(kind.shape, str) else kind.shape
     values = np.random.default_rng(len(shape)).uniform(0.1, 0.9, shape)
     if isinstance(kind, Floats):

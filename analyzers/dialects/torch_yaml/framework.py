@@ -1,78 +1,39 @@
-"""ATen's C++ API, as far as it differs from the Python one in the vocabulary."""
+"""ATen's C++ API, as far as it is no operator."""
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
+import numpy as np
+
+from analyzers.dialects.torch_yaml import iterators, vectors
+from analyzers.dialects.torch_yaml.natives import with_plain_heads
+from analyzers.dialects.torch_yaml.schemas import Options
+from analyzers.dialects.torch_yaml.settings import SETTINGS, is_set
 from analyzers.interpreter.arrays import DTYPES, Array, DType, tensor_of
 from analyzers.interpreter.attributes import get_attribute
-from analyzers.interpreter.calls import invoke
+from analyzers.interpreter.calls import call
 from analyzers.interpreter.library import lookup
 from analyzers.interpreter.operations import binary
 from analyzers.interpreter.outcomes import Unsupported
-from analyzers.interpreter.values import MISSING, Builtin, Object
+from analyzers.syntax.cpp.macros import macro_table
+from analyzers.vocabulary.cpp.numbers import FLOAT, HALF, NumberType
 from analyzers.vocabulary.cpp.sources import Framework
-from analyzers.vocabulary.cpp.standard import MATH, same_value
-from analyzers.vocabulary.cpp.values import ContainerType, Unknown, builtins
-from analyzers.vocabulary.torch import TORCH
+from analyzers.vocabulary.cpp.standard import MATH, NAMES, same_value
+from analyzers.vocabulary.cpp.values import ContainerType, Unknown, builtins, templates
+from analyzers.vocabulary.torch.objects import Device
+from analyzers.vocabulary.torch.table import TORCH, promoted
 from autograd_core import is_recording, ops
 
-#: ATen writes `linalg_inv` for Python's `linalg.inv`.
-_SUBMODULES = ("linalg", "special", "fft")
-_SCALAR_TYPES = {"Float": "float32", "Double": "float64", "Long": "int64", "Int": "int32", "Bool": "bool"}
-_MEMORY_FORMAT = Unknown("a memory format")
-
-
-@dataclass(frozen=True)
-class Options(Object):
-    """`TensorOptions`, of which only the dtype matters."""
-
-    dtype: DType
-
-
-def _taking_options(function: Any) -> Callable[..., Any]:
-    """C++ passes by position what Python takes by keyword only."""
-    declared = (
-        inspect.signature(function.function).parameters.values() if isinstance(function, Builtin) else ()
-    )
-    keyword_only = [each.name for each in declared if each.kind is each.KEYWORD_ONLY]
-    count = sum(each.kind is each.POSITIONAL_OR_KEYWORD for each in declared)
-    is_variadic = any(each.kind is each.VAR_POSITIONAL for each in declared)
-
-    def adapted(*arguments: Any, **keywords: Any) -> Any:
-        if options := next((each for each in arguments if isinstance(each, Options)), None):
-            keywords["dtype"] = options.dtype
-        positional = [each for each in arguments if not isinstance(each, Options)]
-        while positional and positional[-1] is _MEMORY_FORMAT:
-            positional.pop()
-        if not is_variadic and count < len(positional) <= count + len(keyword_only):
-            keywords |= zip(keyword_only, positional[count:], strict=False)
-            del positional[count:]
-        return invoke(function, positional, keywords)
-
-    return adapted
-
-
-@cache
-def aten_function(name: str) -> Any:
-    """The vocabulary's function for an ATen name, or MISSING."""
-    name = name.removesuffix("_symint")
-    module, _, rest = name.partition("_")
-    found = lookup(f"torch.{module}.{rest}") if module in _SUBMODULES else lookup(f"torch.ops.aten.{name}")
-    return Builtin(found.name, _taking_options(found)) if isinstance(found, Builtin) else MISSING
-
-
-def _method(name: str) -> Callable[..., Any]:
-    def method(owner: Any, *arguments: Any, **keywords: Any) -> Any:
-        if not isinstance(owner, Array):
-            return NotImplemented
-        return _taking_options(get_attribute(owner, name))(*arguments, **keywords)
-
-    return method
+_SCALAR_TYPES = {
+    "Float": "float32", "Double": "float64", "Long": "int64", "Int": "int32", "Bool": "bool", "Byte": "uint8",
+    "Half": "float16", "BFloat16": "bfloat16", "ComplexFloat": "complex64", "ComplexDouble": "complex128",
+}  # fmt: skip
+MEMORY_FORMAT = Unknown("a memory format")
+_PREFIXES = ("", "at::", "torch::", "autograd::", "torch::autograd::")
+_STRIDED = lookup("torch.strided")
+_DISPATCHED = "[&] { auto scalar_t = gradvet_type(kind); return (__VA_ARGS__)(); }()"
 
 
 def _real_if_needed(kind: Any, gradient: Any) -> Any:
@@ -80,110 +41,251 @@ def _real_if_needed(kind: Any, gradient: Any) -> Any:
     return gradient.like(ops.real(gradient.tensor)) if dtype.kind != "c" == gradient.dtype.kind else gradient
 
 
-def _on_scalars(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda owner, *rest: (
-        function(owner, *rest) if isinstance(owner, int | float | complex) else NotImplemented
-    )
-
-
 def _as_method(attribute: str) -> Callable[..., Any]:
-    return lambda owner: get_attribute(owner, attribute)
+    return lambda tensor: get_attribute(tensor, attribute)
 
 
-def _dtype(owner: Any, *new: DType) -> Any:
-    return Options(*new) if new else owner.dtype
+def _converted(value: Any, template: Any = ()) -> Any:
+    return template[0].convert(value) if template and isinstance(template[0], NumberType) else value
 
 
-def _dimension_flags(dims: list[int] | None, rank: int) -> list[bool]:
+def _dimension_flags(dims: Any, rank: int) -> list[bool]:
+    dims = [dims] if isinstance(dims, int) else dims
     return [dims is None or axis in dims or axis - rank in dims for axis in range(rank)]
+
+
+def _wrapped_dim(dim: int, rank: int, wrap_scalar: bool = True) -> int:
+    return range(max(rank, 1))[dim]
+
+
+def _wrap_dims(dims: list[int], rank: int) -> None:
+    dims[:] = [_wrapped_dim(dim, rank) for dim in dims]
 
 
 def _no_rule(*arguments: Any) -> None:
     raise Unsupported("the formula is not implemented for these inputs")
 
 
-_METHODS: dict[str, Callable[..., Any]] = {
-    **{name + "_symint": _method(name) for name in TORCH.methods},
-    **{name: _method(name) for name in ("to", "new_zeros", "new_ones", "new_full", "new_empty")},
+def _sizes(items: Any = (), *rest: Any) -> list[Any]:
+    return (
+        list(NAMES["vector"].make(items, *rest))
+        if rest
+        else [items]
+        if isinstance(items, int)
+        else list(items)
+    )
+
+
+def _real_type(dtype: DType) -> DType:
+    return DTYPES[f"float{dtype.bits // 2}"] if dtype.kind == "c" else dtype
+
+
+def _wide(kind: Any, *on_gpu: Any) -> Any:
+    return FLOAT if isinstance(kind, NumberType) and kind.dtype.bits == 16 else kind
+
+
+def _is_vector_rhs(A: Array, B: Array) -> bool:
+    return B.ndim == 1 or B.shape == A.shape[:-1]
+
+
+def _tangent(tensor: Array | None, level: int = 0) -> Any:
+    return tensor and (tensor.extra or {}).get("tangent")
+
+
+_OF_NUMBERS: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(["toDouble", "toFloat", "toSymFloat"], float),
+    **dict.fromkeys(["toInt", "toLong", "toSymInt"], int),
+    **dict.fromkeys(["expect_int", "guard_int", "guard_float"], lambda number, *place: number),
+    **dict.fromkeys(["equal", "sym_eq"], lambda number, other: number == other),
+    "toComplexDouble": complex,
+    "to": _converted,
+    "min": min,
+    "max": max,
+    "conj": lambda scalar: scalar.conjugate(),
+    "log": MATH["log"].function,
+    "isComplex": lambda scalar: isinstance(scalar, complex),
+    "isFloatingPoint": lambda scalar: isinstance(scalar, float),
+    "isIntegral": lambda scalar, include_bool: isinstance(scalar, int),
+    "isBoolean": lambda scalar: isinstance(scalar, bool),
+}
+_OF_TENSORS: dict[str, Callable[..., Any]] = {
     **{name: _as_method(name) for name in TORCH.attributes},
     **dict.fromkeys(["sizes", "sym_sizes"], lambda tensor: list(tensor.shape)),
-    **dict.fromkeys(["strides", "sym_strides"], _method("stride")),
-    **dict.fromkeys(["defined", "has_value"], lambda value: value is not None and value != []),
-    **dict.fromkeys(["scalar_type", "dtype"], _dtype),
-    **dict.fromkeys(["toDouble", "toFloat", "toSymFloat"], _on_scalars(float)),
-    **dict.fromkeys(["toInt", "toLong", "toSymInt"], _on_scalars(int)),
-    **dict.fromkeys(["value", "expect_int", "toComplexDouble"], same_value),
-    "vec": lambda items: list(items),
-    "sym_size": _method("size"),
-    "sym_numel": _method("numel"),
-    "test": lambda flags, index: flags[index],
+    **dict.fromkeys(["strides", "sym_strides"], lambda tensor: list(tensor.strides)),
+    **dict.fromkeys(["is_mkldnn", "_is_zerotensor", "is_conj", "is_neg", "has_names"], lambda tensor: False),
+    "scalar_type": _as_method("dtype"),
     "options": lambda tensor: Options(tensor.dtype),
-    "value_or": lambda value, default: default if value is None else value,
-    "conj": _on_scalars(lambda scalar: scalar.conjugate()),
-    "log": _on_scalars(MATH["log"].function),
-    "equal": _on_scalars(lambda scalar, other: scalar == other),
-    "isComplex": _on_scalars(lambda scalar: isinstance(scalar, complex)),
-    "isFloatingPoint": _on_scalars(lambda scalar: isinstance(scalar, float)),
-    "isIntegral": _on_scalars(lambda scalar, include_bool: isinstance(scalar, int)),
-    "isBoolean": _on_scalars(lambda scalar: isinstance(scalar, bool)),
+    "suggest_memory_format": lambda tensor: MEMORY_FORMAT,
+    "item": lambda tensor, template=(): _converted(call(get_attribute(tensor, "item")), template),
+    "requires_grad": lambda tensor: bool((tensor.extra or {}).get("is_needed")),
+    "_fw_grad": _tangent,
+    "_fw_primal": lambda tensor, level: tensor,
 }
+_OF_OPTIONS: dict[str, Callable[..., Any]] = {
+    "dtype": lambda options, *new: Options(*new) if new else options.dtype,
+    "layout": lambda options, *new: _STRIDED if not new else options if new[0] is _STRIDED else _no_rule(),
+    **dict.fromkeys(["device", "memory_format", "requires_grad"], lambda options, new: options),
+}
+_OF_LISTS: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(["vec", "materialize"], list),
+    "test": lambda flags, index: flags[index],
+    "equals": lambda items, other: list(items) == list(other),
+    "slice": lambda items, start, count=None: list(items[start:][:count]),
+}
+_OF_DEVICES: dict[str, Callable[..., Any]] = {
+    "type": lambda device: device.name,
+    **{f"is_{kind}": lambda device, kind=kind: device.name == kind for kind in ("cpu", "cuda", "xpu")},
+}
+_OF_ANY: dict[str, Callable[..., Any]] = {
+    "defined": lambda value: value is not None and value != [],
+    "has_value": lambda value: value is not None,
+    **dict.fromkeys(
+        ["value", "toTensor", "toBool", "toScalar", "toIntVector", "toIntList", "toStringRef"], same_value
+    ),
+    "value_or": lambda value, default: default if value is None else value,
+}
+_TABLES: list[tuple[Any, dict[str, Callable[..., Any]]]] = [
+    (int | float | complex, _OF_NUMBERS),
+    (Array, _OF_TENSORS),
+    (Options, _OF_OPTIONS),
+    (list | tuple, _OF_LISTS),
+    (Device, _OF_DEVICES),
+    (type(None), dict.fromkeys(["sizes", "sym_sizes"], lambda undefined: [0])),
+    (object, _OF_ANY),
+]
+
+
+def _method(name: str) -> Callable[..., Any]:
+    rows = [(kinds, table[name]) for kinds, table in _TABLES if name in table]
+
+    def method(owner: Any, *arguments: Any, **keywords: Any) -> Any:
+        is_vector = isinstance(owner, Array) and owner.flavor is not TORCH
+        found = (function for kinds, function in rows if isinstance(owner, kinds) and not is_vector)
+        return next(found, lambda *given, **named: NotImplemented)(owner, *arguments, **keywords)
+
+    return method
+
 
 _NAMES: dict[str, Any] = {
-    "Tensor": ContainerType(lambda tensor=None: tensor),
+    **iterators.NAMES,
+    **vectors.NAMES,
+    **dict.fromkeys(
+        ["Tensor", "Variable", "optional"], ContainerType(lambda value=None: None if value == [] else value)
+    ),
     "tuple": ContainerType(lambda *items: items),
     **dict.fromkeys(
-        ["IntArrayRef", "SymIntArrayRef", "DimVector"], ContainerType(lambda items=(): list(items))
+        ["IntArrayRef", "SymIntArrayRef", "ArrayRef", "TensorList", "OptionalIntArrayRef"],
+        ContainerType(_sizes),
+    ),
+    **dict.fromkeys(
+        ["DimVector", "SymDimVector", "SmallVector", "variable_list", "tensor_list"], NAMES["vector"]
     ),
     **{f"Reduction::{name}": number for number, name in enumerate(["None", "Mean", "Sum"])},
+    **{f"GeluType::{name}": name.lower() for name in ("None", "Tanh")},
     **{
         prefix + name: DTYPES[dtype]
         for name, dtype in _SCALAR_TYPES.items()
         for prefix in ("k", "ScalarType::")
     },
-    **{name: lookup("torch.strided") for name in ("kStrided", "Layout::Strided")},
-    "kSparse": lookup("torch.sparse_coo"),
-    **{f"kSparse{name}": lookup(f"torch.sparse_{name.lower()}") for name in ("Csr", "Csc", "Bsr", "Bsc")},
+    **dict.fromkeys(["kStrided", "Layout::Strided"], _STRIDED),
+    **dict.fromkeys(["kSparse", "Layout::Sparse"], lookup("torch.sparse_coo")),
+    **{f"kSparse{name}": lookup(f"torch.sparse_{name.lower()}") for name in ("Csr", "Csc")},
+    **{f"kSparse{name}": name for name in ("Bsr", "Bsc")},  # No array has these layouts.
+    **{f"k{name}": name.lower() for name in ("CPU", "CUDA", "Jagged", "Mkldnn")},
     **dict.fromkeys(
         ["MemoryFormat::Contiguous", "MemoryFormat::Preserve", "LEGACY_CONTIGUOUS_MEMORY_FORMAT"],
-        _MEMORY_FORMAT,
+        MEMORY_FORMAT,
     ),
+    "Half": HALF,
+    "BFloat16": NAMES["bfloat16"],
+    "retain_variables": False,
+    "indexing::None": None,
+    "indexing::Ellipsis": Ellipsis,
+    **{f"cuda::compat::{name}": function for name, function in MATH.items()},
+    **templates({"opmath_type acc_type": _wide}),
     **builtins(
         {
-            "Scalar SymInt SymFloat": same_value,
-            "GradMode::is_enabled": is_recording,
+            "Scalar SymInt SymFloat TensorGeometry typeMetaToScalarType get_gelutype_enum": same_value,
+            "fromIntArrayRefSlow asIntArrayRefSlow asIntArrayRefUnchecked": same_value,
+            "borrow_from_optional_tensor": same_value,
+            "TensorOptions dtype": lambda dtype=None: Options(dtype),
+            "GradMode::is_enabled": lambda: is_recording() or is_set("create_graph"),
+            " ".join(SETTINGS["tensor_subclass"]): lambda tensors: is_set("tensor_subclass"),
+            "legacy_cat_wrap_dim_symint": lambda dim, sizes: _wrapped_dim(dim, max(map(len, sizes))),
+            "native::_get_epsilon": lambda dtype: float(np.finfo(f"float{max(dtype.bits, 32)}").eps),
+            "expand_param_if_needed native::expand_param_if_needed": lambda items, name, count: (
+                list(items) * count if len(items) == 1 else list(items)
+            ),
             "isComplexType": lambda dtype: dtype.kind == "c",
             "isFloatingType": lambda dtype: dtype.kind == "f",
+            "isReducedFloatingType": lambda dtype: dtype.kind == "f" and dtype.bits == 16,
             "isIntegralType": lambda dtype, include_bool: (
                 dtype.kind == "i" or (include_bool and dtype.kind == "b")
             ),
-            "areAnyTensorSubclassLike isTensorSubclassLike": lambda tensors: False,
+            "toRealValueType": _real_type,
+            "toAccumulateType toOpMathType": lambda dtype, *device: dtype,
+            "promoteTypes": promoted,
+            "gradvet_type": NumberType,
             "dim_list_to_bitset": _dimension_flags,
-            "_efficientzerotensor": lambda *arguments: invoke(aten_function("zeros"), list(arguments), {}),
             "irange": lambda *bounds: range(*bounds),
-            "maybe_wrap_dim": lambda dim, rank: dim % max(rank, 1),
-            "sum_to": lambda tensor, shape: tensor.like(ops.sum_to(tensor.tensor, shape)),
-            "scalar_tensor": lambda value, options: Array(tensor_of(value), TORCH).cast(options.dtype),
+            "maybe_wrap_dim": _wrapped_dim,
+            "maybe_wrap_dims": _wrap_dims,
+            "multiply_integers": lambda *items: int(np.prod(_sizes(*items), dtype=int)),
+            "fmap": lambda items, function: [call(function, each) for each in items],
+            "infer_size infer_size_dimvector": lambda left, right: list(np.broadcast_shapes(left, right)),
+            "sum_to": lambda tensor, shape: tensor.like(ops.sum_to(tensor.tensor, tuple(shape))),
+            "scalar_tensor wrapped_scalar_tensor native::wrapped_scalar_tensor scalar_to_tensor": (
+                lambda value, options=None: _scalar_tensor(value, options)
+            ),
+            "_efficientzerotensor": lambda sizes, options: call(
+                lookup("torch.zeros"), sizes, dtype=options.dtype
+            ),
+            "indexing::Slice": lambda start=None, stop=None, step=None: slice(start, stop, step),
+            "native::linalg_solve_is_vector_rhs": _is_vector_rhs,
+            "native::_parse_qr_mode": lambda mode: (mode != "r", mode != "complete"),
+            "isFwGradDefined": lambda tensor: _tangent(tensor) is not None,
+            "to_args_sizes to_args_sizes_symint": lambda tensors: [list(each.shape) for each in tensors],
+            "to_args_scalartypes": lambda tensors: [each.dtype for each in tensors],
+            "wrap_opt_if": lambda tensor, holds: tensor if holds else None,
+            "sparse_csr::is_sparse_compressed": lambda tensor: bool(
+                tensor.sparsity and tensor.sparsity.layout != "coo"
+            ),
+            "NoTF32Guard": lambda: None,
             "not_implemented": _no_rule,
         }
     ),
 }
 
+
+def _scalar_tensor(value: Any, options: Any) -> Array:
+    array = Array(tensor_of(value), TORCH)
+    return array.cast(options.dtype) if isinstance(options, Options) and options.dtype else array
+
+
 #: Small helpers that most formulas use, for a copy of the file that has no `FunctionsManual.cpp` with it.
-_SPARE_HELPERS = builtins(
+SPARE_HELPERS = builtins(
     {"maybe_multiply": lambda tensor, scalar: binary("*", tensor, scalar), "handle_r_to_c": _real_if_needed}
 )
 
-
-def _spare_name(name: str) -> Any:
-    short = name.removeprefix("::").removeprefix("at::").removeprefix("native::")
-    return _SPARE_HELPERS.get(short) or (MISSING if "::" in short else aten_function(short))
-
-
 ATEN = Framework(
     # `at` is no plain qualifier: `at::pow` is the tensor function, and `pow` may be the C one.
-    names={**_NAMES, **{f"at::{name}": value for name, value in _NAMES.items()}},
-    namespaces=frozenset(["c10"]),
-    methods=_METHODS,
-    spare_name=_spare_name,
+    names={prefix + name: value for name, value in _NAMES.items() for prefix in _PREFIXES},
+    namespaces=frozenset(["c10", "thrust"]),
+    methods={name: _method(name) for _, table in _TABLES for name in table},
+    macros=macro_table(
+        {
+            r"AT_DISPATCH_\w+_AND4(a, b, c, d, kind, name, ...)": _DISPATCHED,
+            r"AT_DISPATCH_\w+_AND3(a, b, c, kind, name, ...)": _DISPATCHED,
+            r"AT_DISPATCH_\w+_AND2(a, b, kind, name, ...)": _DISPATCHED,
+            r"AT_DISPATCH_\w+_AND1?(a, kind, name, ...)": _DISPATCHED,
+            r"AT_DISPATCH_\w+(kind, name, ...)": _DISPATCHED,
+            "DEFINE_DISPATCH(stub)": "auto stub = gradvet_stub(#stub)",
+            "TORCH_GUARD_SIZE_OBLIVIOUS(holds)": "(holds)",
+            "C10_AS_INTARRAYREF_SLOW(sizes)": "(sizes)",
+            "AT_ERROR(...)": "throw 0",
+            "GPU_LAMBDA": "",
+        }
+    ),
     follows_includes=False,
+    code_in=with_plain_heads,
 )

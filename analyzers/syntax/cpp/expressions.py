@@ -35,6 +35,8 @@ class Expressions:
         self.is_extension = is_extension
         self.parsed: Parsed
         self.depth = 0
+        #: The variables that hold an iterator, which is not the item that it points to.
+        self.iterators: set[str] = set()
 
     def local(self, name: str) -> str:
         """What a variable is called in the tree."""
@@ -106,6 +108,10 @@ class Expressions:
                 return tree.Constant(span, "".join(token.string or "" for token in tokens))
             case "parenthesized_expression":
                 return self.expression(node.named_children[0])
+            case "pointer_expression" if (
+                tokens[0].text == "*" and self.local(spell(tokens[1:])) in self.iterators
+            ):
+                return helper(span, "<item>", child("argument"))
             case "pointer_expression":
                 return child("argument")
             case "unary_expression":

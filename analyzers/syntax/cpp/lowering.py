@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _NO_EFFECT = ("using_declaration", "static_assert_declaration", "namespace_alias_definition")
 #: mshadow's tensors, where `=` writes to the memory that the variable points to.
 _WRITES_THROUGH = re.compile(r"(mshadow::)?Tensor<")
+_ITERATOR = re.compile(r"\.[cr]?(begin|end)")
 
 
 class Variable(NamedTuple):
@@ -190,11 +191,12 @@ class Lowering(Expressions):
     def _loop(self, node: Node, span: tree.Span) -> list[tree.Stmt]:
         field = node.child_by_field_name
         if node.type == "for_range_loop":
-            source, name = (
+            source, declared = (
                 self.expression(part(node, "right")),
-                self.parsed.tokens(part(node, "declarator"))[-1],
+                self.parsed.tokens(part(node, "declarator")),
             )
-            target = tree.Name(name.span, self.declare(name.text))
+            name = declared[-1]
+            target = tree.Name(name.span, self.declare(name.text, refers=declared[0].text == "&"))
             return [tree.For(span, target, source, self.statement(field("body")))]
         start, condition = self.statement(field("initializer")), field("condition")
         test = self.expression(condition) if condition else tree.Constant(span, True)
@@ -245,11 +247,15 @@ class Lowering(Expressions):
             value = self.construct(span, kind, initial)
         else:
             value = self.expression(initial)
+            if spell(kind) == "auto" and len(tokens) == 1 and isinstance(value, tree.Name | tree.Subscript):
+                value = helper(value.span, "<copy>", value)
             value = value if tokens[0].text == "*" else self._converted(kind, value)
         refers = tokens[0].text == "&"
         targets: list[tree.Expr] = [
             tree.Name(name.span, self.declare(name.text, kind, refers)) for name in names
         ]
+        if isinstance(value, tree.Call) and _ITERATOR.fullmatch(tree.dotted(value.function) or ""):
+            self.iterators.add(self.local(names[0].text))
         unpacks = tokens[-1].text == "]"
         return tree.Assign(
             span, [tree.Collection(cover(tokens), "tuple", targets)] if unpacks else targets, value
@@ -279,6 +285,14 @@ class Lowering(Expressions):
     def _assignment(self, node: Node, span: tree.Span) -> tree.Stmt:
         left, symbol = part(node, "left"), part(node, "operator").type[:-1]
         value = self.expression(part(node, "right"))
+        if left.type == "call_expression" and spell(self.parsed.tokens(part(left, "function"))) == "std::tie":
+            targets = [
+                tree.Name(span, "<ignored>")
+                if spell(self.parsed.tokens(each)) == "std::ignore"
+                else self._target(each)
+                for each in part(left, "arguments").named_children
+            ]
+            return tree.Assign(span, [tree.Collection(self.parsed.span(left), "tuple", targets)], value)
         variable = self.variable(spell(self.parsed.tokens(left)))
         if left.type in ("call_expression", "pointer_expression") or (variable and variable.refers):
             if symbol:

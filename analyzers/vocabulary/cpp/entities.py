@@ -74,7 +74,7 @@ class Overloads(Object):
         self.scope = scope
         self.given = given
         self._instances: dict[tuple[Any, ...], Overloads] = {}
-        self._chosen: dict[tuple[Any, ...], tuple[Function, list[NumberType | None]]] = {}
+        self._chosen: dict[tuple[Any, ...], tuple[Function, list[overloading.Conversion]]] = {}
 
     def item(self, key: Any) -> Any:
         if _identity(key) not in self._instances:

@@ -29,6 +29,16 @@ _SORT_OF: dict[type, str] = {Array: "array", list: "list", tuple: "list", type(N
 _EXACT, _DEDUCED, _PROMOTED, _CONVERTED, _UNLIKELY = 8, 7, 4, 2, 0
 
 
+class _AsList:
+    """One number makes an `ArrayRef`."""
+
+    def convert(self, value: Any) -> list[Any]:
+        return [value]
+
+
+Conversion = NumberType | _AsList | None
+
+
 def kinds_of(arguments: Sequence[Any]) -> tuple[Kind, ...]:
     """A constant does not remember its precision, and is taken to have that of the other arguments."""
     kinds = [type_of(each) or _SORT_OF.get(type(each), "other") for each in arguments]
@@ -46,7 +56,7 @@ def type_in(definition: Definition, tokens: Tokens, scope: Scope) -> Any:
 
 def choose(
     definitions: Sequence[Definition], outer: Scope, given: tuple[Any, ...], kinds: Sequence[Kind]
-) -> tuple[Definition, Scope, list[NumberType | None]]:
+) -> tuple[Definition, Scope, list[Conversion]]:
     """The best function, the scope of its template parameters, and what each argument is converted to."""
     ranked = []
     for definition in definitions:
@@ -101,7 +111,7 @@ def _fill_defaults(definition: Definition, template: Sequence[Slot], scope: Scop
             scope.values[slot.name] = type_in(definition, slot.default, scope) if slot.default else fallback
 
 
-def _fit(definition: Definition, slot: Slot, kind: Kind, scope: Scope) -> tuple[int, NumberType | None]:
+def _fit(definition: Definition, slot: Slot, kind: Kind, scope: Scope) -> tuple[int, Conversion]:
     """How well an argument fits (negative if it cannot), and the type that it has to be converted to."""
     name = spell(bare(slot.type))
     is_generic = any(name == parameter.name for parameter in definition.header.template or ())
@@ -112,9 +122,13 @@ def _fit(definition: Definition, slot: Slot, kind: Kind, scope: Scope) -> tuple[
             return _EXACT, None
         is_number = kind != "other" and isinstance(type_in(definition, slot.type, scope), NumberType)
         return -1 if is_number else _UNLIKELY, None
+    if name.endswith("ArrayRef"):
+        return _UNLIKELY, _AsList()
     wanted = type_in(definition, slot.type, scope)
     if not isinstance(wanted, NumberType) or slot.is_pack:
-        return _DEDUCED if is_generic or "Scalar" in name or "optional" in name else _UNLIKELY, None
+        return _DEDUCED if is_generic or re.search(
+            "Scalar|optional|Sym(Int|Float)$", name
+        ) else _UNLIKELY, None
     if wanted == kind:
         return _DEDUCED if is_generic else _EXACT, None
     if wanted.dtype.kind == kind.dtype.kind:

@@ -49,6 +49,8 @@ def _used_names(tokens: Tokens) -> list[str]:
 def _definitions(file: File, name: str, namespace: tuple[str, ...]) -> list[Definition]:
     if name in _KEYWORDS or file.framework.known(name) is not MISSING or name.startswith("std::"):
         return []
+    if file.framework.own_name(name) is not MISSING:
+        return []
     is_math = file.framework.lookup(name, standard.MATH) is not MISSING
     if is_math and "::" in name:
         return []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from analyzers.interpreter.attributes import get_attribute
@@ -12,7 +13,7 @@ from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.values import MISSING, Builtin, Scope
 from analyzers.syntax.cpp.tokens import Tokens
 from analyzers.vocabulary.cpp import entities, standard
-from analyzers.vocabulary.cpp.sources import File
+from analyzers.vocabulary.cpp.sources import File, Framework
 from analyzers.vocabulary.cpp.values import Unknown
 
 
@@ -40,8 +41,10 @@ class NamespaceScope(Scope):
     def _meaning(self, name: str) -> Any:
         file, framework = self.file, self.file.framework
         if name.startswith("."):
-            return Builtin(name, _method(name[1:], framework.methods))
+            return Builtin(name, _method(name[1:], framework))
         if (value := framework.known(name)) is not MISSING:
+            return value
+        if (value := framework.own_name(name)) is not MISSING:
             return value
         math = framework.lookup(name, standard.MATH)
         if math is not MISSING and "::" in name:
@@ -74,8 +77,9 @@ def value_in(file: File, namespace: tuple[str, ...], tokens: Tokens) -> Any:
     return evaluate(file.lower(tokens), scope_of(file, namespace))
 
 
-def _method(name: str, own: dict[str, Callable[..., Any]]) -> Callable[..., Any]:
-    handlers = [table[name] for table in (own, standard.METHODS) if name in table]
+def _method(name: str, framework: Framework) -> Callable[..., Any]:
+    handlers = [table[name] for table in (framework.methods, standard.METHODS) if name in table]
+    handlers += [partial(framework.spare_method, name)] if framework.spare_method else []
 
     def method(owner: Any, *arguments: Any, **keywords: Any) -> Any:
         if not isinstance(owner, entities.Instance):

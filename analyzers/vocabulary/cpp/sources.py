@@ -13,11 +13,11 @@ from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.values import MISSING
 from analyzers.syntax import tree
 from analyzers.syntax.cpp.declarations import Declaration, declarations_of
-from analyzers.syntax.cpp.headers import Header, read_function, read_struct
+from analyzers.syntax.cpp.headers import Header, Slot, read_function, read_struct
 from analyzers.syntax.cpp.lowering import lower_expression, lower_function
 from analyzers.syntax.cpp.macros import Lookup, Macro, MacroError, expand
 from analyzers.syntax.cpp.preprocess import Preprocessed, preprocess
-from analyzers.syntax.cpp.tokens import Tokens, cover, declarations_in, tokenize
+from analyzers.syntax.cpp.tokens import Tokens, cover, declarations_in, spell, tokenize
 from analyzers.syntax.tree import Span
 from analyzers.vocabulary.cpp import standard
 
@@ -45,6 +45,10 @@ class Framework:
     spare_macros: Lookup = lambda name: None
     #: Names that stand in where the source has none.
     spare_name: Callable[[str], Any] = lambda name: MISSING
+    #: Names that mean the framework's own even where the source has a definition.
+    own_name: Callable[[str], Any] = lambda name: MISSING
+    #: Takes the name of any other method, its owner and its arguments. NotImplemented hands it to the owner.
+    spare_method: Callable[..., Any] | None = None
     #: Whether includes from other folders are followed, and the files that are taken to be included.
     follows_includes: bool = True
     implied_includes: tuple[str, ...] = ()
@@ -52,7 +56,7 @@ class Framework:
     code_in: Callable[[str], str] = str
 
     def is_extension(self, method: str) -> bool:
-        return method in self.methods or method in standard.METHODS
+        return method in self.methods or method in standard.METHODS or self.spare_method is not None
 
     def lookup(self, name: str, *tables: dict[str, Any]) -> Any:
         while True:
@@ -91,7 +95,16 @@ class Definition:
 
     @cached_property
     def header(self) -> Header:
-        return (read_struct if self.kind == "struct" else read_function)(self.tokens, self.name)
+        if self.kind == "struct":
+            return read_struct(self.tokens, self.name)
+        header = read_function(self.tokens, self.name)
+        for declared in self.file.prototypes(self.name):
+            if [spell(each.type) for each in declared] == [spell(each.type) for each in header.parameters]:
+                pairs = zip(header.parameters, declared, strict=True)
+                header.parameters = [
+                    own._replace(default=own.default or other.default) for own, other in pairs
+                ]
+        return header
 
     @cached_property
     def node(self) -> tree.Lambda:
@@ -180,6 +193,15 @@ class File:
         companion = re.sub(r"(-inl)?\.h$", ".cc", self.path)
         if companion != self.path and self.project.snapshot.exists(companion):
             yield self.other(companion)
+
+    def prototypes(self, name: str) -> Iterator[list[Slot]]:
+        """The parameters of a function where this source file's header gives some of them defaults."""
+        path = re.sub(r"\.c(pp|c)$", ".h", self.path)
+        if path != self.path and self.project.snapshot.exists(path):
+            header = self.other(path)
+            for each in re.finditer(rf"\b{re.escape(name)}\([^;{{=]*=[^;{{]*;", header.text):
+                tokens = tokenize(header.source, header.source.code, *each.span())
+                yield read_function(tokens, name).parameters if tokens else []
 
     def _macro(self, name: str) -> tuple[Macro | None, Span | None]:
         known = self.framework.macros(name) or standard.MACROS(name)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,11 @@ import numpy as np
 from analyzers.interpreter.arrays import DTYPES, Array
 from analyzers.interpreter.operations import compare, same, truth
 from analyzers.interpreter.outcomes import Unsupported
-from analyzers.interpreter.state import check_size
 from analyzers.interpreter.values import Builtin, Namespace, Object, Opaque
 from analyzers.syntax.cpp.macros import macro_table
+from analyzers.vocabulary.cpp import containers
+from analyzers.vocabulary.cpp.containers import on_lists as on_lists
+from analyzers.vocabulary.cpp.containers import vector
 from analyzers.vocabulary.cpp.numbers import BOOL, COMPLEX, DOUBLE, FLOAT, HALF, INT, NumberType, on_numbers
 from analyzers.vocabulary.cpp.values import ContainerType, Place, Unknown, builtins, fail, templates
 from autograd_core import Tensor, ops
@@ -113,35 +114,15 @@ def _switch(value: Any, *labels: Any) -> int:
     return next(matching, next((index for index, label in enumerate(labels) if label is None), len(labels)))
 
 
-@dataclass
-class _Iterator(Object):
-    items: Sequence[Any]
-    position: int
-
-    def operate(self, operator: str, other: Any, reflected: bool) -> Any:
-        if operator not in ("+", "-") or reflected or not isinstance(other, int):
-            raise Unsupported("this use of an iterator is not understood")
-        return _Iterator(self.items, self.position + (other if operator == "+" else -other))
-
-
-def _vector(items: Any = (), fill: Any = None) -> list[Any]:
-    if isinstance(items, _Iterator):
-        return list(items.items[items.position : fill.position])
-    if isinstance(items, int):
-        check_size(items)
-        return [fill] * items
-    if not isinstance(items, list | tuple):
-        raise TypeError
-    return list(items)
-
-
 def _array(item: Any, size: int) -> ContainerType:
-    return ContainerType(lambda items=size: _vector(items))
+    return ContainerType(lambda items=size: vector(items))
 
 
 def _limits(kind: NumberType) -> Namespace:
     limits = np.finfo(np.float32 if kind.dtype.bits == 32 else np.float64)
     values: dict[str, Any] = {"infinity": math.inf, "quiet_NaN": math.nan}
+    if kind.dtype.kind == "i":
+        return Namespace(builtins({"max": lambda: 2 ** (kind.dtype.bits - 1) - 1}))
     if kind.dtype.kind == "f":
         values |= {"epsilon": limits.eps, "min": limits.tiny, "max": limits.max, "lowest": limits.min}
     return Namespace(builtins({name: (lambda value=value: float(value)) for name, value in values.items()}))
@@ -186,11 +167,11 @@ NAMES: dict[str, Any] = {
     **dict.fromkeys(["bfloat16", "bf16_t"], NumberType(DTYPES["bfloat16"])),
     **dict.fromkeys(["int", "size_t", "ssize_t"], INT),
     **{f"{sign}int{bits}_t": INT for sign in ("", "u") for bits in (8, 16, 32, 64)},
-    **dict.fromkeys(["vector", "initializer_list"], ContainerType(_vector)),
+    **dict.fromkeys(["vector", "initializer_list"], ContainerType(vector)),
     **dict.fromkeys(["map", "unordered_map"], ContainerType(lambda pairs=(): dict(pairs))),
     "M_PI": math.pi, "M_PI_2": math.pi / 2, "M_E": math.e, "M_LN2": math.log(2), "M_LN10": math.log(10),
     "M_SQRT2": math.sqrt(2), "M_SQRT1_2": math.sqrt(0.5), "M_2_SQRTPI": 2 / math.sqrt(math.pi),
-    "M_1_PI": 1 / math.pi, "NAN": math.nan, "INFINITY": math.inf, "nullopt": None,
+    "M_1_PI": 1 / math.pi, "INT64_MAX": 2**63 - 1, "NAN": math.nan, "INFINITY": math.inf, "nullopt": None,
     **templates(
         {
             **{name: _holder(trait, "value") for name, trait in _TRAITS.items()},
@@ -202,6 +183,7 @@ NAMES: dict[str, Any] = {
             "numeric_limits": _limits,
             "complex": lambda part: COMPLEX,
             "array Array": _array,
+            "negate": lambda kind: Builtin("negate", lambda: Builtin("negate", lambda number: -number)),
             "get": lambda index: Builtin("get", lambda items: items[index]),
         }
     ),
@@ -213,8 +195,11 @@ NAMES: dict[str, Any] = {
             "<assign>": lambda old, new: new,
             "<switch>": _switch,
             "<fail>": fail,
+            "<copy>": lambda value: list(value) if isinstance(value, list) else value,
+            "<item>": containers.item_at,
+            **containers.ALGORITHMS,
             "gradvet_report": _report,
-            "move forward string": same_value,
+            "move forward string make_optional": same_value,
             "to_string": lambda value: f"{value:f}" if isinstance(value, float) else str(int(value)),
             "make_pair make_tuple": lambda *items: tuple(items),
         }
@@ -222,32 +207,8 @@ NAMES: dict[str, Any] = {
 }  # fmt: skip
 
 
-def _append(items: list[Any], item: Any) -> None:
-    check_size(len(items) + 1)
-    items.append(item)
-
-
-def on_lists(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A method of the standard containers. NotImplemented hands other values to their own method."""
-    return lambda owner, *rest: (
-        function(owner, *rest) if isinstance(owner, list | tuple | dict) else NotImplemented
-    )
-
-
 #: Methods that host values lack. Each takes the value first.
-METHODS: dict[str, Callable[..., Any]] = {
-    "size": on_lists(len),
-    "empty": on_lists(lambda items: not items),
-    "at": on_lists(lambda items, key: items[key]),
-    "front": on_lists(lambda items: items[0]),
-    "back": on_lists(lambda items: items[-1]),
-    "push_back": on_lists(_append),
-    "emplace_back": on_lists(_append),
-    "reserve": on_lists(lambda items, count: None),
-    **dict.fromkeys(["begin", "cbegin"], on_lists(lambda items: _Iterator(items, 0))),
-    **dict.fromkeys(["end", "cend"], on_lists(lambda items: _Iterator(items, len(items)))),
-    "c_str": same_value,
-}
+METHODS: dict[str, Callable[..., Any]] = {**containers.METHODS, "c_str": same_value}
 
 
 def is_number(value: Any) -> bool:

@@ -77,6 +77,13 @@ def _svd(x: Any, full_matrices: bool, compute_uv: bool) -> list[Any]:
     return [found[1], found[0], found[2]] if compute_uv else [found]
 
 
+def _exact_top_k(operand: Any, k: int, reduction_dimension: int, is_max_k: bool) -> list[Any]:
+    """What `approx_top_k` falls back to on a CPU."""
+    sign = array if is_max_k else LAX["neg"]
+    values, indices = LAX["top_k"](sign(operand), k, reduction_dimension)
+    return [sign(values), indices]
+
+
 def _starts(indices: tuple[Any, ...]) -> Any:
     """Early JAX had one vector of them."""
     return indices[0] if len(indices) == 1 else indices
@@ -112,7 +119,18 @@ FORWARDS: Table = {
     "stack": lambda *operands, axis: LAX["stack"](operands, axis),
     "svd": _svd,
 }
-SEVERAL_RESULTS = ("eig", "eigh", "lu", "qr", "sort", "sort_key_val", "split", "svd", "top_k", "unstack")
-PRIMITIVES = {
-    name: LaxPrimitive(name, forward, name in SEVERAL_RESULTS) for name, forward in FORWARDS.items()
+#: Those that only JAX's own source can name.
+PRIVATE_FORWARDS: Table = {
+    "approx_top_k": _exact_top_k,
+    "optimization_barrier": lambda *operands: list(operands),
+    "shard_alike": lambda x, y: [x, y],
+    "stage": array,
+    "xla_metadata_value": array,
 }
+SEVERAL_RESULTS = """
+    approx_top_k eig eigh lu optimization_barrier qr shard_alike sort sort_key_val split svd top_k unstack
+"""
+PRIMITIVES, PRIVATE_PRIMITIVES = (
+    {name: LaxPrimitive(name, forward, name in SEVERAL_RESULTS.split()) for name, forward in table.items()}
+    for table in (FORWARDS, PRIVATE_FORWARDS)
+)

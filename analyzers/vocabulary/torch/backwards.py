@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.vocabulary.lifting import HostFunction, to_int, to_shape
+from analyzers.interpreter.outcomes import Raised
+from analyzers.vocabulary.lifting import HostFunction, to_int, to_number, to_shape
 from analyzers.vocabulary.torch import activations, indexing, losses, reductions, spatial, special
 from analyzers.vocabulary.torch.table import Table, choose, computed, require, to_dims
 from autograd_core import Tensor, grad, is_recording, is_training, ops, record
@@ -34,13 +35,25 @@ def _elementwise(forward: HostFunction) -> HostFunction:
     return backward
 
 
+def _refuse_negative(slope: Any) -> None:
+    if to_number(slope) < 0:
+        raise Raised("RuntimeError", "the result does not tell a negative input's sign", deliberate=True)
+
+
 def _elu_backward(
     grad_output: Tensor, alpha: Any, scale: Any, input_scale: Any, is_result: Any, self_or_result: Tensor
 ) -> Tensor:
     if not is_result:
         result: Tensor = _elementwise(activations.elu)(grad_output, self_or_result, alpha, scale, input_scale)
         return result
+    _refuse_negative(alpha)
     return grad_output * ops.where(self_or_result > 0, scale, input_scale * (self_or_result + alpha * scale))
+
+
+def _leaky_relu_backward(grad_output: Tensor, input: Tensor, negative_slope: Any, self_is_result: Any) -> Any:
+    if self_is_result:
+        _refuse_negative(negative_slope)
+    return ops.where(activations.above(input, 0.0), grad_output, grad_output * negative_slope)
 
 
 def softmax_backward(grad_output: Tensor, output: Tensor, dim: Any, input_dtype: Any = None) -> Tensor:
@@ -57,6 +70,7 @@ def _of_loss(loss: HostFunction, *names: str) -> HostFunction:
     def backward(grad_output: Tensor, input: Tensor, target: Tensor, *options: Any) -> Tensor:
         keywords = dict(zip(names[: len(options)], options, strict=True))
         reduction = choose("reduction", keywords.pop("reduction", 1), {0: "none", 1: "mean", 2: "sum"})
+        input = ops.broadcast_to(input, np.broadcast_shapes(input.shape, target.shape))
         scale = input.size if reduction == "mean" else 1
         result: Tensor = _elementwise(loss)(grad_output / scale, input, target, reduction="none", **keywords)
         return result
@@ -68,7 +82,7 @@ def _zeros(shape: Any, like: Tensor) -> Tensor:
     return Tensor(np.zeros(to_shape(shape), like.dtype))
 
 
-def _convolution(
+def convolution(
     input: Tensor,
     weight: Tensor,
     bias: Any,
@@ -87,13 +101,13 @@ def _convolution(
     return spatial.conv(rank)(input, weight, bias, stride, padding, dilation, groups)
 
 
-def _convolution_backward(
+def convolution_backward(
     grad_output: Tensor, input: Tensor, weight: Tensor, bias_sizes: Any, *rest: Any
 ) -> Any:
     *options, (wants_input, wants_weight, wants_bias) = rest
     return (
-        pulled_back(grad_output, _convolution, input, weight, None, *options) if wants_input else None,
-        pulled_back(grad_output, lambda w: _convolution(input, w, None, *options), weight)
+        pulled_back(grad_output, convolution, input, weight, None, *options) if wants_input else None,
+        pulled_back(grad_output, lambda w: convolution(input, w, None, *options), weight)
         if wants_weight
         else None,
         ops.sum(grad_output, (0, *range(2, grad_output.ndim))) if wants_bias else None,
@@ -122,10 +136,10 @@ TABLE = computed(
         **_conv_gradients(1),
         **_conv_gradients(2),
         **_conv_gradients(3),
-        "torch.convolution": _convolution,
+        "torch.convolution": convolution,
         "torch._softmax_backward_data": softmax_backward,
         "torch._log_softmax_backward_data": _log_softmax_backward,
-        "aten.convolution_backward": _convolution_backward,
+        "aten.convolution_backward": convolution_backward,
         "aten.avg_pool2d_backward": lambda grad_output, input, *options: pulled_back(
             grad_output, spatial.avg_pool(2), input, *options
         ),
@@ -134,9 +148,7 @@ TABLE = computed(
         "aten.threshold_backward": lambda grad_output, input, threshold: ops.where(
             activations.above(input, threshold), grad_output, 0.0
         ),
-        "aten.leaky_relu_backward": lambda grad_output, input, negative_slope, self_is_result: ops.where(
-            activations.above(input, 0.0), grad_output, grad_output * negative_slope
-        ),
+        "aten.leaky_relu_backward": _leaky_relu_backward,
         "aten.elu_backward": _elu_backward,
         "aten.gelu_backward": _elementwise(activations.gelu),
         "aten.silu_backward": _elementwise(activations.silu),

@@ -14,7 +14,7 @@ from analyzers.vocabulary.torch.table import cast, choose, computed, kind_of, mo
 from autograd_core import Tensor, ops
 
 
-def _matrices(input: Tensor, square: bool = True) -> Tensor:
+def matrices(input: Tensor, square: bool = True) -> Tensor:
     require(kind_of(input) in "fc", "expected a floating point or complex tensor")
     require(input.ndim >= 2, f"expected matrices, not shape {input.shape}")
     require(not square or input.shape[-1] == input.shape[-2], f"expected square matrices, not {input.shape}")
@@ -23,7 +23,7 @@ def _matrices(input: Tensor, square: bool = True) -> Tensor:
 
 def _hermitian(input: Tensor) -> Tensor:
     """The same value. PyTorch reads one triangle, but spreads the gradient over both."""
-    symmetric = (_matrices(input) + ops.adjoint(input)) / 2
+    symmetric = (matrices(input) + ops.adjoint(input)) / 2
     return symmetric + (input - symmetric).detach()
 
 
@@ -31,18 +31,18 @@ def _is_upper(UPLO: Any) -> bool:
     return bool(choose("UPLO", UPLO, {"L": False, "l": False, "U": True, "u": True}))
 
 
-def _eigh(input: Tensor, UPLO: Any = "L") -> Any:
+def eigh(input: Tensor, UPLO: Any = "L") -> Any:
     return named("eigenvalues eigenvectors", *ops.eigh(_hermitian(input), "U" if _is_upper(UPLO) else "L"))
 
 
 def _symeig(input: Tensor, eigenvectors: Any = False, upper: Any = True) -> Any:
-    values, vectors = _eigh(input, "U" if upper else "L")
+    values, vectors = eigh(input, "U" if upper else "L")
     return named("eigenvalues eigenvectors", values, vectors if eigenvectors else np.zeros(0))
 
 
 def _old_eig(input: Tensor, eigenvectors: Any = False) -> Any:
     """Each eigenvalue is a row of its real and its imaginary part."""
-    values, vectors = ops.eig(_matrices(input))
+    values, vectors = ops.eig(matrices(input))
     modelled(
         kind_of(input) == "f" and not (eigenvectors and values.data.imag.any()), "complex results of `eig`"
     )
@@ -68,12 +68,12 @@ def _cholesky_ex(input: Tensor, *, upper: Any = False, check_errors: Any = False
 
 
 def _inv_ex(A: Tensor, *, check_errors: Any = False) -> Any:
-    modelled(check_errors or np.linalg.det(_matrices(A).data).all(), "`inv_ex` of a singular matrix")
+    modelled(check_errors or np.linalg.det(matrices(A).data).all(), "`inv_ex` of a singular matrix")
     return named("inverse info", ops.inv(A), _no_errors(A))
 
 
-def _solve(A: Tensor, B: Tensor, *, left: Any = True) -> Tensor:
-    _matrices(A)
+def solve(A: Tensor, B: Tensor, *, left: Any = True) -> Tensor:
+    matrices(A)
     if B.ndim == 1 or B.shape == A.shape[:-1]:
         require(left, "`left=False` does not take a vector")
         return ops.solve(A, B[..., None])[..., 0]
@@ -81,19 +81,19 @@ def _solve(A: Tensor, B: Tensor, *, left: Any = True) -> Tensor:
 
 
 def _solve_ex(A: Tensor, B: Tensor, *, left: Any = True, check_errors: Any = False) -> Any:
-    modelled(check_errors or np.linalg.det(_matrices(A).data).all(), "`solve_ex` of a singular matrix")
-    return named("result info", _solve(A, B, left=left), _no_errors(A))
+    modelled(check_errors or np.linalg.det(matrices(A).data).all(), "`solve_ex` of a singular matrix")
+    return named("result info", solve(A, B, left=left), _no_errors(A))
 
 
 def _solve_matrices(A: Tensor, B: Tensor, left: Any = True) -> Tensor:
-    _matrices(B, square=False)
+    matrices(B, square=False)
     if left:
-        return ops.solve(_matrices(A), B)
-    return ops.matrix_transpose(ops.solve(ops.matrix_transpose(_matrices(A)), ops.matrix_transpose(B)))
+        return ops.solve(matrices(A), B)
+    return ops.matrix_transpose(ops.solve(ops.matrix_transpose(matrices(A)), ops.matrix_transpose(B)))
 
 
 def _triangle(A: Tensor, upper: Any, unitriangular: Any = False) -> Tensor:
-    triangle = ops.triu(_matrices(A)) if upper else ops.tril(_matrices(A))
+    triangle = ops.triu(matrices(A)) if upper else ops.tril(matrices(A))
     if unitriangular:
         return ops.where(np.eye(A.shape[-1], dtype=bool), 1.0, triangle)
     # PyTorch divides by the zero and does not raise.
@@ -119,7 +119,7 @@ def _from_factor(factor: Tensor, upper: Any) -> Tensor:
 def _lu_factor(A: Tensor, *, pivot: Any = True) -> Any:
     """The pivots are LAPACK's: the row, counted from one, that each row was swapped with in turn."""
     modelled(pivot and len(set(A.shape[-2:])) == 1, "LU without pivoting, or of a rectangle,")
-    permutation, lower, upper = ops.lu(_matrices(A))
+    permutation, lower, upper = ops.lu(matrices(A))
     sources = permutation.data.argmax(-2)
     pivots = np.zeros(sources.shape, int)
     for batch in np.ndindex(sources.shape[:-1]):
@@ -133,7 +133,7 @@ def _lu_factor(A: Tensor, *, pivot: Any = True) -> Any:
 
 def _lu_unpack(LU_data: Tensor, LU_pivots: Tensor) -> Any:
     modelled(len(set(LU_data.shape[-2:])) == 1, "LU of a rectangle")
-    size = _matrices(LU_data).shape[-1]
+    size = matrices(LU_data).shape[-1]
     permutation = np.broadcast_to(np.eye(size), (*LU_pivots.shape, size)).copy()
     for *batch, step in np.ndindex(LU_pivots.shape):
         columns, matrix = [step, LU_pivots.data[(*batch, step)] - 1], permutation[tuple(batch)]
@@ -150,12 +150,12 @@ def _lu_solve(LU: Tensor, pivots: Tensor, B: Tensor, *, left: Any = True, adjoin
 
 def _lu(A: Tensor, *, pivot: Any = True) -> Any:
     modelled(pivot, "LU without pivoting")
-    permutation, lower, upper = ops.lu(_matrices(A, square=False))
+    permutation, lower, upper = ops.lu(matrices(A, square=False))
     return named("P L U", ops.astype(permutation, A.dtype), lower, upper)
 
 
 def _svd(A: Tensor, full_matrices: Any = True, *, driver: Any = None) -> Any:
-    return named("U S Vh", *ops.svd(_matrices(A, square=False), bool(full_matrices)))
+    return named("U S Vh", *ops.svd(matrices(A, square=False), bool(full_matrices)))
 
 
 def _old_svd(input: Tensor, some: Any = True, compute_uv: Any = True) -> Any:
@@ -167,7 +167,7 @@ def _old_svd(input: Tensor, some: Any = True, compute_uv: Any = True) -> Any:
 
 def _qr(A: Tensor, mode: Any = "reduced") -> Any:
     shape = choose("mode", mode, {"reduced": "reduced", "r": "reduced", "complete": "complete"})
-    q, r = ops.qr(_matrices(A, square=False), shape)
+    q, r = ops.qr(matrices(A, square=False), shape)
     return named("Q R", np.zeros(0, q.dtype) if mode == "r" else q, r)
 
 
@@ -175,14 +175,14 @@ def _tolerance(input: Tensor, relative: Any) -> float:
     return sys.float_info.epsilon * max(input.shape[-2:]) if relative is None else float(to_number(relative))
 
 
-def _pinv(input: Tensor, rcond: Any = None, hermitian: Any = False, *, rtol: Any = None) -> Tensor:
+def pinv(input: Tensor, rcond: Any = None, hermitian: Any = False, *, rtol: Any = None) -> Tensor:
     modelled(not hermitian or np.allclose(input.data, ops.adjoint(input).data), "reading one triangle here")
-    return ops.pinv(_matrices(input, square=False), _tolerance(input, rcond if rtol is None else rtol))
+    return ops.pinv(matrices(input, square=False), _tolerance(input, rcond if rtol is None else rtol))
 
 
 def _lstsq(input: Tensor, b: Tensor, rcond: Any = None) -> Any:
     """As with the default driver on a CPU, the residuals and singular values are empty."""
-    inverse = _pinv(input, rcond)
+    inverse = pinv(input, rcond)
     is_vector = b.ndim == 1 or b.shape == input.shape[:-1]
     solution = (inverse @ b[..., None])[..., 0] if is_vector else inverse @ b
     rank = np.linalg.matrix_rank(input.data)
@@ -191,9 +191,9 @@ def _lstsq(input: Tensor, b: Tensor, rcond: Any = None) -> Any:
 
 def _cond(input: Tensor, p: Any = None) -> Tensor:
     if p is None or p == 2:
-        values = ops.svdvals(_matrices(input, square=False))
+        values = ops.svdvals(matrices(input, square=False))
         return values[..., 0] / values[..., -1]
-    return _matrix_norm(input, p) * _matrix_norm(ops.inv(_matrices(input)), p)
+    return _matrix_norm(input, p) * _matrix_norm(ops.inv(matrices(input)), p)
 
 
 def _renorm(input: Tensor, p: Any, dim: Any, maxnorm: Any) -> Tensor:
@@ -204,18 +204,18 @@ def _renorm(input: Tensor, p: Any, dim: Any, maxnorm: Any) -> Tensor:
 
 
 def _slogdet(input: Tensor) -> Any:
-    return named("sign logabsdet", *ops.slogdet(_matrices(input)))
+    return named("sign logabsdet", *ops.slogdet(matrices(input)))
 
 
 def _logdet(input: Tensor) -> Tensor:
-    sign, magnitude = ops.slogdet(_matrices(input))
+    sign, magnitude = ops.slogdet(matrices(input))
     return magnitude + ops.log(sign)
 
 
 def _matrix_norm(
     input: Tensor, ord: Any = "fro", dim: Any = (-2, -1), keepdim: Any = False, *, dtype: Any = None
 ) -> Tensor:
-    axes = to_axes(dim, _matrices(cast(input, dtype), square=False).ndim)
+    axes = to_axes(dim, matrices(cast(input, dtype), square=False).ndim)
     require(len(axes) == 2, "a matrix norm is over two dimensions")
     return ops.norm(cast(input, dtype), ord, axes, bool(keepdim))
 
@@ -244,19 +244,19 @@ TABLE = computed(
         "linalg.matrix_norm": _matrix_norm,
         "linalg.cond": _cond,
         "renorm": _renorm,
-        "inverse": lambda input: ops.inv(_matrices(input)),
-        "linalg.inv": lambda A: ops.inv(_matrices(A)),
-        "pinverse": lambda input, rcond=1e-15: _pinv(input, rcond),
-        "linalg.pinv": _pinv,
-        "det": lambda input: ops.det(_matrices(input)),
-        "linalg.det": lambda A: ops.det(_matrices(A)),
+        "inverse": lambda input: ops.inv(matrices(input)),
+        "linalg.inv": lambda A: ops.inv(matrices(A)),
+        "pinverse": lambda input, rcond=1e-15: pinv(input, rcond),
+        "linalg.pinv": pinv,
+        "det": lambda input: ops.det(matrices(input)),
+        "linalg.det": lambda A: ops.det(matrices(A)),
         "slogdet": _slogdet,
         "linalg.slogdet": lambda A: _slogdet(A),
         "logdet": _logdet,
-        "linalg.matrix_rank": lambda input: np.linalg.matrix_rank(_matrices(input, square=False).data),
+        "linalg.matrix_rank": lambda input: np.linalg.matrix_rank(matrices(input, square=False).data),
         "matrix_power linalg.matrix_power": lambda input, n: ops.matrix_power(input, to_int(n)),
-        "matrix_exp linalg.matrix_exp": lambda input: ops.expm(_matrices(input)),
-        "linalg.solve": _solve,
+        "matrix_exp linalg.matrix_exp": lambda input: ops.expm(matrices(input)),
+        "linalg.solve": solve,
         "linalg.solve_triangular": lambda input, B, *, upper, left=True, unitriangular=False: _solve_matrices(
             _triangle(input, upper, unitriangular), B, left
         ),
@@ -271,12 +271,12 @@ TABLE = computed(
         "linalg.lu_solve": _lu_solve,
         "lu_solve": lambda input, LU_data, LU_pivots: _lu_solve(LU_data, LU_pivots, input),
         "torch.lu_unpack": _lu_unpack,
-        "linalg.eigh": _eigh,
-        "linalg.eigvalsh": lambda input, UPLO="L": _eigh(input, UPLO)[0],
-        "linalg.eig": lambda input: named("eigenvalues eigenvectors", *ops.eig(_matrices(input))),
-        "linalg.eigvals": lambda input: ops.eigvals(_matrices(input)),
+        "linalg.eigh": eigh,
+        "linalg.eigvalsh": lambda input, UPLO="L": eigh(input, UPLO)[0],
+        "linalg.eig": lambda input: named("eigenvalues eigenvectors", *ops.eig(matrices(input))),
+        "linalg.eigvals": lambda input: ops.eigvals(matrices(input)),
         "linalg.svd": _svd,
-        "linalg.svdvals": lambda A, *, driver=None: ops.svdvals(_matrices(A, square=False)),
+        "linalg.svdvals": lambda A, *, driver=None: ops.svdvals(matrices(A, square=False)),
         "svd": _old_svd,
         "linalg.qr": _qr,
         "qr": lambda input, some=True: _qr(input, "reduced" if some else "complete"),

@@ -81,7 +81,9 @@ def _spread(finish: HostFunction) -> HostFunction:
         if correction is None:
             correction = 1 if unbiased is None else unbiased
         dims = to_dims(dim, input.ndim)
-        return finish(ops.var(input, dims, to_number(correction), keepdim), ops.mean(input, dims, keepdim))
+        # As in PyTorch, equal values have a variance of exactly zero, which rounding in a mean would spoil.
+        shifted = input - np.max(input.data.real, dims, keepdims=True) if input.size else input
+        return finish(ops.var(shifted, dims, to_number(correction), keepdim), ops.mean(input, dims, keepdim))
 
     return spread
 

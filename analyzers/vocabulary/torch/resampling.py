@@ -16,7 +16,7 @@ from analyzers.vocabulary.torch.table import choose, computed, kind_of, modelled
 from autograd_core import Tensor, ops
 
 
-def _resampled(input: Tensor, matrices: list[Any]) -> Tensor:
+def resampled(input: Tensor, matrices: list[Any]) -> Tensor:
     """Each of the last axes is multiplied by its matrix of shape (new length, old length)."""
     check_size(math.prod(input.shape[: -len(matrices)]) * math.prod(len(matrix) for matrix in matrices))
     for axis, matrix in enumerate(matrices, -len(matrices)):
@@ -31,12 +31,12 @@ def _area_matrix(old: int, new: int) -> Any:
     return inside / inside.sum(1, keepdims=True)
 
 
-def _adaptive_avg_pool(rank: int) -> HostFunction:
+def adaptive_avg_pool(rank: int) -> HostFunction:
     def pool(input: Tensor, output_size: Any) -> Tensor:
         check_rank(input, rank)
         sizes = output_size if isinstance(output_size, list | tuple) else [output_size] * rank
         pairs = zip(input.shape[-rank:], sizes, strict=True)
-        return _resampled(
+        return resampled(
             input, [_area_matrix(old, old if new is None else to_int(new)) for old, new in pairs]
         )
 
@@ -49,7 +49,7 @@ def _cubic(distance: Any) -> Any:
     return np.where(distance <= 1, near, far)
 
 
-def _interpolation_matrix(mode: str, old: int, new: int, factor: float | None, align_corners: Any) -> Any:
+def interpolation_matrix(mode: str, old: int, new: int, factor: float | None, align_corners: Any) -> Any:
     if mode == "area":
         return _area_matrix(old, new)
     check_size(old * new)
@@ -99,7 +99,7 @@ def _interpolate(
     require(all(new > 0 for _, new, _ in axes), "the output size must be positive")
     is_uneven = any(factor and old * factor != new for old, new, factor in axes if new in (old, 2 * old))
     modelled(not is_uneven, "a scale factor that rounds to 1 or 2, for which PyTorch has shortcuts,")
-    return _resampled(input, [_interpolation_matrix(mode, *axis, align_corners) for axis in axes])
+    return resampled(input, [interpolation_matrix(mode, *axis, align_corners) for axis in axes])
 
 
 def _pixel_coordinates(place: Tensor, size: int, padding_mode: Any, align_corners: Any) -> Tensor:
@@ -145,7 +145,7 @@ def grid_sample(
     return ops.moveaxis(ops.sum(ops.stack(terms), 0), -1, 1)
 
 
-def _affine_grid(theta: Tensor, size: Any, align_corners: Any = None) -> Tensor:
+def affine_grid(theta: Tensor, size: Any, align_corners: Any = None) -> Tensor:
     batch, _, *space = to_shape(size)
     require(theta.shape == (batch, len(space), len(space) + 1), f"`theta` cannot have shape {theta.shape}")
     steps = [np.linspace(-1, 1, count) * (count > 1 if align_corners else 1 - 1 / count) for count in space]
@@ -155,9 +155,9 @@ def _affine_grid(theta: Tensor, size: Any, align_corners: Any = None) -> Tensor:
 
 TABLE = computed(
     {
-        **{f"F.adaptive_avg_pool{rank}d": _adaptive_avg_pool(rank) for rank in (1, 2, 3)},
+        **{f"F.adaptive_avg_pool{rank}d": adaptive_avg_pool(rank) for rank in (1, 2, 3)},
         "F.interpolate F.upsample": _interpolate,
         "F.grid_sample": grid_sample,
-        "F.affine_grid": _affine_grid,
+        "F.affine_grid": affine_grid,
     }
 )

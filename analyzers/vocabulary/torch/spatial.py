@@ -114,7 +114,7 @@ def avg_pool(rank: int) -> HostFunction:
     return pool
 
 
-def _max_pool(rank: int) -> HostFunction:
+def max_pool(rank: int) -> HostFunction:
     def pool(
         input: Tensor,
         kernel_size: Any,
@@ -189,7 +189,7 @@ def _for_rank(rank: int) -> Table:
         f"torch.conv{rank}d F.conv{rank}d": conv(rank),
         f"torch.conv_transpose{rank}d F.conv_transpose{rank}d": conv_transpose(rank),
         f"F.avg_pool{rank}d": avg_pool(rank),
-        f"F.max_pool{rank}d": _max_pool(rank),
+        f"F.max_pool{rank}d": max_pool(rank),
         f"F.max_unpool{rank}d": _max_unpool(rank),
     }
 
