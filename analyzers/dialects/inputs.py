@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-#: Either sizes, or a key of `analyzers.inputs.shapes.RELATIONS` that derives them from the main shape.
+#: Either sizes, or a key of `analyzers.dialects.shapes.RELATIONS` that derives them from the main shape.
 Shape = tuple[int, ...] | str
 
 
@@ -14,7 +14,7 @@ class Floats:
     """A float or complex array."""
 
     shape: Shape = "same"
-    #: A key of `analyzers.inputs.sampling.DOMAINS`, such as `real`, `positive`, `unit` (0 to 1), `signed
+    #: A key of `analyzers.dialects.sampling.DOMAINS`, such as `real`, `positive`, `unit` (0 to 1), `signed
     #: unit`, `above one`, `simplex`, `binary`, `symmetric`, `positive definite`, `invertible`, `positive
     #: spectrum`, `lower triangular`; or the two ends of an interval. Where the forward is not finite the
     #: search narrows `real` by itself.

@@ -10,8 +10,8 @@ from math import inf
 import numpy as np
 
 from analyzers.dialects.inputs import Floats
+from analyzers.dialects.sampling import Data, domain_of
 from analyzers.inputs.cases import Probe
-from analyzers.inputs.sampling import Data, domain_of
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.repair.shrinking import examine_like, first_order_of, upstream_of
 from analyzers.runtime.contract import Breach

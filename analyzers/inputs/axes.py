@@ -10,10 +10,10 @@ from math import prod
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask
 from analyzers.dialects.operator import Operator
+from analyzers.dialects.shapes import Sizes, relation_to
 from analyzers.inputs import naming_clues as clues
 from analyzers.inputs.cases import Case
 from analyzers.inputs.evidence import Evidence
-from analyzers.inputs.shapes import Sizes, relation_to
 from analyzers.inputs.usage import shape_owner
 from analyzers.syntax import tree
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted, Several
 from analyzers.dialects.operator import Arguments, Operator
-from analyzers.inputs.sampling import Data, draw
-from analyzers.inputs.shapes import Sizes, resolve
+from analyzers.dialects.sampling import Data, draw
+from analyzers.dialects.shapes import Sizes, resolve
 from analyzers.interpreter.arrays import DTYPES, Array, DType, Record, map_leaves
 from analyzers.interpreter.launches import Tuning
 from analyzers.interpreter.texts import to_literal

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from analyzers.dialects.inputs import Input
+from analyzers.dialects.shapes import Sizes
 from analyzers.inputs.cases import Case
-from analyzers.inputs.shapes import Sizes
 
 
 class Support(IntEnum):

@@ -15,9 +15,9 @@ import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats
 from analyzers.dialects.operator import Operator
+from analyzers.dialects.sampling import Data
+from analyzers.dialects.shapes import RELATIONS
 from analyzers.inputs.cases import Case, Probe
-from analyzers.inputs.sampling import Data
-from analyzers.inputs.shapes import RELATIONS
 from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.state import Trace
 

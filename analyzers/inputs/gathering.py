@@ -9,10 +9,10 @@ from typing import Any
 from analyzers.dialects.hints import declared_inputs
 from analyzers.dialects.inputs import Fixed, Floats, Several
 from analyzers.dialects.operator import Arguments, Operator
+from analyzers.dialects.shapes import IMAGE_SHAPES, LAYOUT_SIZES, MAIN_SHAPES
 from analyzers.inputs import naming_clues as clues
 from analyzers.inputs.evidence import Choice, Evidence, Support
 from analyzers.inputs.guessing import Guess
-from analyzers.inputs.shapes import IMAGE_SHAPES, LAYOUT_SIZES, MAIN_SHAPES
 from analyzers.inputs.usage import Reader, Usage
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.outcomes import Unsupported

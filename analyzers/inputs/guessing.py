@@ -11,9 +11,9 @@ from typing import Any
 from analyzers.catalog import PYTHON
 from analyzers.dialects.inputs import Fixed, Floats, Integers, Mask, Omitted, Several
 from analyzers.dialects.operator import VARIADIC, Operator, Parameter
+from analyzers.dialects.sampling import SQUARE_DOMAINS
 from analyzers.inputs import naming_clues as clues
 from analyzers.inputs.evidence import Choice, Evidence, Support
-from analyzers.inputs.sampling import SQUARE_DOMAINS
 from analyzers.inputs.usage import Usage
 from analyzers.interpreter.arrays import DTYPES, Array, leaves
 from analyzers.interpreter.attributes import find_attribute

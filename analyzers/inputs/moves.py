@@ -9,9 +9,9 @@ from itertools import chain, zip_longest
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted, Several
 from analyzers.dialects.operator import Operator
+from analyzers.dialects.shapes import BROADCASTS, LAYOUTS, RELATIONS, Sizes
 from analyzers.inputs.cases import Case
 from analyzers.inputs.evidence import Evidence, Support
-from analyzers.inputs.shapes import BROADCASTS, LAYOUTS, RELATIONS, Sizes
 from analyzers.interpreter.arrays import DTYPES
 from analyzers.interpreter.outcomes import Cause, OutOfReach, Raised, Stop
 from analyzers.interpreter.state import Trace

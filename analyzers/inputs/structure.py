@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from analyzers.inputs.sampling import Data, adjoint
+from analyzers.dialects.sampling import Data, adjoint
 
 
 def close(left: Data, right: Data | float) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.inputs.sampling import Data
+from analyzers.dialects.sampling import Data
 from analyzers.interpreter.arrays import Array, leaves
 from analyzers.interpreter.outcomes import OutOfTime, Stop, Unsupported
 from analyzers.interpreter.ranks import Rank, Ranks

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from analyzers.dialects.sampling import Data
 from analyzers.inputs.cases import is_plain
-from analyzers.inputs.sampling import Data
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.texts import to_literal
 from analyzers.plain.examination import Examination, Flaw

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from analyzers.inputs.sampling import Data
+from analyzers.dialects.sampling import Data
 from analyzers.plain.subjects import Sample
 
 MOST_THRESHOLDS = 4

@@ -13,11 +13,11 @@ import numpy as np
 
 from analyzers.dialects.inputs import Floats, Omitted
 from analyzers.dialects.operator import Arguments
+from analyzers.dialects.shapes import MAIN_SHAPES
 from analyzers.inputs.cases import Case, Probe
 from analyzers.inputs.climbing import Attempt, Climb, Stage
 from analyzers.inputs.gathering import gather
 from analyzers.inputs.naming_clues import kind_by_name
-from analyzers.inputs.shapes import MAIN_SHAPES
 from analyzers.interpreter.arrays import DTYPES, Array, leaves, map_leaves
 from analyzers.interpreter.outcomes import OutOfTime, Stop, Unsupported
 from analyzers.interpreter.state import Entered, Evaluation

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from analyzers.inputs.sampling import Data
+from analyzers.dialects.sampling import Data
 from analyzers.plain.engine import Outcome, evaluate
 
 #: The two steps of the differences, how far apart their slopes may be, and the steepest that counts.

@@ -9,8 +9,8 @@ from importlib import import_module
 
 from analyzers.coverage.blocks import Block
 from analyzers.dialects.operator import Arguments, Operator
+from analyzers.dialects.sampling import Data
 from analyzers.inputs.naming_clues import kind_by_name
-from analyzers.inputs.sampling import Data
 from analyzers.interpreter.arrays import DTYPES, Array, leaves, map_leaves
 from analyzers.interpreter.project import Project
 from analyzers.interpreter.state import Entered, Evaluation

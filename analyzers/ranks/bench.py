@@ -12,8 +12,8 @@ import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Input, Several
 from analyzers.dialects.operator import Arguments, Operator, Pullback
+from analyzers.dialects.sampling import Data, draw_cotangents
 from analyzers.inputs.cases import Case, Probe, laid_out, slots_of
-from analyzers.inputs.sampling import Data, draw_cotangents
 from analyzers.interpreter.arrays import DTYPES, WIDEST, Array, leaves
 from analyzers.interpreter.outcomes import OutOfTime, Stop, Unsupported
 from analyzers.interpreter.ranks import Rank, Ranks, this_rank

@@ -9,7 +9,7 @@ from itertools import combinations, islice, product
 
 import numpy as np
 
-from analyzers.inputs.sampling import Data, draw_cotangents
+from analyzers.dialects.sampling import Data, draw_cotangents
 from analyzers.interpreter.outcomes import OutOfTime, Raised, Stop, Unsupported
 from analyzers.interpreter.ranks import Mismatch
 from analyzers.ranks.bench import Bench, Gradients, Outputs, Play, Typing, slopes

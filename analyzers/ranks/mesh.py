@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.inputs.shapes import Sizes
+from analyzers.dialects.shapes import Sizes
 from analyzers.interpreter.arrays import leaves
 from analyzers.interpreter.calls import invoke, run_function
 from analyzers.interpreter.outcomes import Raised, Stop, Unsupported

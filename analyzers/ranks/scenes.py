@@ -9,9 +9,9 @@ import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Omitted
 from analyzers.dialects.operator import Operator
+from analyzers.dialects.sampling import Data, draw
+from analyzers.dialects.shapes import OTHER, Sizes, resolve
 from analyzers.inputs.cases import Case, Layout, Slot, describe
-from analyzers.inputs.sampling import Data, draw
-from analyzers.inputs.shapes import OTHER, Sizes, resolve
 from analyzers.ranks.mesh import Mesh
 from analyzers.ranks.roles import Supplied
 

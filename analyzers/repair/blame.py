@@ -9,7 +9,7 @@ from itertools import chain
 import numpy as np
 
 from analyzers.catalog import PYTHON
-from analyzers.inputs.sampling import Data
+from analyzers.dialects.sampling import Data
 from analyzers.interpreter.arrays import KERNEL, Array
 from analyzers.repair.sharing import Sharing
 from analyzers.repair.watching import Watch, own_nodes, read_names, written_names

@@ -8,9 +8,9 @@ import numpy as np
 
 from analyzers.dialects.discovery import operators_in
 from analyzers.dialects.operator import Operator
+from analyzers.dialects.sampling import Data
 from analyzers.events import VerdictEvent
 from analyzers.inputs.cases import MEMORY_FEATURES
-from analyzers.inputs.sampling import Data
 from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.project import Project
 from analyzers.repair.shrinking import examine_like

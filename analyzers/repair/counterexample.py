@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from analyzers.dialects.inputs import Fixed
+from analyzers.dialects.sampling import Data
 from analyzers.inputs.cases import describe
-from analyzers.inputs.sampling import Data
 from analyzers.repair.shrinking import EvenlyWeighted, upstream_of
 from analyzers.verify.compare import Outcome, Status
 

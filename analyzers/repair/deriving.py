@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.inputs.sampling import Data
+from analyzers.dialects.sampling import Data
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.repair.algebra import Formula, Printed, Printer, applied, choice, within

@@ -7,8 +7,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from analyzers.dialects.sampling import Data
 from analyzers.inputs.cases import Feature, describe
-from analyzers.inputs.sampling import Data
 from analyzers.repair.counterexample import number_text, options_of
 from analyzers.repair.resizing import resized
 from analyzers.repair.shrinking import examine_like, upstream_of

@@ -9,8 +9,8 @@ from math import prod
 from typing import Any
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Several
+from analyzers.dialects.shapes import Sizes, resolve
 from analyzers.inputs.cases import Case, Probe
-from analyzers.inputs.shapes import Sizes, resolve
 from analyzers.limits import WITNESS_ELEMENTS
 from analyzers.repair.shrinking import examine_like
 from analyzers.verify.compare import Outcome, Status

@@ -9,9 +9,9 @@ from math import prod
 import numpy as np
 
 from analyzers.dialects.inputs import Floats
+from analyzers.dialects.sampling import Data, domain_of
+from analyzers.dialects.shapes import resolve
 from analyzers.inputs.cases import Probe, Slot
-from analyzers.inputs.sampling import Data, domain_of
-from analyzers.inputs.shapes import resolve
 from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.state import run
 from analyzers.verify.compare import Outcome, Status, examine

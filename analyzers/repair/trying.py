@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from analyzers.dialects.operator import Arguments, Pullback
-from analyzers.inputs.sampling import Data
+from analyzers.dialects.sampling import Data
 from analyzers.interpreter.outcomes import OutOfTime, Raised, Unsupported
 from analyzers.interpreter.state import run, traced
 from analyzers.repair.shrinking import first_order_of

@@ -58,9 +58,9 @@ class MissingHigherOrderTest(MissingTestRule):
 
     def verdict(self, event: VerdictEvent) -> Iterator[Finding]:
         if event.change and event.verification.verdict == "verified" and (gap := event.operator.test_gap(2)):
-            why, place = gap
+            reason, place = gap
             if is_new(event) or (event.before and not event.before.operator.test_gap(2)):
-                message = f"No test differentiates `{event.operator.name}` twice\n{why}"
+                message = f"No test differentiates `{event.operator.name}` twice\n{reason}"
                 yield self.missing(event, message, 2, place.line, place.path)
         if look_for_tests(event) not in (0, 1) or not (why := why_second_order(event)):
             return

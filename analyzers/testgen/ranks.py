@@ -6,7 +6,7 @@ from keyword import iskeyword
 
 from analyzers.dialects.inputs import Fixed, Floats, Omitted, Several
 from analyzers.dialects.operator import Operator
-from analyzers.inputs.sampling import Data
+from analyzers.dialects.sampling import Data
 from analyzers.interpreter.arrays import DType
 from analyzers.ranks.conventions import Shown
 from analyzers.ranks.roles import Supplied

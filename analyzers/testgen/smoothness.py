@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from analyzers.inputs.sampling import Data
+from analyzers.dialects.sampling import Data
 from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.verify.compare import Outcome
 from analyzers.verify.problems import HigherOrder

@@ -9,8 +9,8 @@ from textwrap import indent, wrap
 import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Omitted, Several
+from analyzers.dialects.sampling import Data, domain_of
 from analyzers.inputs.cases import MEMORY_FEATURES, Case, Probe
-from analyzers.inputs.sampling import Data, domain_of
 from analyzers.interpreter.arrays import Array, DType
 from analyzers.interpreter.values import MISSING
 from analyzers.runtime.contract import Offence

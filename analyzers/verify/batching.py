@@ -8,8 +8,8 @@ from contextlib import suppress
 import numpy as np
 
 from analyzers.dialects.inputs import Floats
+from analyzers.dialects.sampling import Data
 from analyzers.inputs.cases import Probe
-from analyzers.inputs.sampling import Data
 from analyzers.interpreter.arrays import leaves
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.policy import Facts

@@ -10,9 +10,9 @@ import numpy as np
 
 from analyzers.dialects.inputs import Floats
 from analyzers.dialects.operator import Operator
+from analyzers.dialects.sampling import Data, draw_cotangents
 from analyzers.inputs.cases import Case, Probe
 from analyzers.inputs.naming_clues import kind_by_name
-from analyzers.inputs.sampling import Data, draw_cotangents
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import Trace, run
 from analyzers.policy import Facts

@@ -13,7 +13,7 @@ from enum import IntEnum
 import numpy as np
 
 from analyzers.dialects.operator import VARIADIC
-from analyzers.inputs.sampling import Data, signed
+from analyzers.dialects.sampling import Data, signed
 from analyzers.interpreter.outcomes import Raised, Stop, Unsupported
 from analyzers.interpreter.state import Trace, traced
 from analyzers.runtime.contract import Breach

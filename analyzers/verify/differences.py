@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from analyzers.inputs.sampling import Data
+from analyzers.dialects.sampling import Data
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.verify.problems import Problem
 from autograd_core import Tensor, pause

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Omitted, Several
+from analyzers.dialects.shapes import Sizes
 from analyzers.inputs import naming_clues as clues
 from analyzers.inputs.cases import Case, Probe, describe
 from analyzers.inputs.evidence import Evidence
 from analyzers.inputs.moves import Moves
-from analyzers.inputs.shapes import Sizes
 from analyzers.interpreter.state import run
 from analyzers.verify.compare import Outcome, Status, examine
 from analyzers.verify.problems import FirstOrder

@@ -9,9 +9,9 @@ from typing import Literal
 import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Integers, Mask
+from analyzers.dialects.sampling import Data
 from analyzers.inputs.cases import Probe, describe
 from analyzers.inputs.naming_clues import EPSILON
-from analyzers.inputs.sampling import Data
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import traced
 from analyzers.runtime.contract import Breach

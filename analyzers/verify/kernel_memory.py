@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from analyzers.dialects.inputs import Integers
+from analyzers.dialects.sampling import Data
 from analyzers.inputs.cases import Feature, Probe
 from analyzers.inputs.evidence import Support
-from analyzers.inputs.sampling import Data
 from analyzers.interpreter.launches import Hazard, StrayAccess, Tuning
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import traced

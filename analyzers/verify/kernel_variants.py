@@ -8,10 +8,10 @@ from math import prod
 from typing import TYPE_CHECKING
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Several
+from analyzers.dialects.shapes import resolve
 from analyzers.inputs.cases import Case, Feature, Probe
 from analyzers.inputs.evidence import Support
 from analyzers.inputs.fitting import tightened
-from analyzers.inputs.shapes import resolve
 from analyzers.interpreter.launches import Launches, Tuning
 from analyzers.interpreter.state import run
 from analyzers.syntax.tree import Stmt

@@ -11,8 +11,8 @@ import numpy as np
 
 from analyzers.dialects.inputs import Floats, Integers
 from analyzers.dialects.operator import Operator
+from analyzers.dialects.sampling import Data, domain_of
 from analyzers.inputs.cases import Case, Feature, Kind, Probe
-from analyzers.inputs.sampling import Data, domain_of
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.state import Trace
 from analyzers.syntax import tree

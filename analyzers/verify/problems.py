@@ -14,8 +14,8 @@ import numpy as np
 
 from analyzers.dialects.inputs import Floats, Input, Several
 from analyzers.dialects.operator import Arguments, Operator
+from analyzers.dialects.sampling import Data, domain_of, draw_cotangents
 from analyzers.inputs.cases import Feature, Probe, laid_out
-from analyzers.inputs.sampling import Data, domain_of, draw_cotangents
 from analyzers.interpreter.arrays import Array, leaves, map_leaves, tensor_of
 from analyzers.interpreter.attributes import type_name
 from analyzers.interpreter.outcomes import Unsupported

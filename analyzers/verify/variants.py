@@ -10,9 +10,9 @@ import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted
 from analyzers.dialects.operator import Operator
+from analyzers.dialects.shapes import BROADCASTS, PLAIN_SHAPES, SPECIAL_SHAPES, Sizes, resolve
 from analyzers.inputs.cases import Case, describe
 from analyzers.inputs.evidence import Evidence, Support
-from analyzers.inputs.shapes import BROADCASTS, PLAIN_SHAPES, SPECIAL_SHAPES, Sizes, resolve
 from analyzers.interpreter.state import Trace
 from analyzers.interpreter.values import MISSING
 from analyzers.runtime.recording import Call

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Omitted, Several, Shape
+from analyzers.dialects.sampling import Data
+from analyzers.dialects.shapes import Sizes, relation_to
 from analyzers.inputs.cases import Case, Probe
 from analyzers.inputs.evidence import Evidence
-from analyzers.inputs.sampling import Data
-from analyzers.inputs.shapes import Sizes, relation_to
 from analyzers.inputs.structure import range_of, structure_of
 from analyzers.interpreter.arrays import Array, Record, leaves
 from analyzers.interpreter.values import Module, Opaque

@@ -12,9 +12,9 @@ import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Integers
 from analyzers.dialects.operator import Arguments, Operator
+from analyzers.dialects.sampling import Data, domain_of, draw_cotangents
 from analyzers.inputs.cases import Case, Probe, Slot
 from analyzers.inputs.fitting import left_out, used_part
-from analyzers.inputs.sampling import Data, domain_of, draw_cotangents
 from analyzers.interpreter.arrays import DTYPES, WIDEST, Array, leaves
 from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.state import Entered, Evaluation, Trace

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Mask, Several
+from analyzers.dialects.sampling import draw
 from analyzers.dialects.torch_yaml.entries import Entry
 from analyzers.dialects.torch_yaml.schemas import Argument
-from analyzers.inputs.sampling import draw
 from analyzers.interpreter.arrays import Array, map_leaves
 from analyzers.interpreter.values import MISSING
 from analyzers.vocabulary.torch import TORCH

@@ -16,7 +16,6 @@ from analyzers.dialects.torch_yaml.examples import examples_for
 from analyzers.dialects.torch_yaml.formulas import Formulas, Saved
 from analyzers.dialects.torch_yaml.opinfo import OpInfo
 from analyzers.dialects.torch_yaml.samples import samples_of
-from analyzers.inputs.cases import describe
 from analyzers.interpreter.arrays import Array, leaves
 from analyzers.interpreter.outcomes import Raised, Unsupported
 from analyzers.interpreter.values import MISSING
@@ -86,7 +85,7 @@ class Chooser:
         return inputs
 
     def valid(self, calls: Iterable[Call]) -> list[Call]:
-        distinct = {repr([describe(spec, ()) for spec in call.values()]): call for call in calls}
+        distinct = {repr(call): call for call in calls}
         return [call for call in distinct.values() if self.result(call)]
 
     def completed(self, example: Call) -> Call | None:

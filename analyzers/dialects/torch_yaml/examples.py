@@ -101,6 +101,7 @@ def _batch_norms(name: str, rank: int) -> list[Call]:
 
 def _losses(name: str, rank: int) -> list[Call]:
     space = (2, 2) * ("2d" in name)
+    others: list[Call]
     if name.startswith(("nll", "multi_")):
         plain = {X: real(4, 3, *space), "target": Integers((4, *space), high=3), "ignore_index": -100}
         others = [{"weight": given([0.5, 1.5, 2.0])}, {"ignore_index": 1, "p": 2, "margin": 0.6}]

@@ -124,10 +124,11 @@ _OF_TENSORS: dict[str, Callable[..., Any]] = {
 _OF_OPTIONS: dict[str, Callable[..., Any]] = {
     "dtype": lambda options, *new: Options(*new) if new else options.dtype,
     "layout": lambda options, *new: _STRIDED if not new else options if new[0] is _STRIDED else _no_rule(),
-    **dict.fromkeys(["device", "memory_format", "requires_grad"], lambda options, new: options),
+    **{name: lambda options, new: options for name in ("device", "memory_format", "requires_grad")},
 }
 _OF_LISTS: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(["vec", "materialize"], list),
+    "vec": list,
+    "materialize": list,
     "test": lambda flags, index: flags[index],
     "equals": lambda items, other: list(items) == list(other),
     "slice": lambda items, start, count=None: list(items[start:][:count]),

@@ -61,7 +61,7 @@ class TensorIterator(Object):
 
     def members(self) -> dict[str, Any]:
         """What the functions of a structured operator can name."""
-        functions = {
+        functions: dict[str, Callable[..., Any]] = {
             " ".join(f"build_{name}" for name in _BUILDERS): self.over,
             "build": lambda other: vars(self).update(vars(other)),
             "maybe_get_output device_type": lambda *place: None,

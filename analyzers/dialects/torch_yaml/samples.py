@@ -70,7 +70,8 @@ def _sample_input(input: Any, *rest: Any, args: Any = None, kwargs: Any = None, 
 
 def samples_of(checkout: Checkout, info: OpInfo, entry: Entry) -> list[dict[str, Input]]:
     """Those that fit the entry's schema. What was made before the function stopped still counts."""
-    sampler, found = _Sampler(), []
+    sampler = _Sampler()
+    found: list[dict[str, Input] | None] = []
     with isolated(checkout.project, WITNESS_STEPS):
         try:
             found.extend(_fitted(sampler, each, entry) for each in _run(checkout, info, sampler))

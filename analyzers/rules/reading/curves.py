@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analyzers.inputs.sampling import Data
+from analyzers.dialects.sampling import Data
 from analyzers.runtime.engine import pull_back
 from autograd_core import Tensor, ops, record
 

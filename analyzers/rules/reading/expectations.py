@@ -15,7 +15,7 @@ import numpy as np
 
 from analyzers.coverage.blocks import Block
 from analyzers.coverage.tally import caller_of
-from analyzers.inputs.sampling import Data
+from analyzers.dialects.sampling import Data
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.operations import binary
 from analyzers.interpreter.project import Project

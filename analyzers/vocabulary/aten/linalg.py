@@ -35,6 +35,11 @@ def _lu_factor(A: Tensor, pivot: Any = True) -> Any:
     return A, pivots
 
 
+def _lu(A: Tensor, pivot: Any) -> Any:
+    factors, pivots = map(as_tensor, _lu_factor(A, pivot))
+    return _lu_unpack(factors, pivots, True, pivot)
+
+
 def _lu_unpack(LU_data: Tensor, LU_pivots: Tensor, unpack_data: Any = True, unpack_pivots: Any = True) -> Any:
     height, width = linalg.matrices(LU_data, square=False).shape[-2:]
     rank = min(height, width)
@@ -141,7 +146,7 @@ TABLE = {
     {
         "linalg_lu_factor": _lu_factor,
         "linalg_lu_factor_ex": lambda A, pivot: (*_lu_factor(A, pivot), np.zeros(A.shape[:-2], int)),
-        "linalg_lu": lambda A, pivot: _lu_unpack(*map(as_tensor, _lu_factor(A, pivot)), True, pivot),
+        "linalg_lu": _lu,
         "lu_unpack": _lu_unpack,
         "_linalg_svd": _svd,
         "_linalg_eigh": _eigh,

@@ -46,7 +46,7 @@ def _nanmedian(input: Array, **options: Any) -> Any:
     return _method(input, "median", **options)
 
 
-def _masked_softmax(input: Tensor, mask: Tensor, dim: Any, mask_type: Any) -> Tensor:
+def _masked_softmax(input: Tensor, mask: Tensor, dim: Any, mask_type: Any) -> Any:
     require(mask.shape == input.shape, "the mask has another shape")
     return reductions.softmax(ops.where(mask, -np.inf, input), -1 if dim is None else dim)
 
@@ -58,7 +58,7 @@ def _masked_softmax_backward(grad: Tensor, output: Tensor, mask: Tensor, dim: An
     )
 
 
-TABLE: Table = {
+_ON_ARRAYS: Table = {
     "alias lift lift_fresh": lambda input: input.view(ops.identity),
     "index _unsafe_index": lambda input, indices: get_item(input, _key(indices)),
     "index_put _unsafe_index_put _index_put_impl": _index_put,
@@ -72,7 +72,8 @@ TABLE: Table = {
     "_mkldnn_reshape": lambda input, shape: _method(input, "reshape", shape),
     "new_empty_strided": _new_empty_strided,
     "nanmedian": _nanmedian,
-} | computed(
+}
+TABLE = _ON_ARRAYS | computed(
     {
         "_lazy_clone": lambda input: ops.identity(input),
         "_conj _conj_physical": lambda input: ops.conj(input),

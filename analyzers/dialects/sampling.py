@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from analyzers.dialects.inputs import Floats, Integers, Mask
-from analyzers.inputs.shapes import Sizes, resolve
+from analyzers.dialects.shapes import Sizes, resolve
 from autograd_core import Tensor, ops
 
 Data = np.ndarray[Any, Any]
