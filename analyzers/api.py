@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from difflib import get_close_matches
+from itertools import islice
 
-from analyzers.catalog import PYTHON
+from analyzers.catalog import DIALECTS, PYTHON
 from analyzers.coverage.blocks import Block
 from analyzers.directives import directives_in
 from analyzers.errors import GradvetError
@@ -15,11 +17,10 @@ from analyzers.limits import FILE_SIZE
 from analyzers.options import Options, Progress, PullRequest
 from analyzers.pipeline.edits import WHOLE_FILE, Ranges
 from analyzers.pipeline.jobs import Job, Reply, Request
-from analyzers.pipeline.pool import run_jobs
+from analyzers.pipeline.pool import head_start, run_jobs
 from analyzers.pipeline.selection import Selector, code_suffixes, is_excluded
 from analyzers.pipeline.unread import holds_declaration, misspelt_hints, unchecked, unread_file
 from analyzers.plain.functions import changed_functions, function_named, functions_in
-from analyzers.repair.grouping import assign_groups
 from analyzers.results import PLAIN, SEVERITIES, Directive, Explanation, Finding, Report, fix_of
 from analyzers.rules.base import ReviewEvent
 from analyzers.rules.registry import listeners
@@ -38,6 +39,7 @@ Runner = Callable[[Request, Iterable[Job]], Iterator[tuple[Job, Reply, int]]]
 #: A check of files with operators of their own leaves out their users, if those are more than this.
 MOST_USERS_OF_OPERATORS = 5
 MOST_PLAIN_FUNCTIONS = 100
+MOST_GLANCES = 20
 PLAIN_RULES = ("nonfinite-gradient", "lost-gradient")
 
 
@@ -53,11 +55,23 @@ def review(
     runner: Runner = run_jobs,
 ) -> Report:
     """Reviews the operators and the gradient code that a change touches."""
-    report = review_against_base(change, options, pull_request, progress, runner)
+    modules = expected_modules(change) if runner is run_jobs else []
+    with head_start(modules) if modules else nullcontext():
+        report = review_against_base(change, options, pull_request, progress, runner)
     for other in change.others:
         if report.operators or report.findings or report.directives:
             keep_common(report, review_against_base(other, options, None, progress, runner))
     return finish(report, options) if change.others else report
+
+
+def expected_modules(change: Change) -> list[str]:
+    """What it takes to read the first changed file that may declare operators, if one comes soon."""
+    paths = (file.path for file in change.files if file.path and file.path.endswith(code_suffixes()))
+    for path in islice(paths, MOST_GLANCES):
+        text = change.head.read(path) or ""
+        if modules := [entry.module for entry in DIALECTS if entry.matches(path, text)]:
+            return modules + ["analyzers.syntax.python"] * path.endswith(PYTHON)
+    return []
 
 
 def review_against_base(
@@ -265,7 +279,10 @@ def conduct(
     distinct = {repr(one) if one.verdict == "unchecked" else id(one): one for one in report.operators}
     report.operators = sorted(distinct.values(), key=lambda one: (one.path, one.line, one.name, one.dialect))
     consult("review_end", event)
-    assign_groups(finish(report, options).findings, request.head)
+    if finish(report, options).findings:
+        from analyzers.repair.grouping import assign_groups
+
+        assign_groups(report.findings, request.head)
     return report
 
 

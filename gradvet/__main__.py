@@ -1,5 +1,6 @@
 """The `gradvet` command, whatever modules the project around it has."""
 
+import gc
 import os
 import sys
 
@@ -15,9 +16,13 @@ def main() -> int:
     for name in ("analyzers", "bot"):
         __import__(name)
     sys.path[:] = [*others, ROOT]
+    # Most of a short run's objects are its modules', and searching those for garbage finds none.
+    gc.set_threshold(200_000)
     from bot import cli
 
-    return cli.main()
+    status = cli.main()
+    gc.freeze()
+    return status
 
 
 if __name__ == "__main__":

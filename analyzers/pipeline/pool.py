@@ -9,9 +9,10 @@ import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from itertools import islice
 from queue import SimpleQueue
 
 from analyzers.errors import GradvetError
@@ -25,15 +26,15 @@ sys.path[:] = path[-1:]  # A project earlier on the path may have a package of t
 import analyzers
 sys.path[:] = path
 from analyzers.pipeline.worker import main
-main()
+main(sys.argv[2:])
 """
 #: All that a worker inherits from the environment: what Python and NumPy need to start.
 INHERITED = ("LD_LIBRARY_PATH", "SYSTEMROOT", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "GRADVET_DEBUG")
 SINGLE_THREADED = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 #: The last resort, for a worker that waits instead of computing, or a system with no processor limits.
 WALL_SECONDS = 15 * CPU_SECONDS
-#: Another worker takes about as long to start as this many jobs take to run.
-JOBS_PER_WORKER = 6
+#: Another worker takes about as long to start as this many operators or files take to read.
+JOBS_PER_WORKER = 2
 MOST_WORKERS = 16
 ENDINGS = {-24: "ran out of time", -9: "ran out of time or memory"}
 OWN_ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
@@ -55,29 +56,50 @@ def usable_cores() -> int:
     return min(count or 1, MOST_WORKERS)
 
 
+def start_process(modules: Sequence[str] = ()) -> subprocess.Popen[str]:
+    environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
+    return subprocess.Popen(
+        [sys.executable, "-I", "-c", START, json.dumps(import_path()), *modules],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=None if "GRADVET_DEBUG" in environment else subprocess.PIPE,
+        env={**environment, **SINGLE_THREADED},
+        cwd=OWN_ROOT,
+        text=True,
+        errors="replace",
+    )
+
+
+#: Processes that were started before their jobs were known.
+_WAITING: list[subprocess.Popen[str]] = []
+
+
+@contextmanager
+def head_start(modules: Sequence[str]) -> Iterator[None]:
+    """Lets a worker import these modules while its jobs are chosen."""
+    process = start_process(modules)
+    _WAITING.append(process)
+    try:
+        yield
+    finally:
+        if process in _WAITING:
+            _WAITING.remove(process)
+            with process:
+                process.kill()
+
+
 class Worker:
     def __init__(self, request: str) -> None:
         self.request = request
         self.process: subprocess.Popen[str] | None = None
+        self.early = _WAITING.pop() if _WAITING else None
         #: The file of its last job, which it has already read.
         self.path = ""
 
-    def start(self) -> subprocess.Popen[str]:
-        environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
-        return subprocess.Popen(
-            [sys.executable, "-I", "-c", START, json.dumps(import_path())],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=None if "GRADVET_DEBUG" in environment else subprocess.PIPE,
-            env={**environment, **SINGLE_THREADED},
-            cwd=OWN_ROOT,
-            text=True,
-            errors="replace",
-        )
-
     def do(self, job: Job) -> Reply:
         greeting = "" if self.process else self.request + "\n"
-        process = self.process = self.process or self.start()
+        process = self.process = self.process or self.early or start_process()
+        self.early = None
         assert process.stdin and process.stdout
         watchdog = threading.Timer(WALL_SECONDS, process.kill)
         watchdog.daemon = True
@@ -103,7 +125,7 @@ class Worker:
 
     def stop(self) -> tuple[str, str]:
         """Says how it ended and the last line that it printed, for when that was not expected."""
-        process, self.process, printed = self.process, None, ""
+        process, self.process, self.early, printed = self.process or self.early, None, None, ""
         if process is None:
             return "", ""
         with suppress(OSError, ValueError, subprocess.TimeoutExpired):
@@ -129,7 +151,8 @@ def run_jobs(request: Request, jobs: Iterable[Job]) -> Iterator[tuple[Job, Reply
 
     try:
         while pending or len(idle) < len(workers):
-            while len(workers) < min(usable_cores(), 1 + len(pending) // JOBS_PER_WORKER):
+            heavy = sum(job.kind != "file" for job in islice(pending, JOBS_PER_WORKER * MOST_WORKERS))
+            while len(workers) < min(usable_cores(), 1 + heavy // JOBS_PER_WORKER):
                 workers.append(Worker(greeting))
                 idle.append(workers[-1])
             while pending and idle:

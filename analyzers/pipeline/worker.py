@@ -9,8 +9,10 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
+from importlib import import_module
 from typing import Any
 
 from analyzers import limits
@@ -50,7 +52,8 @@ def set_clock(seconds: float = limits.CPU_SECONDS) -> None:
         resource.setrlimit(resource.RLIMIT_CPU, (soft, hard))
 
 
-def main() -> None:
+def main(modules: Sequence[str] = ()) -> None:
+    """`modules` are those that its jobs are expected to need."""
     # Imports make no garbage, and looking for it among their objects is a tenth of the start-up time.
     gc.disable()
     from analyzers.interpreter.outcomes import OutOfTime
@@ -59,6 +62,8 @@ def main() -> None:
     from analyzers.pipeline.jobs import Job, Reply, Request
     from analyzers.pipeline.session import Session
 
+    for name in modules:
+        import_module(name)
     gc.freeze()
     gc.set_threshold(50_000)
     gc.enable()

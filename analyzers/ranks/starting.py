@@ -27,18 +27,6 @@ from analyzers.witness.entries import Entry, FunctionEntry, MethodEntry
 MOST_CALLERS, MOST_LINES = 8, 250
 
 
-def may_be_distributed(operator: Operator) -> bool:
-    """Whether any source that it depends on names the package. Only a run can tell for sure."""
-    if operator.dialect != "torch" or "vjp" not in operator.modes:
-        return False
-    lines: dict[str, list[str]] = {}
-    for span in operator.reach():
-        text = lines.setdefault(span.path, operator.project.text(span.path).split("\n"))
-        if any("distributed" in line for line in text[span.line - 1 : span.end_line]):
-            return True
-    return False
-
-
 def evidence_on(operator: Operator) -> Evidence:
     evidence = gather(operator)
     rank = len(evidence.shapes[0])

@@ -17,7 +17,6 @@ from analyzers.repair.confirming import confirmation
 from analyzers.repair.counterexample import evidence_of, options_of
 from analyzers.repair.merging import label_of
 from analyzers.repair.patterns import generalised, pattern_of
-from analyzers.repair.ranks import finding_on_ranks
 from analyzers.repair.reverting import reversions
 from analyzers.repair.saving import saving_edits
 from analyzers.repair.search import MOST_CONFIRMATIONS, Fix, Search, is_ordinary, overlap
@@ -40,6 +39,8 @@ from analyzers.verify.faults import Fault
 def first_draft(event: VerdictEvent, fault: Fault, asks: bool = False) -> Finding:
     """The finding as far as it takes no search. With `asks`, it is worded as a question."""
     if fault.on_ranks:
+        from analyzers.repair.ranks import finding_on_ranks
+
         return finding_on_ranks(event, fault, fault.on_ranks)
     verification, span = event.verification, fault.span
     promised = fault.severity == "note" and fault.order > 1 and coverage_of(event).order >= fault.order

@@ -28,7 +28,7 @@ class Span(NamedTuple):
         return self.path == other.path and self.line <= other.line and other.end_line <= self.end_line
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Node:
     span: Span
 
@@ -41,41 +41,41 @@ class Stmt(Node):
     __slots__ = ()
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Constant(Expr):
     value: Any
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Name(Expr):
     name: str
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Attribute(Expr):
     owner: Expr
     name: str
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Subscript(Expr):
     owner: Expr
     key: Expr
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Slice(Expr):
     start: Expr | None
     stop: Expr | None
     step: Expr | None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Starred(Expr):
     value: Expr
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Keyword(Node):
     """`name=value` in a call, or `**value` when `name` is None."""
 
@@ -83,14 +83,14 @@ class Keyword(Node):
     value: Expr
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Call(Expr):
     function: Expr
     arguments: list[Expr]
     keywords: list[Keyword] = field(default_factory=list)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Unary(Expr):
     """`operator` is `-`, `+`, `~` or `not`."""
 
@@ -98,7 +98,7 @@ class Unary(Expr):
     operand: Expr
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Binary(Expr):
     """`operator` is Python's symbol, or `c/` and `c%` for C's division, which truncates integers."""
 
@@ -107,7 +107,7 @@ class Binary(Expr):
     right: Expr
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Logical(Expr):
     """A short-circuit `and` or `or`."""
 
@@ -116,7 +116,7 @@ class Logical(Expr):
     right: Expr
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Compare(Expr):
     """A chain such as `a < b <= c`: one operand more than operators."""
 
@@ -124,20 +124,20 @@ class Compare(Expr):
     operands: list[Expr]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Conditional(Expr):
     test: Expr
     then: Expr
     otherwise: Expr
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Collection(Expr):
     kind: Literal["tuple", "list", "set"]
     items: list[Expr]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Pair(Expr):
     """`key: value` in a dictionary, or `**value` when `key` is None."""
 
@@ -145,26 +145,26 @@ class Pair(Expr):
     value: Expr
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Dictionary(Expr):
     pairs: list[Pair]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Clause(Node):
     target: Expr
     source: Expr
     conditions: list[Expr]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Comprehension(Expr):
     kind: Literal["list", "set", "dict", "generator"]
     item: Expr
     clauses: list[Clause]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Bind(Expr):
     """An assignment that is also a value."""
 
@@ -172,14 +172,14 @@ class Bind(Expr):
     value: Expr
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Template(Expr):
     """A formatted string: the text of its parts, joined."""
 
     parts: list[Expr]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Formatted(Expr):
     """`{value!conversion:spec}` in a formatted string."""
 
@@ -188,20 +188,20 @@ class Formatted(Expr):
     spec: Template
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Yield(Expr):
     value: Expr | None
     each: bool = False
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Unreadable(Expr):
     """A construct that the tree has no form for. It matters only if it is reached."""
 
     what: str
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Parameter(Node):
     name: str
     default: Expr | None = None
@@ -210,7 +210,7 @@ class Parameter(Node):
     kind: Literal["plain", "keyword", "*", "**"] = "plain"
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Lambda(Expr):
     """Any function. A `def` is a `Define` that holds one."""
 
@@ -220,7 +220,7 @@ class Lambda(Expr):
     is_generator: bool = False
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class ClassBody(Expr):
     name: str
     bases: list[Expr]
@@ -228,7 +228,7 @@ class ClassBody(Expr):
     keywords: list[Keyword] = field(default_factory=list)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Define(Stmt):
     """Binds a function or a class to its name. The span includes the decorators."""
 
@@ -236,18 +236,18 @@ class Define(Stmt):
     decorators: list[Expr] = field(default_factory=list)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Evaluate(Stmt):
     value: Expr
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Assign(Stmt):
     targets: list[Expr]
     value: Expr
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Declare(Stmt):
     """An annotated name, which in a class body is a field."""
 
@@ -256,7 +256,7 @@ class Declare(Stmt):
     value: Expr | None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Update(Stmt):
     """`target += value`, with `operator` as in `Binary`."""
 
@@ -265,19 +265,19 @@ class Update(Stmt):
     value: Expr
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Return(Stmt):
     value: Expr | None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class If(Stmt):
     test: Expr
     body: list[Stmt]
     otherwise: list[Stmt] = field(default_factory=list)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class While(Stmt):
     test: Expr
     body: list[Stmt]
@@ -286,7 +286,7 @@ class While(Stmt):
     step: list[Stmt] = field(default_factory=list)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class For(Stmt):
     target: Expr
     source: Expr
@@ -294,26 +294,26 @@ class For(Stmt):
     otherwise: list[Stmt] = field(default_factory=list)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Jump(Stmt):
     kind: Literal["break", "continue"]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class With(Stmt):
     manager: Expr
     target: Expr | None
     body: list[Stmt]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Handler(Node):
     kinds: Expr | None
     name: str | None
     body: list[Stmt]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Try(Stmt):
     body: list[Stmt]
     handlers: list[Handler]
@@ -321,24 +321,24 @@ class Try(Stmt):
     final: list[Stmt]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Raise(Stmt):
     error: Expr | None
     cause: Expr | None = None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Assert(Stmt):
     test: Expr
     message: Expr | None = None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Delete(Stmt):
     target: Expr
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Import(Stmt):
     """Binds `alias` to `module`, or to its `member` (which may be `*`). `level` counts leading dots."""
 
@@ -348,7 +348,7 @@ class Import(Stmt):
     level: int = 0
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Outer(Stmt):
     """`global` or `nonlocal`."""
 

@@ -26,7 +26,7 @@ from analyzers.ranks.conventions import Convention, Result, Search, Shown, exami
 from analyzers.ranks.probing import extras
 from analyzers.ranks.roles import is_supplied
 from analyzers.ranks.scenes import BATCHES, Scene, shown
-from analyzers.ranks.starting import Start, evidence_on, may_be_distributed, replicated
+from analyzers.ranks.starting import Start, evidence_on, replicated
 from analyzers.ranks.training import averaging_site
 from analyzers.runtime.contract import Breach, Miscount, Offence
 from analyzers.source.change import Change
@@ -48,11 +48,10 @@ def measure_on_ranks(
     change: Change | None,
     alone: Callable[[], None],
 ) -> None:
-    """`alone` measures it as one process with no process group, which is all that most operators need."""
+    """`alone` measures it as one process with no process group."""
     operator = result.operator
     was_distributed = bool(before and before.conventions)
-    is_declared = comments_on(operator.project, [operator.span, *operator.related], "surrogate")
-    if is_declared or not (was_distributed or may_be_distributed(operator)):
+    if comments_on(operator.project, [operator.span, *operator.related], "surrogate"):
         return alone()
     measurement = OnRanks(Verification(operator), seed, before)
     if not measurement.make() and not was_distributed:

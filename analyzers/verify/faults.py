@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from analyzers.dialects.operator import VARIADIC, Operator
 from analyzers.inputs.cases import Case
@@ -12,13 +12,15 @@ from analyzers.interpreter.outcomes import Raised, Stop
 from analyzers.interpreter.state import Trace
 from analyzers.interpreter.values import MISSING
 from analyzers.policy import Facts, Standing, grounds_of, verdict_of
-from analyzers.ranks.conventions import Convention, Shown
 from analyzers.results import SEVERITIES, Grounds, Severity, Status, Verdict
 from analyzers.runtime.contract import Breach, Miscount, Offence
 from analyzers.syntax.tree import Lambda, Span, Stmt
 from analyzers.verify.compare import Outcome
 from analyzers.witness.runs import Run
 from analyzers.witness.witnesses import Witnesses
+
+if TYPE_CHECKING:
+    from analyzers.ranks.conventions import Convention, Shown
 
 
 @dataclass(eq=False)

@@ -23,7 +23,6 @@ from analyzers.verify.batching import batching_faults
 from analyzers.verify.blind import blind_faults, cut_off, never_given, unread_options
 from analyzers.verify.compare import Outcome, Status
 from analyzers.verify.coverage import unreached
-from analyzers.verify.distributed import measure_on_ranks
 from analyzers.verify.earning import gaps
 from analyzers.verify.faults import Fault, Premise, Verification
 from analyzers.verify.grounds import Grounding
@@ -56,7 +55,12 @@ def verify(
         result.witnesses = Witnesses(operator, changed)
         with isolated(operator.project, math.inf) as result.trace:
             alone = Measurement(result, result.witnesses, seed, deep, before)
-            measure_on_ranks(result, seed, before, change, lambda: alone.make(change))
+            if (before and before.conventions) or may_be_distributed(operator):
+                from analyzers.verify.distributed import measure_on_ranks
+
+                measure_on_ranks(result, seed, before, change, lambda: alone.make(change))
+            else:
+                alone.make(change)
             ran = [run.caller for run in result.witnesses.near()] if result.witnesses.named else []
             for caller in (one for one in result.witnesses.named if one not in ran):
                 result.gap = f"a hint names {caller.name}, but running that did not reach the operator"
@@ -67,6 +71,19 @@ def verify(
         result.gap = result.located(stop)
     result.conclude()
     return result
+
+
+def may_be_distributed(operator: Operator) -> bool:
+    """Whether any source that it depends on names the package. Only a run can tell for sure."""
+    if operator.dialect != "torch" or "vjp" not in operator.modes:
+        return False
+    texts = ((span, operator.project.text(span.path)) for span in operator.reach())
+    return any(
+        "distributed" in line
+        for span, text in texts
+        if "distributed" in text
+        for line in text.split("\n")[span.line - 1 : span.end_line]
+    )
 
 
 class Measurement:

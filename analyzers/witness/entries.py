@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import doctest
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -208,6 +207,8 @@ class ExampleEntry(ScriptEntry):
     """The `>>>` lines of a docstring."""
 
     def statements(self) -> list[tree.Stmt]:
+        import doctest  # It is slow to import, and seldom needed.
+
         unit, found = self.caller.unit, []
         with suppress(ValueError):
             # A closing quote would be taken for an expected output, which is not read anyway.

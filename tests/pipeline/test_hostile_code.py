@@ -114,7 +114,7 @@ def test_reviewed_code_sees_no_environment(tmp_path, monkeypatch):
 @pytest.mark.skipif(not Path("/proc/self/environ").exists(), reason="needs /proc")
 def test_the_worker_has_no_token(monkeypatch):
     monkeypatch.setenv("GITHUB_TOKEN", "sesame")
-    with pool.Worker("").start() as process:
+    with pool.start_process() as process:
         environment = Path(f"/proc/{process.pid}/environ").read_bytes()
         process.kill()
     assert b"sesame" not in environment
