@@ -61,12 +61,9 @@ def corrections(snapshot, arguments):
 def edits_in(tokens):
     """Arithmetic signs, some functions, and the numbers beside a sign."""
     for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
-        is_binary = before.is_name or before.text in (")", "]") or before.text[0].isdigit()
-        if (
-            token.text in SWAPS
-            and (is_binary or token.is_name)
-            and after.text not in (",", ")", ">", token.text)
-        ):
+        follows_operand = before.is_name or before.text in (")", "]") or before.text[0].isdigit()
+        is_sign = follows_operand and after.text not in (",", ")", ">", token.text)
+        if token.text in SWAPS and (after.text == "(" if token.is_name else is_sign):
             yield token, SWAPS[token.text]
         elif re.fullmatch(r"\d+(\.\d*)?", token.text) and {before.text, after.text} & {*"+-*/"}:
             yield token, str(int(float(token.text)) + 1) + "." * ("." in token.text)

@@ -67,6 +67,15 @@ class Case:
     def slots(self) -> list[Slot]:
         return [slot for name, spec in self.inputs.items() for slot in slots_of(name, name, spec)]
 
+    def values(self, seed: int) -> list[Data]:
+        random = np.random.default_rng([seed, 1])
+        return [draw(slot.spec, self.main, random) for slot in self.slots]
+
+    @cached_property
+    def first_values(self) -> list[Data]:
+        """A search asks for them more than once."""
+        return self.values(0)
+
     @cached_property
     def key(self) -> str:
         """Equal for cases that give the same arguments."""
@@ -163,8 +172,7 @@ class Probe:
     @classmethod
     def drawn(cls, case: Case, seed: int) -> Probe:
         """Raises IndexError or ValueError if the case has no values."""
-        random = np.random.default_rng([seed, 1])
-        values = [draw(slot.spec, case.main, random) for slot in case.slots]
+        values = list(case.values(seed) if seed else case.first_values)
         sparse = [
             at for at, slot in enumerate(case.slots) if isinstance(slot.spec, Floats) and slot.spec.layout
         ]

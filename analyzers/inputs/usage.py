@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import takewhile
 from typing import Any
 
@@ -264,7 +265,7 @@ class Reader:
             shared = {name: outer for name, outer in inner.items() if outer}
             for own in [*callee.forwards, *callee.rules]:
                 self.read(own, shared)
-        elif helper := self.helper(node, caller):
+        elif (callee is None or self.hands_on(node, aliases)) and (helper := self.helper(node, caller)):
             names = [parameter.name for parameter in helper.node.parameters]
             offset = int(bool(helper.owner) and helper.binds is not None)
             passed = [
@@ -281,6 +282,11 @@ class Reader:
             if shared or not isinstance(function, tree.Subscript):
                 self.read(helper, shared)
 
+    def hands_on(self, node: tree.Call, aliases: dict[str, str]) -> bool:
+        """Of a caller's many helpers, only those that get one of its arguments are worth parsing."""
+        given = [*node.arguments, *(one.value for one in node.keywords)]
+        return any(self.name_of(converted(one), aliases) for one in given)
+
     def helper(self, node: tree.Call, caller: Function) -> Function | None:
         function = node.function.owner if isinstance(node.function, tree.Subscript) else node.function
         if isinstance(function, tree.Attribute) and caller.owner is not None:
@@ -291,14 +297,17 @@ class Reader:
             if tree.dotted(owner) in ("cls", "self"):
                 return unwrapped(class_member(caller.owner, function.name))
         head = (tree.dotted(function) or "").partition(".")[0]
-        local = {parameter.name for parameter in caller.node.parameters}.union(
-            tree.bound_names(*caller.node.body)
-        )
-        value = evaluate_or_opaque(function, caller.scope) if head and head not in local else None
+        is_global = head and head not in local_names(caller.node)
+        value = evaluate_or_opaque(function, caller.scope) if is_global else None
         for _ in range(MOST_WRAPPERS if isinstance(node.function, tree.Subscript) else 0):
             # An autotuner holds its kernel.
             value = value.attributes.get("fn") if isinstance(value, Instance) else value
         return value.source_function() if isinstance(value, Object) else unwrapped(value)
+
+
+@lru_cache(maxsize=256)
+def local_names(function: tree.Lambda) -> set[str]:
+    return {*(parameter.name for parameter in function.parameters), *tree.bound_names(*function.body)}
 
 
 def literal(node: tree.Expr) -> Any:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from itertools import chain
 from operator import is_
-from typing import Any
+from typing import Any, cast
 
 from analyzers.interpreter.arrays import Array
 from analyzers.interpreter.storage import Family, Storage, Version
@@ -26,10 +28,16 @@ Contents = dict[Any, Any] | list[Any] | set[Any]
 #: What an evaluation has changed: each thing, what it held at first, and what it holds now.
 Changes = list[tuple[object, Contents, Contents]]
 SLOTTED = (Array, Family, Storage, Version)
+SHELF_SIZE = 48
+
+
+@cache
+def slots_in(kind: type) -> list[str]:
+    return [slot for base in kind.__mro__[:-1] for slot in vars(base)["__slots__"]]
 
 
 def slots_of(thing: object) -> list[str]:
-    return [slot for kind in type(thing).__mro__[:-1] for slot in vars(kind)["__slots__"]]
+    return slots_in(cast(Hashable, type(thing)))
 
 
 def contents(thing: object) -> Contents:
@@ -83,9 +91,38 @@ def parts_of(value: object) -> Iterable[object]:
     return (value.values, value.parent) if isinstance(value, Scope) and type(value) is Scope else ()
 
 
+class Shelf:
+    """Some mutable things. Few of a world's thousands ever change, so a shelf is looked over in one pass."""
+
+    def __init__(self) -> None:
+        self.entries: list[tuple[object, Contents]] = []
+        self._containers: list[Any] = []
+        self._dictionaries: list[dict[Any, Any]] = []
+        self._others: list[object] = []
+        #: All that they held when each last held what is kept of it.
+        self._seen: list[object] | None = None
+
+    def add(self, thing: object) -> None:
+        self.entries.append((thing, contents(thing)))
+        (self._others if isinstance(thing, SLOTTED) else self._containers).append(thing)
+        self._dictionaries += [thing] if isinstance(thing, dict) else []
+        self._seen = None
+
+    def _held(self) -> list[object]:
+        parts = chain(self._containers, map(dict.values, self._dictionaries), map(contents, self._others))
+        return [*map(len, self._containers), *chain.from_iterable(parts)]
+
+    def changed(self) -> Iterator[int]:
+        """The places of the entries that differ. Whoever takes one must make it agree again."""
+        held = self._held()
+        if self._seen is None or len(held) != len(self._seen) or not all(map(is_, held, self._seen)):
+            yield from [at for at, entry in enumerate(self.entries) if not holds(*entry)]
+            self._seen = self._held()
+
+
 class World:
     def __init__(self) -> None:
-        self._kept: dict[int, tuple[object, Contents]] = {}
+        self._shelves = [Shelf()]
         #: Holding what was visited keeps its `id` from being used again.
         self._visited: dict[int, object] = {}
         self._pending: list[object] = []
@@ -108,18 +145,20 @@ class World:
                 continue
             self._visited[id(value)] = value
             if isinstance(value, (dict, list, set, *SLOTTED)):
-                self._kept[id(value)] = value, contents(value)
+                if len(self._shelves[-1].entries) == SHELF_SIZE:
+                    self._shelves.append(Shelf())
+                self._shelves[-1].add(value)
             self._pending += parts_of(value)
 
     def restore(self) -> Changes:
         """Undoes what evaluations have done, and gives that."""
         if self._defining:
             return []
-        changes = [
-            (thing, kept, contents(thing)) for thing, kept in self._kept.values() if not holds(thing, kept)
-        ]
-        for thing, kept, _ in changes:
-            refill(thing, kept)
+        changes: Changes = []
+        for shelf in self._shelves:
+            for thing, kept in map(shelf.entries.__getitem__, shelf.changed()):
+                changes.append((thing, kept, contents(thing)))
+                refill(thing, kept)
         return changes
 
     def redo(self, changes: Changes) -> None:
@@ -144,9 +183,10 @@ class World:
             yield
         finally:
             self._defining = False
-            for key, (thing, kept) in self._kept.items():
-                if not holds(thing, kept):
-                    self._kept[key] = thing, contents(thing)
+            for shelf in self._shelves:
+                for at in shelf.changed():
+                    thing = shelf.entries[at][0]
+                    shelf.entries[at] = thing, contents(thing)
                     self._pending += parts_of(thing)
             self.keep()
             self.redo(changes)

@@ -22,6 +22,7 @@ from analyzers.pipeline.concern import concerned_part, is_called, is_of_interest
 from analyzers.pipeline.edits import merged, overlaps
 from analyzers.pipeline.history import compare_with_base, counterpart
 from analyzers.pipeline.jobs import Job, Reply, Request
+from analyzers.pipeline.sides import Sides
 from analyzers.pipeline.unread import misspelt_hints, unchecked, unread_declaration
 from analyzers.results import GRADIENT_RULES, Finding, OperatorResult, Report
 from analyzers.rules.base import FileEvent, OperatorEvent, Rule, VerdictEvent
@@ -29,7 +30,6 @@ from analyzers.rules.registry import listeners
 from analyzers.syntax.python import host_error_line
 from analyzers.syntax.tree import Span
 from analyzers.verify.faults import Fault
-from analyzers.verify.verifier import verify
 
 #: All that is said of an operator whose calls alone have changed.
 RULES_ABOUT_CALLS = (*GRADIENT_RULES, "unconfirmed-gradient")
@@ -122,14 +122,11 @@ class Session:
     def check(self, job: Job, reply: Reply) -> VerdictEvent:
         options, run = self.options, self.clock.run
         operator = run(partial(afresh, self.operators(job)[job.index], job.path))
-        span, before = operator.span, None
-        if (
-            self.change
-            and self.base
-            and (earlier := run(partial(counterpart, operator, self.change, self.base)))
-        ):
-            before = run(partial(verify, earlier, options.seed, options.deep))
-        verification = run(partial(verify, operator, options.seed, options.deep, before, self.change))
+        span, part = operator.span, concerned_part(self.request, self.operators(job)[job.index])
+        earlier = (
+            run(partial(counterpart, operator, self.change, self.base)) if self.change and self.base else None
+        )
+        verification, before = Sides(operator, earlier, self.change, options, run).measure(part is not None)
         result = OperatorResult(operator.name, span.path, span.line, operator.dialect, verification.verdict)
         about = OperatorEvent(options, self.change, operator.project, self.base, span.path, operator, before)
         event = VerdictEvent(**vars(about), verification=verification, result=result)
@@ -145,7 +142,6 @@ class Session:
         has_new_calls = is_called(self.request, operator)
         if before is not None:
             result.mended = run(partial(compare_with_base, verification, before, has_new_calls))
-        part = concerned_part(self.request, self.operators(job)[job.index])
         result.because = why_listed(self.request, operator, part)
         reply.report.operators.append(result)
         for one in [span, *operator.related]:

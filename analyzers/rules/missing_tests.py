@@ -48,7 +48,9 @@ def look_for_tests(event: VerdictEvent) -> int | None:
     """The order beyond which no test goes. None in `check`, for an operator that needs no gradient test,
     and where a test could not be run."""
     needs_tests = is_product(event.path) and event.operator.has_own_tests and not only_refuses(event)
-    if event.change is not None and needs_tests:
+    # Where a remark cannot follow, the tests of an operator that could not be run are not tried either.
+    may_tell = event.verification.verdict != "unchecked" or is_new(event) or writes_second_order(event)
+    if event.change is not None and needs_tests and may_tell:
         from analyzers.coverage import coverage_of
 
         coverage = coverage_of(event)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Literal
 
 import libcst as cst
 
 from analyzers.limits import NESTING
 from analyzers.syntax import tree
+from analyzers.syntax.deferring import without_long_bodies
 from analyzers.syntax.outline import STRING_OR_COMMENT, blank
 from analyzers.syntax.python_expressions import OPERATORS, Expressions
 from analyzers.syntax.tree import Span
@@ -27,6 +28,24 @@ class ParseError(Exception):
 def lower(path: str, line: int, text: str) -> list[tree.Stmt]:
     """The statements in `text`, which starts on `line` of `path`."""
     check_nesting(text, line)
+    skeleton, deferred = without_long_bodies(text)
+    statements = lower_all(path, line, skeleton)
+    for node in list(tree.walk(*statements)) if deferred else ():
+        if isinstance(node, tree.Lambda) and (code := deferred.get(node.span.end_line - line + 1)):
+            node.defer(partial(lower_function, node.span, code))
+    return statements
+
+
+def lower_function(span: Span, code: str) -> tree.Lambda:
+    """`code` is the function that stands at `span`, as it is indented there."""
+    try:
+        found = lower_all(span.path, span.line - bool(span.column), "if 1:\n" * bool(span.column) + code)
+    except ParseError as error:
+        return tree.Lambda(span, "", [], [tree.Evaluate(span, tree.Unreadable(span, error.message))])
+    return next(node for node in tree.walk(*found) if isinstance(node, tree.Lambda) and node.span == span)
+
+
+def lower_all(path: str, line: int, text: str) -> list[tree.Stmt]:
     try:
         module = cst.parse_module(text + "\n")
         return Statements(module, path, line).block(module)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 import warnings
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import libcst as cst
-from libcst.metadata import MetadataWrapper, PositionProvider
+from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
 
 from analyzers.syntax import tree
 from analyzers.syntax.tree import Span
@@ -46,12 +46,14 @@ class Expressions:
         self.module = module
         self.path = path
         self.offset = line - 1
-        self.positions = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
+        # `resolve` would walk the tree once more, for other providers, which takes almost as long again.
+        self.positions = PositionProvider()._gen(MetadataWrapper(module, unsafe_skip_copy=True))
         #: Whether the function being lowered has a `yield` so far.
         self.yields = False
 
     def span(self, node: cst.CSTNode) -> Span:
-        start, end = self.positions[node].start, self.positions[node].end
+        place = cast(CodeRange, self.positions[node])
+        start, end = place.start, place.end
         return Span(self.path, start.line + self.offset, start.column, end.line + self.offset, end.column)
 
     def text(self, node: cst.CSTNode) -> str:

@@ -5,9 +5,9 @@ Nodes compare by identity and are mutable, so a search for a fix can swap one in
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 
 class Span(NamedTuple):
@@ -218,6 +218,21 @@ class Lambda(Expr):
     parameters: list[Parameter]
     body: list[Stmt]
     is_generator: bool = False
+    #: While `body` and `is_generator` are unset: gives the same function with them.
+    whole: Callable[[], Lambda] | None = None
+
+    def defer(self, whole: Callable[[], Lambda]) -> None:
+        self.whole = whole
+        del self.body, self.is_generator
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name not in ("body", "is_generator"):
+                raise AttributeError(name)
+            whole = self.whole()
+            self.body, self.is_generator, self.whole = whole.body, whole.is_generator, None
+            return getattr(self, name)
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -356,8 +371,9 @@ class Outer(Stmt):
 
 
 def children(node: Node) -> Iterator[Node]:
-    for slot in fields(node)[1:]:
-        value = getattr(node, slot.name)
+    names: tuple[str, ...] = node.__match_args__
+    for name in names[1:]:
+        value = getattr(node, name)
         if isinstance(value, Node):
             yield value
         elif isinstance(value, list):

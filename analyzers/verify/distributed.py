@@ -63,6 +63,9 @@ def measure_on_ranks(
         alone()
     if result.surrogate:
         return None
+    if not is_measured and result.is_compared and not was_distributed and not measurement.has_tried_to_meet:
+        result.assume(f"it runs in one process: {found.gap}", Premise.ONE_PROCESS)
+        return None
     if found.is_compared:
         result.disagreements = [one for one in result.disagreements if not raises_on_a_guess(result, one)]
     for fault in found.disagreements:
@@ -100,6 +103,8 @@ class OnRanks:
         self.at_stake: set[str] = set()
         #: Something agreed in which the ranks exchanged values.
         self.has_met = False
+        #: Some attempt got as far as an exchange.
+        self.has_tried_to_meet = False
 
     @cached_property
     def testimonies(self) -> list[Testimony]:
@@ -114,6 +119,7 @@ class OnRanks:
         attempts = [best, *self.start.attempts, *(attempt for _, _, attempt in variants)]
         if not self.held and not any(one.result.is_distributed for one in attempts):
             return False
+        self.has_tried_to_meet = any(one.result.met or one.result.has_messages for one in attempts)
         result.base = best.case
         if best.stage < Stage.RULE_FAILS:
             self.cannot_start(best)

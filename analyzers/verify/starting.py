@@ -93,7 +93,7 @@ class Starter:
 
     def start(self, mode: str, known: Case | None) -> Start:
         """`known` is the main case of the operator's other rule."""
-        if known is None and self.operator.project.device == "cuda" and not self.has_easy_start(mode):
+        if known is None and self.operator.project.device == "cuda" and not self.is_settled_nearby(mode):
             self.witnesses.far()
             self.evidence = self.gathered()
         start, count = self.choose(mode, known), len(self.witnesses.runs)
@@ -105,7 +105,7 @@ class Starter:
             return self.choose(mode, known)
         return start
 
-    def has_easy_start(self, mode: str) -> bool:
+    def is_settled_nearby(self, mode: str) -> bool:
         """Kernels check no shapes, so a search among guesses is slow and tells less than a caller does."""
         search = Search(self.operator, self.evidence, mode)
         alike = [next(Likeness(run, call, self.evidence).cases()) for run, call in self.calls()[:MOST_STARTS]]
@@ -113,7 +113,9 @@ class Starter:
             search.step_to, [*islice(self.evidence.proven.values(), 1), *alike, self.first_guess(search)]
         )
         return any(
-            one and one.stage is Stage.RUNS and not search.misfits(search.tightest(one)) for one in attempts
+            isinstance(one.stop, OutOfReach)
+            or (one.stage is Stage.RUNS and not search.misfits(search.tightest(one)))
+            for one in filter(None, attempts)
         )
 
     def choose(self, mode: str, known: Case | None) -> Start:

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import math
+import re
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 
 import numpy as np
 
@@ -36,6 +39,11 @@ from analyzers.verify.weighing import Weighing
 from analyzers.witness.runs import Showing
 from analyzers.witness.witnesses import Witnesses
 
+USES_RANKS = re.compile(
+    r"all_(?:reduce|gather|to_all)|reduce_scatter|get_(?:world_size|rank)|ProcessGroup|i(?:send|recv)"
+    r"|\b(?:broadcast|scatter|gather|reduce|send|recv|barrier|rank)\w*\("
+)
+
 
 def verify(
     operator: Operator,
@@ -43,6 +51,7 @@ def verify(
     deep: bool = False,
     before: Verification | None = None,
     change: Change | None = None,
+    witnesses: Callable[[Operator, list[str]], Witnesses] = Witnesses,
 ) -> Verification:
     """`before` is the same operator at the base of `change`. What it handled, this one is held to."""
     changed = [file.path for file in change.files if file.path] if change else []
@@ -52,7 +61,7 @@ def verify(
             for name in install_stand_ins(operator):
                 result.assume(f"`{name}` computes what its stand-in does", Premise.DOMAIN)
             operator.prepare()
-        result.witnesses = Witnesses(operator, changed)
+        result.witnesses = witnesses(operator, changed)
         with isolated(operator.project, math.inf) as result.trace:
             alone = Measurement(result, result.witnesses, seed, deep, before)
             if (before and before.conventions) or may_be_distributed(operator):
@@ -74,16 +83,14 @@ def verify(
 
 
 def may_be_distributed(operator: Operator) -> bool:
-    """Whether any source that it depends on names the package. Only a run can tell for sure."""
+    """Whether the source that it depends on names the package and a use of it. Only a run can tell."""
     if operator.dialect != "torch" or "vjp" not in operator.modes:
         return False
-    texts = ((span, operator.project.text(span.path)) for span in operator.reach())
-    return any(
-        "distributed" in line
-        for span, text in texts
-        if "distributed" in text
-        for line in text.split("\n")[span.line - 1 : span.end_line]
+    lines = cache(lambda path: operator.project.text(path).split("\n"))
+    code = "\n".join(
+        line for span in operator.reach() for line in lines(span.path)[span.line - 1 : span.end_line]
     )
+    return "distributed" in code and USES_RANKS.search(code) is not None
 
 
 class Measurement:

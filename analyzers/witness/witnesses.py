@@ -81,8 +81,8 @@ class Invention(Climb[Run]):
 
 
 class Witnesses:
-    def __init__(self, operator: Operator, changed: Iterable[str] = ()) -> None:
-        self.operator = operator
+    def __init__(self, operator: Operator, changed: Iterable[str] = (), stays_near: bool = False) -> None:
+        self.operator, self.stays_near = operator, stays_near
         #: The runs that reached the operator.
         self.runs: list[Run] = []
         #: The callers that hints name, which come first.
@@ -103,7 +103,7 @@ class Witnesses:
         return self.look(*NEAR)
 
     def far(self) -> list[Run]:
-        return self.look(*FAR)
+        return self.look(*(NEAR if self.stays_near else FAR))
 
     def argument_counts(self) -> Iterator[float]:
         """How many arguments each call in the nearest callers has, whether or not it could be run."""

@@ -20,7 +20,9 @@ from analyzers.dialects.torch_yaml.formulas import Formulas
 from analyzers.dialects.torch_yaml.natives import REGISTRATION
 from analyzers.dialects.torch_yaml.operators import YamlOperator
 from analyzers.interpreter.outcomes import Unsupported
+from analyzers.interpreter.state import traced
 from analyzers.interpreter.values import Function
+from analyzers.limits import STEPS
 from analyzers.syntax.tree import Span
 from analyzers.vocabulary.cpp.reach import reached
 from analyzers.vocabulary.cpp.sources import Definition, spans_of
@@ -69,7 +71,7 @@ def _kernels(checkout: Checkout, path: str, wanted: Wanted) -> Iterator[Operator
                 aten = Aten(checkout, device)
                 aten.pinned[name] = aten.in_cpp
                 aten.natives.kernels[called_as] = definition = aten.natives.file(path).definitions(each)[0]
-                yield KernelOperator(f"{name} ({device})", span, Formulas(aten, entry), name, definition)
+                yield KernelOperator(f"{name} ({device})", span, Formulas(aten, entry), definition)
 
 
 def _decompositions(checkout: Checkout, path: str, wanted: Wanted) -> Iterator[Operator]:
@@ -93,21 +95,19 @@ def _decompositions(checkout: Checkout, path: str, wanted: Wanted) -> Iterator[O
 class BackwardOperator(YamlOperator):
     dialect = "aten"
 
-    def __init__(self, name: str, span: Span, formulas: Formulas, backward: str) -> None:
+    def __init__(self, name: str, span: Span, formulas: Formulas) -> None:
         super().__init__(formulas.aten.checkout.project, name, span, formulas)
-        self.backward = backward
         self.has_own_tests = False  # Those of the forward cover it.
 
     def own_rules(self) -> list[Function]:
         raise NotImplementedError
 
     def prepare(self) -> None:
-        seen = self.formulas.aten.watched[self.backward] = []
-        super().prepare()
-        del self.formulas.aten.watched[self.backward]
-        if not seen:
-            raise Unsupported(f"the formula of `{self.entry.name}` does not reach it here", self.span)
+        with traced(10 * STEPS) as trace:
+            super().prepare()
         self.modes, self.rules = ("vjp",), self.own_rules()
+        if self.rules[0].node not in trace.entered:
+            raise Unsupported(f"the formula of `{self.entry.name}` does not reach it here", self.span)
 
     def rule_span(self, mode: str, parameter: str | None, order: int) -> Span:
         return self.span
@@ -117,8 +117,8 @@ class BackwardOperator(YamlOperator):
 
 
 class KernelOperator(BackwardOperator):
-    def __init__(self, name: str, span: Span, formulas: Formulas, backward: str, kernel: Definition) -> None:
-        super().__init__(name, span, formulas, backward)
+    def __init__(self, name: str, span: Span, formulas: Formulas, kernel: Definition) -> None:
+        super().__init__(name, span, formulas)
         self.kernel = kernel
 
     @cached_property
@@ -137,7 +137,7 @@ class DecompositionOperator(BackwardOperator):
     def __init__(
         self, span: Span, formulas: Formulas, backward: str, decomposition: decompositions.Decomposition
     ) -> None:
-        super().__init__(decomposition.name, span, formulas, backward)
+        super().__init__(decomposition.name, span, formulas)
         self.decomposition = decomposition
         formulas.aten.pinned[backward] = lambda schema: formulas.aten.as_python(decomposition, schema)
 

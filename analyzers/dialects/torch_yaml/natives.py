@@ -88,7 +88,8 @@ class Natives:
             return None
         is_shared = dispatch.get("CPU") == dispatch.get("CUDA") or "pointwise" in native.text
         is_backward = "backward" in native.schema.name and bool(self.kernels)
-        function = composite(native) or (dispatch.get(self.device) if is_shared or is_backward else None)
+        own = dispatch.get(self.device)
+        function = (own if is_backward else None) or composite(native) or (own if is_shared else None)
         return partial(self._plain, function) if function else None
 
     def _defined(self, name: str) -> list[Definition]:

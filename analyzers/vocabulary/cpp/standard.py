@@ -103,9 +103,12 @@ def _new(kind: Any) -> Any:
 
 
 def _store(target: Any, value: Any) -> None:
-    if not isinstance(target, Place):
+    if isinstance(target, Place):
+        target.store(value)
+    elif isinstance(target, Array) and isinstance(value, Array) and target.flavor.mutable:
+        target.become(value)  # A reference to a tensor's handle.
+    else:
         raise Unsupported("this assignment through a pointer or reference is not understood")
-    target.store(value)
 
 
 def _switch(value: Any, *labels: Any) -> int:
