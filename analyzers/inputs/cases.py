@@ -67,6 +67,11 @@ class Case:
     def slots(self) -> list[Slot]:
         return [slot for name, spec in self.inputs.items() for slot in slots_of(name, name, spec)]
 
+    @property
+    def size(self) -> int:
+        """The elements of all its arrays. Raises IndexError if a shape does not apply."""
+        return sum(prod(resolve(slot.spec.shape, self.main)) for slot in self.slots)
+
     def values(self, seed: int) -> list[Data]:
         random = np.random.default_rng([seed, 1])
         return [draw(slot.spec, self.main, random) for slot in self.slots]

@@ -34,6 +34,8 @@ class Stage(IntEnum):
 #: Attempts without progress after which the climb stops, by how far it has got.
 PATIENCE = {Stage.FAILS: 400, Stage.NOT_FINITE: 120, Stage.RULE_FAILS: 150}
 SHORT_PATIENCE = 60
+#: What an attempt costs besides its own steps, and the most elements that its arguments may have.
+SETTING_UP, ELEMENTS_IN_STEP, MOST_ELEMENTS = 25, 40, 150_000
 
 
 @dataclass(eq=False)
@@ -64,7 +66,7 @@ class Attempt(Generic[Result]):
 
 
 class Climb(Generic[Result]):
-    most_attempts, most_steps = 900, 120_000
+    most_attempts, most_steps = 900, 60_000
 
     def __init__(self, operator: Operator, evidence: Evidence) -> None:
         self.operator, self.evidence = operator, evidence
@@ -95,11 +97,15 @@ class Climb(Generic[Result]):
         return Case(self.evidence.shapes[0], firsts)
 
     def step_to(self, case: Case, distance: int = 0) -> Attempt[Result] | None:
-        """None if it was tried before, or its arguments cannot be built."""
+        """None if it was tried before, or its arguments cannot be built or are too large."""
         if case.key in self.tried:
             return None
         self.tried.add(case.key)
         try:
+            size = case.size
+            self.steps += SETTING_UP + min(size, MOST_ELEMENTS) // ELEMENTS_IN_STEP
+            if size > MOST_ELEMENTS:
+                return None
             Probe.drawn(case, 0)
         except (IndexError, ValueError):
             return None

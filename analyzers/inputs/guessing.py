@@ -18,8 +18,10 @@ from analyzers.inputs.usage import Usage
 from analyzers.interpreter.arrays import DTYPES, Array, leaves
 from analyzers.interpreter.attributes import find_attribute
 from analyzers.interpreter.calls import call
-from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.outcomes import OutOfTime, Raised, Stop, Unsupported
+from analyzers.interpreter.state import Entered, Evaluation
 from analyzers.interpreter.values import MISSING, Class, Opaque
+from analyzers.limits import WITNESS_ELEMENTS, WITNESS_STEPS
 
 
 @dataclass
@@ -229,11 +231,25 @@ class Guess:
         ]
         for cls in map(module.find, dict.fromkeys(names)):
             if isinstance(cls, Class) and not cls.node.span.holds(span):
+                instance = self.default_instance(cls)
                 with suppress(Raised, Unsupported):
-                    instance = call(cls)
-                    self.operator.project.world.keep(instance)
-                    if all(find_attribute(instance, member) is not MISSING for member in members):
+                    if instance is not None and all(
+                        find_attribute(instance, one) is not MISSING for one in members
+                    ):
                         yield instance
+
+    def default_instance(self, cls: Class) -> object:
+        """None if it cannot be made, or is as large as a whole model."""
+        project = self.operator.project
+        try:
+            with Entered(Evaluation(project, WITNESS_STEPS, elements=WITNESS_ELEMENTS), counts=False):
+                instance = call(cls)
+        except OutOfTime:
+            raise
+        except Stop:
+            return None
+        project.world.keep(instance)
+        return instance
 
     def structure(self) -> str | None:
         """The kind of matrix that the functions which it calls need."""

@@ -38,7 +38,7 @@ ENTRIES: dict[str, type[Entry]] = {
     "test": TestEntry,
 }
 #: How far to look in every case, and where something is in doubt: levels of callers, callers, steps.
-NEAR, FAR = (1, 5, 12_000), (4, 24, 90_000)
+NEAR, FAR = (1, 5, 12_000), (4, 24, 70_000)
 #: Of each level, so that many wrappers cannot keep the tests further out from being run.
 MOST_IN_LEVEL = 10
 #: Among no more elements than this, one wrong term cannot hide within the tolerance.
@@ -48,7 +48,7 @@ FEW = 200
 class Invention(Climb[Run]):
     """Finds arguments with which a caller gets as far as the operator, and beyond."""
 
-    most_attempts, most_steps = 60, 8_000
+    most_attempts, most_steps = 60, 9_000
 
     def __init__(self, entry: Entry, target: Operator, setting: Arguments, resizing: Resizing | None) -> None:
         super().__init__(entry, gather(entry))
@@ -161,8 +161,13 @@ class Witnesses:
         return entry
 
     def invent(self, entry: Entry, setting: Arguments, resizing: Resizing | None) -> Run | None:
-        with Entered(Evaluation(entry.project, resize=resizing), counts=False):
-            invention = Invention(entry, self.operator, setting, resizing)
+        try:
+            with Entered(Evaluation(entry.project, resize=resizing), counts=False):
+                invention = Invention(entry, self.operator, setting, resizing)
+        except OutOfTime:
+            raise
+        except Stop:
+            return None  # What a caller costs or lacks says nothing about the operator.
         best = invention.best(invention.first_guess())
         best = best and invention.tightest(best)
         self._steps += invention.steps

@@ -293,3 +293,19 @@ def test_outline_finds_statements_and_their_names():
         (13, 17, ["K", "g", "h", "i", "j"]),
         (18, 18, []),
     ]
+
+
+def test_a_long_body_is_lowered_when_it_is_needed_and_is_then_as_it_would_have_been():
+    from analyzers.syntax import python, tree
+
+    body = "".join(f"        total += {count}\n" for count in range(10))
+    text = (
+        f"class Long:\n    @wrap\n    def count(self, total=0):\n{body}        yield ('é',\n  total)  # last"
+    )
+    (late,), (early,) = python.lower("long.py", 7, text), python.lower_all("long.py", 7, text)
+    method = late.value.body[0].value
+    assert method.whole is not None
+    assert method.is_generator
+    assert [(type(one), one.span) for one in tree.walk(late)] == [
+        (type(one), one.span) for one in tree.walk(early)
+    ]

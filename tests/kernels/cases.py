@@ -79,6 +79,7 @@ CASES = [
     *("tl.sum(x)", "tl.sum(x, 0)", "tl.sum(x, axis=-1, keep_dims=True)", "tl.sum(x > 0, 1)", "x.sum(1)"),
     *("tl.sum(i.to(tl.int8), 0)", "tl.max(x, 1)", "tl.min(x)", "tl.max(i, 0, keep_dims=True)"),
     *("tl.argmax(i // 4, 1)", "tl.argmin(x, 0)", "a, b = tl.max(x, 1, return_indices=True); a + b"),
+    "tl.histogram(tl.reshape(tl.abs(i), 256), 16)",
     *("tl.cumsum(x, 1)", "tl.cumsum(i, 0, reverse=True)", "tl.cumprod(y, 1)", "tl.reduce(x, 1, larger)"),
     "a, b = tl.associative_scan((y, x), 1, affine); a + b",
     "a, b = tl.associative_scan((y, x), 0, affine, reverse=True); a + b",

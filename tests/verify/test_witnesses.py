@@ -283,3 +283,15 @@ def test_what_a_caller_hands_on_may_be_one_number():
     )
     caller = "def mix(a, t):\n    return Op.apply(a @ a.t(), t.clone())\n"
     assert result_of(source + caller).verdict != "wrong"
+
+
+def test_a_caller_that_is_too_costly_to_set_up_does_not_hide_a_fault():
+    caller = """
+class Model:
+    def __init__(self):
+        self.scale = sum(1 for _ in range(10**7))
+
+def run(model: Model, x):
+    return Op.apply(x * model.scale)
+"""
+    assert result_of(unary("x * x", "return -2 * grad * x") + caller).verdict == "wrong"

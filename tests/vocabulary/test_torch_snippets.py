@@ -129,6 +129,7 @@ REPLACED = {
     "torch.cuda.get_device_properties(0).warp_size, torch.cuda.get_device_capability()": "32, (8, 0)",
     "torch.cuda.get_device_name(), torch.cuda.current_device()": "'NVIDIA A100', 0",
     "torch.cuda.set_device(0), torch.cuda.is_bf16_supported(), torch.xpu.is_available()": "None, True, False",
+    "torch.utils._triton.has_triton()": "False",
     "torch.cuda.is_available(), torch.backends.mps.is_available()": "False, False",
     "torch.cuda.device(0) == torch.cuda.device_of(x), torch.cuda.FloatTensor([1])": "x is x, torch.ones(1)",
 }

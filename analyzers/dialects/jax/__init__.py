@@ -41,10 +41,11 @@ LIBRARY.define(
         "custom_gradient": JaxWithGradient,
     },
 )
-LIBRARY.define(
-    "equinox",
-    {"filter_custom_jvp": lambda fn: FilteredJvp(fn), "filter_custom_vjp": lambda fn: FilteredVjp(fn)},
-)
+for module in ("equinox", "equinox._ad"):  # The second is how its own source imports them.
+    LIBRARY.define(
+        module,
+        {"filter_custom_jvp": lambda fn: FilteredJvp(fn), "filter_custom_vjp": lambda fn: FilteredVjp(fn)},
+    )
 
 
 def discover(project: Project, path: str, wanted: Wanted) -> Iterator[Operator]:

@@ -304,7 +304,13 @@ def reduce_window(
     return _fold(computation, init_value, windows)
 
 
+def eval_shape(fun: Any, *arguments: Any, **keywords: Any) -> Any:
+    given, named = map_tree(lambda x: aval_of(x).zeros(), (arguments, keywords))
+    return map_tree(aval_of, invoke(fun, list(given), named))
+
+
 TRANSFORMS: Table = {
+    "eval_shape": eval_shape,
     "jacfwd": _differentiator(_jacobian),
     "jacobian": _differentiator(_jacobian),
     "jacrev": _differentiator(_jacobian),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from analyzers.interpreter.state import run
 from analyzers.interpreter.values import Namespace
 from analyzers.vocabulary.torch.objects import Device as Device
 from analyzers.vocabulary.torch.table import Table
@@ -40,5 +41,6 @@ TABLE: Table = {
     "cuda.current_device": lambda: 0,
     "cuda.set_device": lambda device: None,
     "cuda.is_bf16_supported": lambda including_emulation=True: True,
+    "utils._triton.has_triton": lambda: run.device_kind == "cuda",
     "xpu.is_available": lambda: False,
 }

@@ -42,6 +42,12 @@ def total(input: Any, axis: Any = None, keep_dims: Any = False, dtype: Any = Non
     return reduced(ops.sum, summed_as(to_block(input), dtype), axis, keep_dims)
 
 
+def histogram(input: Block, num_bins: Any) -> Block:
+    """Of the numbers from 0 up to `num_bins`."""
+    bins = np.arange(plain(num_bins))
+    return Block(Tensor(np.sum(input.tensor.data[..., None] == bins, axis=1)), INT32)
+
+
 def position(sign: int, input: Block, axis: Any, tie_break_left: Any = True, keep_dims: Any = False) -> Block:
     found = reduced(ops.argmax if sign > 0 else ops.argmin, input, axis, keep_dims)
     return Block(found.tensor, INT32)
@@ -152,6 +158,7 @@ TABLE: dict[str, Callable[..., Any]] = {
     "min": partial(extreme, -1),
     "argmax": partial(position, 1),
     "argmin": partial(position, -1),
+    "histogram": histogram,
     "cumsum": running(ops.cumsum),
     "cumprod": running(ops.cumprod),
     "associative_scan": associative_scan,
