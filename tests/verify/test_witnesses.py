@@ -294,4 +294,4 @@ class Model:
 def run(model: Model, x):
     return Op.apply(x * model.scale)
 """
-    assert result_of(unary("x * x", "return -2 * grad * x") + caller).verdict == "wrong"
+    assert result_of(unary("x * x", "-2 * g * x") + caller).verdict == "wrong"

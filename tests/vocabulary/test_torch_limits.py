@@ -141,7 +141,7 @@ def test_a_sparse_input_gets_gradients_on_its_pattern():
 
 def test_lifting_lets_no_host_value_escape():
     values, (indices, count) = lift(lambda x: (ops.exp(x), [np.arange(2), np.int64(2)]), TORCH)(vector())
-    assert [type(values), type(indices), type(count)] == [Array, Array, int]
+    assert [type(values), type(indices), type(count)] == [Array, Array, Array]
     with pytest.raises(Unsupported):
         lift(lambda: print, TORCH)()
 
