@@ -20,7 +20,7 @@ from analyzers.interpreter.attributes import find_attribute
 from analyzers.interpreter.calls import call
 from analyzers.interpreter.outcomes import OutOfTime, Raised, Stop, Unsupported
 from analyzers.interpreter.state import Entered, Evaluation
-from analyzers.interpreter.values import MISSING, Class, Opaque
+from analyzers.interpreter.values import MISSING, Class, Opaque, Value
 from analyzers.limits import WITNESS_ELEMENTS, WITNESS_STEPS
 
 
@@ -238,12 +238,12 @@ class Guess:
                     ):
                         yield instance
 
-    def default_instance(self, cls: Class) -> object:
+    def default_instance(self, cls: Class) -> Value:
         """None if it cannot be made, or is as large as a whole model."""
         project = self.operator.project
         try:
             with Entered(Evaluation(project, WITNESS_STEPS, elements=WITNESS_ELEMENTS), counts=False):
-                instance = call(cls)
+                instance: Value = call(cls)
         except OutOfTime:
             raise
         except Stop:

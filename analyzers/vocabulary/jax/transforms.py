@@ -304,6 +304,11 @@ def reduce_window(
     return _fold(computation, init_value, windows)
 
 
+def hessian(fun: Any, argnums: Any = 0) -> Any:
+    jacobian = _differentiator(_jacobian)
+    return jacobian(jacobian(fun, argnums), argnums)
+
+
 def eval_shape(fun: Any, *arguments: Any, **keywords: Any) -> Any:
     given, named = map_tree(lambda x: aval_of(x).zeros(), (arguments, keywords))
     return map_tree(aval_of, invoke(fun, list(given), named))
@@ -316,9 +321,7 @@ TRANSFORMS: Table = {
     "jacrev": _differentiator(_jacobian),
     "grad": _differentiator(_gradient),
     "jit": jit,
-    "hessian": lambda fun, argnums=0: _differentiator(_jacobian)(
-        _differentiator(_jacobian)(fun, argnums), argnums
-    ),
+    "hessian": hessian,
     "jvp": jvp,
     "linear_transpose": lambda fun, *primals: vjp(fun, *map_tree(lambda x: aval_of(x).zeros(), primals))[1],
     "linearize": linearize,
