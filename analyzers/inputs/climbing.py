@@ -59,7 +59,9 @@ class Attempt(Generic[Result]):
             return self.stage, 0  # Any attempt that makes it one is better.
         # A `raise` that is reached is one more statement, but no progress.
         deliberate = isinstance(stop, Raised) and stop.deliberate
-        return self.stage, reached - 0.5 * deliberate, min(self.steps, 10 * reached)
+        # A rule whose results are refused has got further than one that raises on its last line.
+        returned = isinstance(stop, Breach) and stop.kind is Offence.COUNT
+        return self.stage, reached - 0.5 * deliberate + 0.5 * returned, min(self.steps, 10 * reached)
 
     def __lt__(self, other: Attempt[Result]) -> bool:
         return (other.score, self.distance) < (self.score, other.distance)

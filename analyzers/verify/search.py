@@ -12,7 +12,7 @@ from analyzers.inputs.evidence import Evidence, Support
 from analyzers.inputs.moves import is_miscount
 from analyzers.interpreter.outcomes import Cause, Raised, Stop, Unsupported
 from analyzers.interpreter.state import GUARD, Trace, run
-from analyzers.runtime.contract import WrongShape
+from analyzers.runtime.contract import Breach, Offence, WrongShape
 from analyzers.verify.compare import Outcome, Status, evaluated
 from analyzers.verify.kernel_fit import misfits, untouched
 from analyzers.verify.problems import FirstOrder
@@ -83,6 +83,8 @@ class Search(Climb[Outcome]):
             return False  # On other inputs it goes where gradvet cannot follow.
         if is_miscount(stop) and case.has_several:
             return all(map(is_miscount, stops))  # How many arguments there are is a guess too.
+        if isinstance(stop, Breach) and stop.kind is Offence.COUNT and not self.has_wild_guess(case):
+            return True  # What it returns for its arguments does not turn on their shapes.
         if not self.operator.forwards and cause is Cause.MISSING_ARGUMENT:
             return False  # A borrowed forward does not show the arguments that this project passes.
         if len(case.slots) > 1 and cause is Cause.MISFIT:

@@ -295,3 +295,13 @@ def run(model: Model, x):
     return Op.apply(x * model.scale)
 """
     assert result_of(unary("x * x", "-2 * g * x") + caller).verdict == "wrong"
+
+
+def test_a_number_as_a_gradient_is_found_behind_an_error_that_other_shapes_avoid():
+    source = function(
+        "x, index",
+        "ctx.save_for_backward(index); ctx.rows = x.shape[0]; return x[index]",
+        "(index,) = ctx.saved_tensors; return g.new_zeros(ctx.rows, *g.shape[1:]).index_add(0, index, g), 0",
+    )
+    assert result_of(source).verdict == "wrong"
+    assert result_of(source.replace("g), 0", "g), None")).verdict == "verified"
