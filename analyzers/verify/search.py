@@ -83,8 +83,9 @@ class Search(Climb[Outcome]):
             return False  # On other inputs it goes where gradvet cannot follow.
         if is_miscount(stop) and case.has_several:
             return all(map(is_miscount, stops))  # How many arguments there are is a guess too.
-        if isinstance(stop, Breach) and stop.kind is Offence.COUNT and not self.has_wild_guess(case):
-            return True  # What it returns for its arguments does not turn on their shapes.
+        lines = {one.span and one.span.line for one in stops}
+        if isinstance(stop, Breach) and stop.kind is Offence.COUNT and len(lines) == 1:
+            return True  # Whatever the inputs, it comes to that `return`.
         if not self.operator.forwards and cause is Cause.MISSING_ARGUMENT:
             return False  # A borrowed forward does not show the arguments that this project passes.
         if len(case.slots) > 1 and cause is Cause.MISFIT:

@@ -148,7 +148,7 @@ class Chooser:
 
     def from_opinfos(self) -> list[Call]:
         """Some of each, since an OpInfo's variants differ in their options."""
-        usable = [info for info in self.opinfos if not info.excuses("vjp")]
+        usable = [info for info in self.opinfos if not info.is_known_to_fail]
         found = []
         for info in usable:
             calls = samples_of(self.checkout, info, self.entry)

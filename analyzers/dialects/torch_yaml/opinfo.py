@@ -18,7 +18,7 @@ _FILES = (
 _HEAD = re.compile(r"""Info\(\s*(?:#.*\s*)*(?:name=)?['"]([\w.]+)['"]""")
 _PART = re.compile(r"""#.*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[(\[{}\]),]""")
 _SKIP = re.compile(r"DecorateInfo\(")
-_TESTS = {"vjp": "test_fn_grad", "jvp": "test_forward_mode_AD", "second order": "test_fn_gradgrad"}
+_GRADIENT_TEST = "test_fn_grad"
 
 
 def _arguments(text: str, start: int) -> Iterator[tuple[int, int]]:
@@ -58,13 +58,13 @@ class OpInfo:
         line = self.text.count("\n", 0, self.places.get(keyword, [self.start])[0]) + 1
         return Span.of_lines(self.path, line, line)
 
-    def _skips(self, check: str) -> Iterator[str]:
-        """What skips the test of this check, or expects it to fail, on the CPU and in any build."""
+    def _skips(self) -> Iterator[str]:
+        """What skips the test of its gradient, or expects it to fail, on the CPU and in any build."""
         listed = self.value("skips") + self.value("decorators")
         for each in _SKIP.finditer(listed):
             skip = listed[each.end() : max((end for _, end in _arguments(listed, each.end())), default=0)]
             tests = re.findall(r"\btest_\w+", skip)
-            is_about = _TESTS[check] in tests or (not tests and re.search(r"Test(Bwd)?Gradients", skip))
+            is_about = _GRADIENT_TEST in tests or (not tests and re.search(r"Test(Bwd)?Gradients", skip))
             if (
                 is_about
                 and re.search("skip|expectedFailure", skip)
@@ -72,24 +72,15 @@ class OpInfo:
             ):
                 yield skip
 
-    def excuses(self, check: str) -> bool:
-        """Whether the authors know that this check fails on real numbers."""
-        return any(not _is_about_complex(skip) for skip in self._skips(check))
-
-    def promises(self, check: str) -> bool:
-        flags = {
-            "vjp": self.value("supports_autograd") != "False",
-            "jvp": self.value("supports_forward_ad") == "True",
-            "second order": "False" not in (self.value("supports_gradgrad"), self.value("supports_autograd")),
-        }
-        return flags[check] and not self.excuses(check)
+    @property
+    def is_known_to_fail(self) -> bool:
+        """Whether the authors know that its gradient is wrong on real numbers."""
+        return any(not _is_about_complex(skip) for skip in self._skips())
 
     @property
     def promises_complex(self) -> bool:
         dtypes = self.value("backward_dtypes") or self.value("dtypes")
-        return bool(re.search("complex|cdouble", dtypes)) and not any(
-            map(_is_about_complex, self._skips("vjp"))
-        )
+        return bool(re.search("complex|cdouble", dtypes)) and not any(map(_is_about_complex, self._skips()))
 
 
 def _is_about_complex(skip: str) -> bool:
