@@ -23,6 +23,7 @@ HAZARD = re.compile(
 NOT_PLAIN = re.compile(
     r"^\s*@.*(?:custom_|\.def[jv]|property|\.setter|overload|abstract)|\bctx\b", re.MULTILINE
 )
+HAS_RULE = re.compile(r"^@.*(?:custom_(?:[jv][jv]p|gradient)|\.def[jv])", re.MULTILINE)
 COLLECTIVE = re.compile(r"\b(?:all_(?:gather|reduce|to_all)\w*|_all_gather_base|reduce_scatter\w*)\(")
 LOSS = re.compile(r"(?i)loss|criteri")
 
@@ -43,9 +44,32 @@ def functions_in(path: str, text: str) -> dict[str, Block]:
 
 def is_plain(block: Block) -> bool:
     is_special = block.name.startswith("__") and block.name != "__call__"
-    has_rule = block.owner is not None and any(one.name == "backward" for one in block.owner.methods)
     returns = re.search(r"\breturn +\S", block.code) is not None
-    return block.is_function and returns and not (is_special or has_rule or NOT_PLAIN.search(block.code))
+    return (
+        block.is_function and returns and not (is_special or has_rule(block) or NOT_PLAIN.search(block.code))
+    )
+
+
+def has_rule(block: Block) -> bool:
+    methods = block.owner.methods if block.owner else ()
+    return any(one.name == "backward" for one in methods) or HAS_RULE.search(block.code) is not None
+
+
+def behind_rules(blocks: list[Block]) -> set[Block]:
+    """The private functions that only operators with rules of their own use. Nothing differentiates them."""
+    private = {one.name: one for one in blocks if one.is_function and not one.owner and one.name[:1] == "_"}
+    helpers = {name: one for name, one in private.items() if not has_rule(one)}
+
+    def reached(users: list[Block]) -> set[Block]:
+        found: set[Block] = set()
+        while users:
+            fresh = {helpers[name] for name in users.pop().words if name in helpers} - found
+            found |= fresh
+            users += fresh
+        return found
+
+    behind = reached(list(filter(has_rule, blocks))) if helpers else set()
+    return behind and behind - reached([one for one in blocks if one not in behind and not has_rule(one)])
 
 
 def is_distributed_loss(path: str, text: str, block: Block) -> bool:
@@ -80,10 +104,11 @@ def changed_functions(change: Change, path: str) -> Iterator[tuple[str, Block]]:
         if touched and file.old_path
         else {}
     )
+    hidden = behind_rules(blocks_of(path, text)) if touched else set()
     changed = {
         name: block
         for name, block in touched.items()
-        if name not in old or essence(old[name]) != essence(block)
+        if block not in hidden and (name not in old or essence(old[name]) != essence(block))
     }
     # A helper's collective does its harm in the loss that calls the helper.
     helpers = {block.name for block in changed.values() if COLLECTIVE.search(block.code)}

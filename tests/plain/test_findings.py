@@ -81,6 +81,32 @@ def test_a_fault_is_reported_once():
     assert finding.operator == "f"
 
 
+HELPERS = """
+def _root(x):
+    return LIBRARY.where(x > 0.5, LIBRARY.sqrt(x), x)
+def _doubled(x):
+    return 2 * _root(x)
+"""
+BEHIND_A_RULE = {
+    "jax": "import jax\nimport jax.numpy as jnp\n"
+    + HELPERS.replace("LIBRARY", "jnp")
+    + "@jax.custom_jvp\ndef root(x):\n    return _doubled(x)\n",
+    "torch": "import torch\n"
+    + HELPERS.replace("LIBRARY", "torch")
+    + "class Root(torch.autograd.Function):\n"
+    + "    def forward(ctx, x):\n        return _doubled(x)\n"
+    + "    def backward(ctx, grad):\n        raise NotImplementedError\n",
+}
+
+
+@pytest.mark.parametrize("text", BEHIND_A_RULE.values(), ids=BEHIND_A_RULE)
+def test_a_helper_behind_a_rule_counts_only_if_other_code_uses_it(text):
+    assert review_sources({}, text, select=["nonfinite-gradient"]).findings == []
+    shared = text + "def other(x):\n    return _doubled(x)\n"
+    (finding,) = review_sources({}, shared, select=["nonfinite-gradient"]).findings
+    assert finding.operator == "_root"
+
+
 def test_an_example_gives_the_shape_and_the_range():
     body = (
         '"""\n>>> f(torch.rand(7, 11))\n"""\nassert x.shape == (7, 11)\nreturn torch.where(x > 0.5, CALL, x)'
