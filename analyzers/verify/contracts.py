@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from analyzers.dialects.inputs import Fixed, Omitted
-from analyzers.inputs.cases import MEMORY_FEATURES, Feature
+from analyzers.inputs.cases import MEMORY_FEATURES, Feature, Probe, is_plain
 from analyzers.inputs.evidence import Support
+from analyzers.interpreter.arrays import leaves
 from analyzers.interpreter.launches import BlockMismatch, StrayAccess
 from analyzers.interpreter.outcomes import Cause, Raised
 from analyzers.interpreter.state import Trace
@@ -140,6 +141,35 @@ class Contracts:
         pairs = zip(first.problem.variables, first.reference, strict=True)
         return any(one.parameter not in known and not slope.any() for one, slope in pairs)
 
+    def misfits_option(self, trial: Trial) -> bool:
+        """Calls pass this option only with other shapes, and the rule runs on a shape like theirs."""
+        variant, primary = trial.variant, self.trials.evidence.primary or ""
+        if variant.sort != "option" or variant.witness or not depends_on_shapes(trial.outcome.stop):
+            return False
+        options = self.trials.options(variant.case)
+        wanted = {name: Fixed(options.get(name)) for name in variant.changed}
+        shapes = [
+            array.shape
+            for run in self.grounding.runs
+            for call in run.calls
+            if (given := call.arguments) and primary not in run.invented(call)
+            if all(is_plain(given.get(name)) and Fixed(given.get(name)) == wanted[name] for name in wanted)
+            for array in leaves(given.get(primary))
+            if array.ndim == len(variant.case.main)
+        ]
+        if not shapes:
+            return False
+        # Only the sizes that all those calls share can be what the option asks for.
+        shared = [some[0] if len(set(some)) == 1 else None for some in zip(*shapes, strict=True)]
+        for axis, size in enumerate(shared):
+            main = variant.case.main
+            if size is not None and 1 < size != main[axis]:
+                case = replace(variant.case, main=(*main[:axis], size, *main[axis + 1 :]))
+                problem = FirstOrder(self.operator, Probe.drawn(case, 0), self.trials.mode)
+                if examine(problem, self.trials.differentiated).status > Status.RULE_FAILS:
+                    return True
+        return False
+
     def failure(self, trial: Trial) -> None:
         outcome, variant, trials = trial.outcome, trial.variant, self.trials
         stop, probe = outcome.stop, outcome.problem.probe
@@ -168,6 +198,7 @@ class Contracts:
         is_owed = (is_named and variant.witness is None) or self.is_broken_option(variant)
         is_owed |= isinstance(stop, BlockMismatch) and variant.sort == "launch"
         is_owed &= not (self.counts_on_callers(trial) or self.meets_unread_array(trial))
+        is_owed = is_owed and not self.misfits_option(trial)
         if declines or not is_owed:
             fault.facts = Facts(
                 witnessed=bool(fault.witness) and not declines, regression=fault.facts.regression

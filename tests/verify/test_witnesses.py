@@ -6,7 +6,7 @@ import pytest
 
 from analyzers.policy import Facts, grounds_of
 from analyzers.witness.sizes import STRENGTHS, shrunk
-from tests.support import review_sources
+from tests.support import check_source, review_sources
 from tests.torch_dialect.sources import function, judged, result_of, unary
 
 #: Right only where the rows of `p` sum to 1.
@@ -305,3 +305,40 @@ def test_a_number_as_a_gradient_is_found_behind_an_error_that_other_shapes_avoid
     )
     assert result_of(source).verdict == "wrong"
     assert result_of(source.replace("g), 0", "g), None")).verdict == "verified"
+
+
+COLOUR = """
+import torch
+
+class Energy(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x, weight, pooled):
+        ctx.pooled = pooled
+        ctx.save_for_backward(x, weight)
+        if pooled:
+            return (x[:, 0] ** 2 + x[:, 1] ** 2 + x[:, 2] ** 2) * weight.sum()
+        return x**2 * weight.sum()
+
+    @staticmethod
+    def backward(ctx, grad):
+        x, weight = ctx.saved_tensors
+        if ctx.pooled:
+            grad = torch.stack(SPREAD, 1)
+        return 2 * x * grad * weight.sum(), None, None
+"""
+COLOUR_TEST = """
+import torch, tables
+from ops import Energy
+
+def test_each():
+    Energy.apply(torch.rand(2, 5, requires_grad=True), tables.load(), False).sum().backward()
+
+def test_pooled():
+    Energy.apply(torch.rand(2, 3, requires_grad=True), tables.load(), True).sum().backward()
+"""
+
+
+@pytest.mark.parametrize(("spread", "is_wrong"), [("[grad] * 3", False), ("[grad] * 2", True)])
+def test_an_option_is_judged_at_the_size_that_calls_give_it(spread, is_wrong):
+    report = check_source({"ops.py": COLOUR.replace("SPREAD", spread), "test_ops.py": COLOUR_TEST})
+    assert (report.operators[0].verdict == "wrong") == is_wrong
