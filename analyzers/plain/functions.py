@@ -57,8 +57,12 @@ def has_rule(block: Block) -> bool:
 
 def behind_rules(blocks: list[Block]) -> set[Block]:
     """The private functions that only operators with rules of their own use. Nothing differentiates them."""
-    private = {one.name: one for one in blocks if one.is_function and not one.owner and one.name[:1] == "_"}
-    helpers = {name: one for name, one in private.items() if not has_rule(one)}
+    ruled = set(filter(has_rule, blocks))
+    helpers = {
+        one.name: one
+        for one in blocks
+        if one.is_function and not one.owner and one.name.startswith("_") and one not in ruled
+    }
 
     def reached(users: list[Block]) -> set[Block]:
         found: set[Block] = set()
@@ -68,8 +72,10 @@ def behind_rules(blocks: list[Block]) -> set[Block]:
             users += fresh
         return found
 
-    behind = reached(list(filter(has_rule, blocks))) if helpers else set()
-    return behind and behind - reached([one for one in blocks if one not in behind and not has_rule(one)])
+    behind = reached(list(ruled)) if helpers else set()
+    if not behind:
+        return set()
+    return behind - reached([one for one in blocks if one not in behind and one not in ruled])
 
 
 def is_distributed_loss(path: str, text: str, block: Block) -> bool:

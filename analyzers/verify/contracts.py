@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from analyzers.dialects.inputs import Fixed, Omitted
+from analyzers.dialects.shapes import Sizes
 from analyzers.inputs.cases import MEMORY_FEATURES, Feature, Probe, is_plain
 from analyzers.inputs.evidence import Support
 from analyzers.interpreter.arrays import leaves
@@ -141,29 +143,26 @@ class Contracts:
         pairs = zip(first.problem.variables, first.reference, strict=True)
         return any(one.parameter not in known and not slope.any() for one, slope in pairs)
 
+    def shapes_called_with(self, variant: Variant) -> Iterator[Sizes]:
+        """Of the main array, in the calls that pass this variant's options."""
+        primary, options = self.trials.evidence.primary or "", self.trials.options(variant.case)
+        for run in self.grounding.runs:
+            for call in run.calls:
+                given = call.arguments or {}
+                pairs = ((given.get(name), options.get(name)) for name in variant.changed)
+                is_alike = all(is_plain(passed) and passed == tried for passed, tried in pairs)
+                if given and is_alike and primary not in run.invented(call):
+                    yield from (array.shape for array in leaves(given.get(primary)))
+
     def misfits_option(self, trial: Trial) -> bool:
         """Calls pass this option only with other shapes, and the rule runs on a shape like theirs."""
-        variant, primary = trial.variant, self.trials.evidence.primary or ""
+        variant, main = trial.variant, trial.variant.case.main
         if variant.sort != "option" or variant.witness or not depends_on_shapes(trial.outcome.stop):
             return False
-        options = self.trials.options(variant.case)
-        wanted = {name: Fixed(options.get(name)) for name in variant.changed}
-        shapes = [
-            array.shape
-            for run in self.grounding.runs
-            for call in run.calls
-            if (given := call.arguments) and primary not in run.invented(call)
-            if all(is_plain(given.get(name)) and Fixed(given.get(name)) == wanted[name] for name in wanted)
-            for array in leaves(given.get(primary))
-            if array.ndim == len(variant.case.main)
-        ]
-        if not shapes:
-            return False
-        # Only the sizes that all those calls share can be what the option asks for.
-        shared = [some[0] if len(set(some)) == 1 else None for some in zip(*shapes, strict=True)]
-        for axis, size in enumerate(shared):
-            main = variant.case.main
-            if size is not None and 1 < size != main[axis]:
+        shapes = [shape for shape in self.shapes_called_with(variant) if len(shape) == len(main)]
+        for axis, (size, *others) in enumerate(zip(*shapes, strict=True)):
+            # Only a size that all those calls share can be what the option asks for.
+            if size > 1 and size != main[axis] and all(other == size for other in others):
                 case = replace(variant.case, main=(*main[:axis], size, *main[axis + 1 :]))
                 problem = FirstOrder(self.operator, Probe.drawn(case, 0), self.trials.mode)
                 if examine(problem, self.trials.differentiated).status > Status.RULE_FAILS:
