@@ -2,26 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from analyzers.catalog import PYTHON
 from analyzers.dialects.inputs import Fixed, Floats, Integers, Mask, Omitted, Several
 from analyzers.dialects.operator import VARIADIC, Operator, Parameter
 from analyzers.dialects.sampling import SQUARE_DOMAINS
 from analyzers.inputs import naming_clues as clues
 from analyzers.inputs.evidence import Choice, Evidence, Support
+from analyzers.inputs.objects import listed_values, made_up_functions, objects_that_fit
 from analyzers.inputs.usage import Usage
 from analyzers.interpreter.arrays import DTYPES, Array, leaves
-from analyzers.interpreter.attributes import find_attribute
-from analyzers.interpreter.calls import call
-from analyzers.interpreter.outcomes import OutOfTime, Raised, Stop, Unsupported
-from analyzers.interpreter.state import Entered, Evaluation
 from analyzers.interpreter.values import MISSING, Class, Opaque, Value
-from analyzers.limits import WITNESS_ELEMENTS, WITNESS_STEPS
 
 
 @dataclass
@@ -65,6 +58,9 @@ class Guess:
         if tree := self.tree():
             yield Choice(tree, Support.LIKELY)
             return
+        if listed := self.listed():
+            yield from (Choice(Fixed(one), Support.STATED) for one in [*self.known, *listed])
+            return
         kinds = self.kinds()
         optional = self.parameter.default is not MISSING
         omitted = Choice(Omitted(), Support.STATED)
@@ -97,20 +93,35 @@ class Guess:
         for kind in kinds[1:]:
             yield from (replace(choice, support=Support.FALLBACK) for choice in self.of_kind(kind))
 
+    def listed(self) -> list[Value]:
+        """All the values that its annotation allows, if it lists them."""
+        annotation = self.parameter.annotation
+        is_other = clues.kind_by_annotation(annotation) or self.parameter.has_gradient or self.arrays
+        # Reading a class costs its parsing, and an enumeration's members are seldom looked into.
+        return (
+            []
+            if is_other or self.usage.members - {"name", "value"}
+            else listed_values(self.operator, annotation)
+        )
+
     def kinds(self) -> list[str]:
         """The kinds that it may be, likeliest first."""
         parameter, roles = self.parameter, self.usage.roles
         is_object = bool(self.usage.members - clues.CONTAINER_MEMBERS) and "array" not in roles
-        is_known = self.is_first or parameter.has_gradient or self.arrays or self.plain
+        may_be_array = parameter.has_gradient is None and not parameter.annotation and "callable" not in roles
+        may_be_array |= clues.kind_by_annotation(parameter.annotation) == "floats" and "callable" not in roles
+        is_known = (self.is_first and may_be_array) or parameter.has_gradient or self.arrays or self.plain
         if parameter.annotation == VARIADIC:
             return ["arrays"]
         if ("callable" in roles or is_object) and not is_known:
-            return ["object", "unknown", "number"]
+            return ["object", "unknown", "function", "number"]
         if "unpacked" in roles and self.is_first and not ("array" in roles or self.arrays):
             return ["unknown"]  # A tuple, whose items could be anything.
         if "sparse" in roles:
             return ["sparse", "floats"]
-        return self.array_kinds() if self.is_array() else self.option_kinds()
+        kinds = self.array_kinds() if self.is_array() else self.option_kinds()
+        # What has members that no array has may be an object after all.
+        return kinds + ["unknown"] * bool(self.usage.members - clues.CONTAINER_MEMBERS and not self.values)
 
     def is_array(self) -> bool:
         parameter, roles = self.parameter, self.usage.roles
@@ -168,7 +179,11 @@ class Guess:
         elif kind == "arrays":
             yield from (Choice(Several((Floats(),) * count)) for count in (2, 1, 3))
         elif kind == "object":
-            yield from (Choice(Fixed(one), Support.LIKELY) for one in self.objects_that_fit())
+            objects = objects_that_fit(self.operator, self.parameter.annotation, self.usage.members)
+            yield from (Choice(Fixed(one), Support.LIKELY) for one in objects)
+        elif kind == "function":
+            functions = made_up_functions(name) if "callable" in self.usage.roles else []
+            yield from (Choice(Fixed(one)) for one in functions)
         elif kind == "unknown":
             yield Choice(Fixed(Opaque(f"`{name}` is an object or function that no caller shows")))
         elif kind == "scalar array":
@@ -215,41 +230,6 @@ class Guess:
             return None  # Some of its entries are settings.
         items = tuple(Floats(clues.shape_by_name(key), clues.domain_by_name(key)) for key in keys)
         return Several(items, tuple(keys), record) if keys else None
-
-    def objects_that_fit(self) -> Iterator[object]:
-        """Default instances, of its annotation or of the file's classes, that have all that is used of it."""
-        span, members = self.operator.span, self.usage.members
-        if not members or not span.path.endswith(PYTHON):
-            return
-        module = self.operator.project.module(span.path)
-        own = [
-            one for one in module.units if re.search("^class ", one.code, re.M) and members <= one.mentions
-        ]
-        names = [
-            *re.findall(r"\w+", self.parameter.annotation),
-            *(name for one in own for name in one.defines),
-        ]
-        for cls in map(module.find, dict.fromkeys(names)):
-            if isinstance(cls, Class) and not cls.node.span.holds(span):
-                instance = self.default_instance(cls)
-                with suppress(Raised, Unsupported):
-                    if instance is not None and all(
-                        find_attribute(instance, one) is not MISSING for one in members
-                    ):
-                        yield instance
-
-    def default_instance(self, cls: Class) -> Value:
-        """None if it cannot be made, or is as large as a whole model."""
-        project = self.operator.project
-        try:
-            with Entered(Evaluation(project, WITNESS_STEPS, elements=WITNESS_ELEMENTS), counts=False):
-                instance: Value = call(cls)
-        except OutOfTime:
-            raise
-        except Stop:
-            return None
-        project.world.keep(instance)
-        return instance
 
     def structure(self) -> str | None:
         """The kind of matrix that the functions which it calls need."""

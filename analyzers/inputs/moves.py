@@ -35,6 +35,8 @@ DOMAINS_BY_CAUSE: dict[Cause | None, str] = {
 }
 #: How arguments that go together, such as a weight and a bias, may all be smaller than the main one.
 SHARED_RELATIONS = ("last", "channel", "scalar")
+#: What code that refuses a dtype takes instead, where its test does not spell that out.
+NARROW_FLOATS = ("float32", "bfloat16")
 #: A number in an assertion up to this may be a size that it insists on.
 LARGEST_ASSERTED_SIZE = 512
 
@@ -108,6 +110,9 @@ class Moves:
             elif isinstance(node, tree.Attribute) and node.name in DTYPES and DTYPES[node.name].kind == "f":
                 arrays = self.open_arrays(case)
                 yield case.changed({name: replace(spec, dtype=node.name) for name, spec in arrays.items()})
+        for dtype in NARROW_FLOATS if setback.is_refusal and setback.trace.reads_dtype else ():
+            arrays = self.open_arrays(case)
+            yield case.changed({name: replace(spec, dtype=dtype) for name, spec in arrays.items()})
         if setback.trace.reads_device:
             is_on_gpu = (case.device or self.operator.project.device) == "cuda"
             yield replace(case, device="cpu" if is_on_gpu else "cuda")

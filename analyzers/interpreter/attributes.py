@@ -143,7 +143,9 @@ def delete_attribute(target: Value, name: str) -> None:
 def set_attribute(target: Value, name: str, value: Value) -> None:
     if name.startswith("<"):
         raise Raised("AttributeError", "not an attribute name")
-    if isinstance(target, Object):
+    if isinstance(target, Opaque):
+        plumbing.result_of(target, [value])
+    elif isinstance(target, Object):
         target.set_attribute(name, value)
     elif isinstance(target, Instance | Class):
         objects.write(target, name, value)

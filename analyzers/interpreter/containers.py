@@ -9,11 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from analyzers.interpreter import attributes, calls, failures, objects, texts
+from analyzers.interpreter import attributes, calls, failures, objects, plumbing, texts
 from analyzers.interpreter.arrays import HOST_TYPES, Array, leaves, tensor_of
 from analyzers.interpreter.outcomes import Raised, Stop, Unsupported
 from analyzers.interpreter.state import run
-from analyzers.interpreter.values import MISSING, Builtin, Class, FrozenSet, Instance, Module, Object, Value
+from analyzers.interpreter.values import (
+    MISSING,
+    Builtin,
+    Class,
+    FrozenSet,
+    Instance,
+    Module,
+    Object,
+    Opaque,
+    Value,
+)
 from autograd_core import ops
 
 
@@ -245,6 +255,8 @@ def set_item(owner: Any, key: Any, value: Any) -> None:
                 owner[to_index(key)] = value
         elif isinstance(owner, dict):
             owner[to_key(key)] = value
+        elif isinstance(owner, Opaque):
+            plumbing.result_of(owner, [key, value])
         elif isinstance(owner, Object):
             owner.set_item(key, value)
         elif (method := special(owner, "__setitem__")) is not MISSING:

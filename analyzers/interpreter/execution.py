@@ -88,6 +88,8 @@ def assign(target: tree.Expr, value: Any, scope: Scope) -> None:
         owner = evaluation.evaluate(target.owner, scope)
         containers.set_item(owner, evaluation.evaluate(target.key, scope), value)
     elif isinstance(target, tree.Collection):
+        if isinstance(value, Opaque):
+            value = [plumbing.result_of(value, [])] * len(target.items)
         unpack(target.items, list(containers.iterate(value)), scope)
     elif isinstance(target, tree.Starred):
         assign(target.value, value, scope)
@@ -187,6 +189,8 @@ def for_passes(node: tree.For, source: Any, scope: Scope) -> Iterator[None]:
 
 def for_loop(node: tree.For, scope: Scope) -> Signal | None:
     source = evaluation.evaluate(node.source, scope)
+    if isinstance(source, Opaque):
+        source = plumbing.guessed_items(source, node)
     try:
         return loop(node, for_passes(node, source, scope), scope)
     finally:

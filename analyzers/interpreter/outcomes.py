@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from enum import Enum, auto
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from analyzers.syntax.tree import Span
 
@@ -18,6 +18,11 @@ class Stop(Exception):
         super().__init__(message)
         self.message = message
         self.span = span
+
+    def bare(self) -> Self:
+        """For keeping: without the host's frames, which hold every array that the evaluation made."""
+        self.__traceback__ = self.__context__ = self.__cause__ = None
+        return self
 
     def __str__(self) -> str:
         return f"{self.message} ({self.span.path}:{self.span.line})" if self.span else self.message

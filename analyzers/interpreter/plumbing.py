@@ -25,7 +25,8 @@ def is_unknown(value: object) -> bool:
 
 
 def refusal(value: object) -> Unsupported:
-    return OutOfReach(value.name) if isinstance(value, Module) else Unsupported(getattr(value, "why", ""))
+    outside = value.name if isinstance(value, Module) else getattr(value, "maker", "")
+    return OutOfReach(outside) if outside else Unsupported(getattr(value, "why", ""))
 
 
 def is_inert(value: object) -> bool:
@@ -34,9 +35,7 @@ def is_inert(value: object) -> bool:
         return all(map(is_inert, value.values()))
     if isinstance(value, tuple | list | set):
         return all(map(is_inert, value))
-    return not isinstance(value, Array | Instance | Partial) and (
-        not isinstance(value, Object) or isinstance(value, Opaque) or bool(value.types)
-    )
+    return value.is_inert if isinstance(value, Object) else not isinstance(value, Array | Instance | Partial)
 
 
 def result_of(unknown: object, operands: Sequence[object]) -> Opaque:
@@ -44,7 +43,7 @@ def result_of(unknown: object, operands: Sequence[object]) -> Opaque:
     stop = refusal(unknown)
     if not run.guesses or not is_inert(operands):
         raise stop
-    return unknown if isinstance(unknown, Opaque) else Opaque(stop.message)
+    return unknown if isinstance(unknown, Opaque) else Opaque(stop.message, getattr(unknown, "name", ""))
 
 
 def is_logging(node: tree.Expr, error: Unsupported) -> bool:
@@ -53,12 +52,23 @@ def is_logging(node: tree.Expr, error: Unsupported) -> bool:
     return isinstance(callee, tree.Attribute) and callee.name in LOGGING and error.span == node.span
 
 
+def note_guess(span: tree.Span, why: str, what: str = "did nothing or were false") -> None:
+    run.trace.guessed.setdefault(span, f"it runs as if line {span.line} {what}, where {why}")
+
+
+def guessed_items(unknown: Opaque, loop: tree.For) -> list[Opaque]:
+    """One unknown item runs the loop's body, and stops it where a number would depend on the items."""
+    item = result_of(unknown, [])
+    note_guess(loop.span, unknown.why, "looped once")
+    return [item]
+
+
 def guessed_truth(unknown: object) -> bool:
     """A missing extension, an unset variable and an old version all answer no."""
     if not run.guesses:
         raise refusal(unknown)
     if run.span is not None and run.span.path:
-        run.trace.guessed.setdefault(run.span, refusal(unknown).message)
+        note_guess(run.span, refusal(unknown).message)
     return False
 
 
@@ -68,7 +78,7 @@ def undecorated(
     """A function whose decorator could not be read, and is taken to change nothing."""
 
     def guessed(*arguments: Any, **keywords: Any) -> Any:
-        run.trace.guessed.setdefault(decorator.span, why)
+        note_guess(decorator.span, why)
         try:
             return call(function, list(arguments), keywords)
         except Raised as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import math
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -64,7 +65,7 @@ class Trace:
     has_scalars: bool = False
     #: It wrote to an array in place.
     writes: bool = False
-    #: The conditions and decorators that could not be read and were guessed, each with the reason.
+    #: Where something that could not be read was guessed, each with that assumption in words.
     guessed: dict[Span, str] = field(default_factory=dict)
     #: The statements that took values out of the graph, each with the way in which it did.
     cuts: dict[Span, Cut] = field(default_factory=dict)
@@ -283,6 +284,11 @@ def isolated(project: Project | None, budget: float = STEPS) -> Iterator[Trace]:
         Entered(Evaluation(project, budget), counts=False) as trace,
     ):
         yield trace
+
+
+def sweep() -> None:
+    """Frees the last probe's arrays. They hang in cycles, and the collector counts objects, not bytes."""
+    gc.collect(1)
 
 
 def check_size(count: float) -> None:

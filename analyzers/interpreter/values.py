@@ -69,6 +69,11 @@ class Object:
         """Completes "unchecked: ..." when this value is used in a way that is not understood."""
         return f"this use of a {type(self).__name__} is not understood"
 
+    @property
+    def is_inert(self) -> bool:
+        """Whether code that gets it can neither read nor change an array through it."""
+        return bool(self.types)
+
     def source_function(self) -> Function | None:
         """The interpreted function that a use of it runs, as a kernel does."""
         return None
@@ -114,8 +119,11 @@ class Object:
 class Opaque(Object):
     """A value that could not be worked out. It may be passed around, but not looked into."""
 
-    def __init__(self, reason: str) -> None:
-        self.reason = reason
+    is_inert = True
+
+    def __init__(self, reason: str, maker: str = "") -> None:
+        #: `maker` is the code outside the repository that it comes from.
+        self.reason, self.maker = reason, maker
 
     @property
     def why(self) -> str:

@@ -96,6 +96,7 @@ class Shelf:
 
     def __init__(self) -> None:
         self.entries: list[tuple[object, Contents]] = []
+        self._blank: list[object] = []
         self._containers: list[Any] = []
         self._dictionaries: list[dict[Any, Any]] = []
         self._others: list[object] = []
@@ -104,20 +105,29 @@ class Shelf:
 
     def add(self, thing: object) -> None:
         self.entries.append((thing, contents(thing)))
-        (self._others if isinstance(thing, SLOTTED) else self._containers).append(thing)
-        self._dictionaries += [thing] if isinstance(thing, dict) else []
         self._seen = None
 
     def _held(self) -> list[object]:
         parts = chain(self._containers, map(dict.values, self._dictionaries), map(contents, self._others))
         return [*map(len, self._containers), *chain.from_iterable(parts)]
 
+    def _is_as_seen(self) -> bool:
+        if self._seen is None or any(self._blank):
+            return False
+        held = self._held()
+        return len(held) == len(self._seen) and all(map(is_, held, self._seen))
+
     def changed(self) -> Iterator[int]:
         """The places of the entries that differ. Whoever takes one must make it agree again."""
-        held = self._held()
-        if self._seen is None or len(held) != len(self._seen) or not all(map(is_, held, self._seen)):
-            yield from [at for at, entry in enumerate(self.entries) if not holds(*entry)]
-            self._seen = self._held()
+        if self._is_as_seen():
+            return
+        yield from [at for at, entry in enumerate(self.entries) if not holds(*entry)]
+        # Most are empty and stay so, which is quick to see.
+        self._blank = [thing for thing, kept in self.entries if not kept]
+        self._others = [thing for thing, _ in self.entries if isinstance(thing, SLOTTED)]
+        self._containers = [thing for thing, kept in self.entries if kept and not isinstance(thing, SLOTTED)]
+        self._dictionaries = [thing for thing in self._containers if isinstance(thing, dict)]
+        self._seen = self._held()
 
 
 class World:

@@ -19,6 +19,7 @@ from analyzers.verify.verifier import verify
 from analyzers.witness.witnesses import Witnesses
 
 NEARBY = partial(Witnesses, stays_near=True)
+WATCHED = ("torch", "jax")
 
 
 @dataclass
@@ -45,14 +46,15 @@ class Sides:
         earlier = self.earlier
         if earlier is None:
             return self.head(), None
-        if self.operator.dialect != "torch":
+        if self.operator.dialect not in WATCHED or not self.operator.called_as:
             before = self.base(earlier)
             return self.head(before), before
-        # The search for a PyTorch operator's callers is most of the cost, and often ends in `unchecked`.
+        # The search for an operator's callers is most of the cost, and often ends in `unchecked`.
         first = self.head(witnesses=Witnesses if is_edited else NEARBY)
-        if not (is_edited or first.disagreements):
-            return first, unmeasured(earlier)
         is_blind = not (first.is_compared or first.disagreements)
+        # The base's inputs are found in the same way, so they do not help where the head ran on none.
+        if not (is_edited or first.disagreements) or (is_blind and first.base is None):
+            return first, unmeasured(earlier)
         before = self.base(earlier, NEARBY if is_blind else Witnesses)
         if first.witnesses is None or (not first.disagreements and meets(first, before)):
             return first, before

@@ -21,6 +21,8 @@ from analyzers import limits
 HOST_FRAMES = 6000
 #: After this many more seconds the kernel ends a job that is stuck in native code.
 GRACE_SECONDS = 3
+#: Such a job leaves enough behind to be worth a full collection.
+LONG_JOB_SECONDS = 1
 
 
 def limit_memory() -> None:
@@ -94,7 +96,10 @@ def main(modules: Sequence[str] = ()) -> None:
     send(Reply())  # It has started.
     while line := sys.stdin.readline():
         set_clock()
+        start = time.process_time()
         reply = session.handle(Job(**json.loads(line)))
         set_clock(0)
         send(reply, True)
+        if time.process_time() - start > LONG_JOB_SECONDS:
+            gc.collect()
     os._exit(0)  # Tearing down the interpreter would take longer than most reviews.

@@ -126,7 +126,7 @@ class Bench:
             except OutOfTime:
                 raise
             except Stop as stop:
-                play.stop = stop
+                play.stop = stop.bare()
             except NotDifferentiableError:
                 play.stop = Unsupported("the core cannot differentiate its forward")
             play.steps = run.steps

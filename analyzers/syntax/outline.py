@@ -32,6 +32,8 @@ INLINE_BLOCK = re.compile(r"(?:try|else|finally|except[^:]*|(?:el)?if\b[^:]*):\s
 AMENDS = re.compile(r"@?(\w+)[.\[]")
 #: A table that a top-level loop fills.
 FILLS = re.compile(r"^\s+(\w+)(?:\[.*\]\s*=(?!=)|\.(?:append|extend|update|add)\()", re.MULTILINE)
+#: For `translate`: all brackets become round, and nothing else stays but the ends of lines.
+ONLY_BRACKETS = bytes.maketrans(b"[{]}", b"(())"), bytes(set(range(256)) - set(b"()[]{}\n"))
 
 
 @dataclass(eq=False)
@@ -97,7 +99,9 @@ def logical_lines(text: str) -> Iterator[tuple[int, int, str]]:
     depth, start = 0, 0
     parts: list[str] = []
     number = 0
-    for number, line in enumerate(STRING_OR_COMMENT.sub(blank, text).split("\n"), 1):
+    code = STRING_OR_COMMENT.sub(blank, text)
+    marks = code.encode(errors="replace").translate(*ONLY_BRACKETS).split(b"\n")
+    for number, (line, brackets) in enumerate(zip(code.split("\n"), marks, strict=True), 1):
         line = line.rstrip().lstrip("\f")
         if parts and STARTS_STATEMENT.match(line):
             # An unclosed bracket spoils its own statement only.
@@ -108,8 +112,8 @@ def logical_lines(text: str) -> Iterator[tuple[int, int, str]]:
                 continue
             start = number
         parts.append(line.removesuffix("\\") or " ")
-        depth += line.count("(") + line.count("[") + line.count("{")
-        depth -= line.count(")") + line.count("]") + line.count("}")
+        if brackets:
+            depth += 2 * brackets.count(b"(") - len(brackets)
         if depth <= 0 and not line.endswith("\\"):
             yield start, number, " ".join(parts)
             depth, parts = 0, []

@@ -13,6 +13,7 @@ from analyzers.limits import NESTING
 from analyzers.syntax import tree
 from analyzers.syntax.deferring import without_long_bodies
 from analyzers.syntax.outline import STRING_OR_COMMENT, blank
+from analyzers.syntax.positions import Positions
 from analyzers.syntax.python_expressions import OPERATORS, Expressions
 from analyzers.syntax.tree import Span
 
@@ -45,10 +46,17 @@ def lower_function(span: Span, code: str) -> tree.Lambda:
     return next(node for node in tree.walk(*found) if isinstance(node, tree.Lambda) and node.span == span)
 
 
+@lru_cache(maxsize=64)
+def parsed(text: str) -> tuple[cst.Module, Positions]:
+    """The base has most of the head's text, on other lines."""
+    module = cst.parse_module(text + "\n")
+    return module, Positions(module)
+
+
 def lower_all(path: str, line: int, text: str) -> list[tree.Stmt]:
     try:
-        module = cst.parse_module(text + "\n")
-        return Statements(module, path, line).block(module)
+        module, positions = parsed(text)
+        return Statements(module, positions, path, line).block(module)
     except cst.ParserSyntaxError as error:
         raise ParseError("it does not parse", line + error_line(error, text) - 1) from None
     except (cst.CSTValidationError, cst.CSTLogicError, SyntaxError, ValueError):

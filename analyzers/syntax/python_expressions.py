@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 import warnings
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import libcst as cst
-from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
 
 from analyzers.syntax import tree
+from analyzers.syntax.positions import Positions
 from analyzers.syntax.tree import Span
 
 OPERATORS = {
@@ -42,19 +42,17 @@ def literal(text: str) -> Any:
 class Expressions:
     """A span leaves out the parentheses around its expression."""
 
-    def __init__(self, module: cst.Module, path: str, line: int) -> None:
+    def __init__(self, module: cst.Module, positions: Positions, path: str, line: int) -> None:
         self.module = module
         self.path = path
         self.offset = line - 1
-        # `resolve` would walk the tree once more, for other providers, which takes almost as long again.
-        self.positions = PositionProvider()._gen(MetadataWrapper(module, unsafe_skip_copy=True))
+        self.positions = positions
         #: Whether the function being lowered has a `yield` so far.
         self.yields = False
 
     def span(self, node: cst.CSTNode) -> Span:
-        place = cast(CodeRange, self.positions[node])
-        start, end = place.start, place.end
-        return Span(self.path, start.line + self.offset, start.column, end.line + self.offset, end.column)
+        line, column, end_line, end_column = self.positions.of(node)
+        return Span(self.path, line + self.offset, column, end_line + self.offset, end_column)
 
     def text(self, node: cst.CSTNode) -> str:
         return self.module.code_for_node(node)

@@ -15,7 +15,7 @@ import numpy as np
 from analyzers.dialects.operator import VARIADIC
 from analyzers.dialects.sampling import Data, signed
 from analyzers.interpreter.outcomes import Raised, Stop, Unsupported
-from analyzers.interpreter.state import Trace, traced
+from analyzers.interpreter.state import Trace, sweep, traced
 from analyzers.runtime.contract import Breach
 from analyzers.runtime.engine import pull_back
 from analyzers.verify.differences import ProblemDifferences
@@ -91,10 +91,12 @@ def examine(problem: Problem, differentiated: set[str] | None = None, confirm: b
 
 def evaluated(problem: Problem, differentiated: set[str]) -> Outcome:
     """With both sides worked out if they run, but not compared."""
+    sweep()
     outcome = Outcome(problem, Status.FORWARD_FAILS)
     with traced() as outcome.trace:
         if evaluate_both(outcome, differentiated):
             outcome.status = Status.UNCLEAR
+    outcome.stop = outcome.stop and outcome.stop.bare()
     return outcome
 
 

@@ -12,14 +12,18 @@ RANGES = ("range", "tl.range")
 Missed = tuple[tree.Span, str]
 
 
-def missed_branches(trace: Trace) -> list[Missed]:
+def missed_blocks(trace: Trace) -> list[list[tree.Stmt]]:
     return [
-        (block[0].span, "the branch")
+        block
         for statement in trace.executed
         if isinstance(statement, tree.If) and any(one.span.holds(statement.span) for one in trace.entered)
         for block in (statement.body, statement.otherwise)
         if block and block[0] not in trace.executed and not isinstance(block[-1], tree.Raise)
     ]
+
+
+def branches(blocks: list[list[tree.Stmt]]) -> list[Missed]:
+    return [(block[0].span, "the branch") for block in blocks]
 
 
 def unreached(operator: Operator, trace: Trace) -> list[str]:
@@ -28,7 +32,7 @@ def unreached(operator: Operator, trace: Trace) -> list[str]:
         for span, seen in trace.sides.items()
         if seen != ABOVE | BELOW
     ]
-    return described(operator, [*missed_branches(trace), *sides])
+    return described(operator, [*branches(missed_blocks(trace)), *sides])
 
 
 def described(operator: Operator, missed: list[Missed]) -> list[str]:

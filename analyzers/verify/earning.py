@@ -10,8 +10,9 @@ from analyzers.interpreter.outcomes import Unsupported
 from analyzers.interpreter.state import Trace
 from analyzers.source.change import Change
 from analyzers.syntax import tree
+from analyzers.verify.bookkeeping import bearing
 from analyzers.verify.compare import Status
-from analyzers.verify.coverage import described, is_counted, missed_branches
+from analyzers.verify.coverage import branches, described, is_counted, missed_blocks
 from analyzers.verify.families import is_at_stake
 from analyzers.verify.faults import Verification
 from analyzers.verify.intent import is_identity
@@ -55,7 +56,9 @@ def only_a_shortcut(result: Verification) -> Iterator[str]:
     if all(map(is_identity, compared)):
         stops = (one.stop for one in result.outcomes if isinstance(one.stop, Unsupported))
         yield from (result.located(stop) for stop in stops)
-        missed = described(result.operator, missed_branches(result.agreeing))
+        operator, agreeing = result.operator, result.agreeing
+        matters = bearing({one.node for one in operator.forwards + operator.rules}, agreeing.entered)
+        missed = described(operator, branches([one for one in missed_blocks(agreeing) if matters & {*one}]))
         yield from (f"it returns its input on every probe, and none reached {one}" for one in missed)
 
 

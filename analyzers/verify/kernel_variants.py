@@ -109,15 +109,21 @@ class KernelTrials:
             for old in present:
                 growth = max(costs[old] - min(filter(None, costs.values()), default=0), 0) / SEVERAL
                 self.grow(old, [new for new in sizes if growth * new <= LARGE_STEPS])
+        # A long chain of kernels spends the budget early, but without a second chunk nothing is decided.
+        for old in dict.fromkeys(base.main[1:] or base.main) if trials.was_cut_short else ():
+            if old in present and self.single_passes():
+                self.grow(old, [one + OVERHANG for one in fixed], regardless=True)
 
-    def grow(self, old: int, sizes: list[int]) -> int:
+    def grow(self, old: int, sizes: list[int], regardless: bool = False) -> int:
         """Probes the first of these sizes that is not too large, and gives the steps that it took."""
         trials, start = self.trials, run.steps
         cases = (resized(self.base, old, new, trials.evidence.is_tied) for new in sizes if new > old)
         case = next((one for one in cases if elements(one) <= MOST_ELEMENTS), None)
-        if case is not None and not trials.spent(SIZING_STEPS):
+        if case is not None and (regardless or not trials.spent(SIZING_STEPS)):
             count = len(trials.done)
-            trials.each([Variant(case, Support.LIKELY, f"called with {case.describe()}", "launch")])
+            trials.each(
+                [Variant(case, Support.LIKELY, f"called with {case.describe()}", "launch")], regardless
+            )
             # A forward that leaves out more than it did was not written for this size.
             spare = untouched(self.first).keys()
             trials.done[count:] = [

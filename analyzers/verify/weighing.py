@@ -209,11 +209,8 @@ class Weighing:
                 and variable.label != variable.parameter
             ):
                 result.assume(f"`{variable.label}` needs no gradient", Premise.NO_GRADIENT)
-        guessed = {span: why for trial in trials.agreed for span, why in trial.outcome.trace.guessed.items()}
-        for span, why in guessed.items():
-            result.assume(
-                f"it runs as if line {span.line} did nothing or were false, where {why}", Premise.DOMAIN
-            )
+        for guess in (one for trial in trials.agreed for one in trial.outcome.trace.guessed.values()):
+            result.assume(guess, Premise.DOMAIN)
         if self.operator.logs_later_outputs:
             result.assume(
                 "only its first output is differentiated, since the backward deletes the others' gradients"

@@ -16,6 +16,7 @@ from analyzers.interpreter.library import Library, has_members, lookup
 from analyzers.interpreter.natives import to_number
 from analyzers.interpreter.operations import binary, compare, truth
 from analyzers.interpreter.outcomes import Raised, Unsupported
+from analyzers.interpreter.plumbing import guessed_truth
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import (
     MISSING,
@@ -114,8 +115,8 @@ def look_for(value: Any, name: str) -> Any:
         is_unknown = isinstance(found, Opaque) or (
             isinstance(found, Module) and found.path is None and not has_members(found.name)
         )
-    if is_unknown:
-        raise Unsupported(f"whether there is an attribute `{name}` is not known")
+    if is_unknown and not guessed_truth(Opaque(f"whether there is an attribute `{name}` is not known")):
+        return MISSING
     return found
 
 

@@ -8,7 +8,8 @@ from typing import Any
 from analyzers.interpreter.arrays import Record
 from analyzers.interpreter.library import Library
 from analyzers.interpreter.outcomes import Unsupported
-from analyzers.vocabulary.lifting import known
+from analyzers.interpreter.plumbing import is_unknown, result_of
+from analyzers.interpreter.values import Opaque
 
 PARSERS = """
     distutils.version.LooseVersion distutils.version.StrictVersion packaging.version.Version
@@ -16,12 +17,12 @@ PARSERS = """
 """
 
 
-def parse(text: Any) -> Record:
+def parse(text: Any) -> Record | Opaque:
     """Only the release counts: `2.1.0rc1` is taken for `2.1.0`."""
+    if is_unknown(text):
+        return result_of(text, [])
     release = (
-        re.match(r"v?(\d{1,9})(?:\.(\d{1,9}))?(?:\.(\d{1,9}))?", text)
-        if isinstance(known(text), str)
-        else None
+        re.match(r"v?(\d{1,9})(?:\.(\d{1,9}))?(?:\.(\d{1,9}))?", text) if isinstance(text, str) else None
     )
     if release is None:
         raise Unsupported("this version is not understood")

@@ -17,7 +17,7 @@ from analyzers.inputs.cases import Case, Probe, Slot
 from analyzers.inputs.fitting import left_out, used_part
 from analyzers.interpreter.arrays import DTYPES, WIDEST, Array, leaves
 from analyzers.interpreter.outcomes import OutOfTime, Stop
-from analyzers.interpreter.state import Entered, Evaluation, Trace
+from analyzers.interpreter.state import Entered, Evaluation, Trace, sweep
 from analyzers.interpreter.storage import with_values
 from analyzers.limits import WITNESS_ELEMENTS, WITNESS_STEPS
 from analyzers.runtime.contract import Miscount, WrongShape
@@ -190,6 +190,7 @@ class Run:
         evaluation = Evaluation(project, WITNESS_STEPS, self.seed, lenient=True, elements=WITNESS_ELEMENTS)
         evaluation.observer, evaluation.resize, evaluation.guesses = watching, self.resizing, True
         evaluation.device, self.entry.is_trained = self.case.device, self.is_trained
+        sweep()
         project.world.restore()
         with Entered(evaluation, counts=False) as trace, record():
             tensors = list(map(invented_tensor, self.case.slots, probe.values))
@@ -202,7 +203,7 @@ class Run:
             except OutOfTime:
                 raise
             except Stop as error:
-                stop = error
+                stop = error.bare()
             except NotDifferentiableError:
                 pass
             if watching.model is None:

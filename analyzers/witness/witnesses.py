@@ -92,6 +92,7 @@ class Witnesses:
         self._search = Finder(operator, changed)
         self._finder = self._search.levels() if self.can_be_watched else iter(())
         self._pending = list(self.named) if self.can_be_watched else []
+        self._level: list[Caller] = []
         self._levels = self._tried = self._steps = 0
 
     @property
@@ -123,6 +124,10 @@ class Witnesses:
                     break
                 self._levels += 1
                 self.callers += level
+                # What needs invented arguments rarely gets further than the callers that it calls.
+                if self._levels > 2 and not any(one.caller in self._level for one in self.runs):
+                    level = [one for one in level if ENTRIES[one.kind] not in (FunctionEntry, MethodEntry)]
+                self._level = level
                 self._pending = list(islice(interleaved(level), MOST_IN_LEVEL))
                 continue
             self._tried += 1

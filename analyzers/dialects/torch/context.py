@@ -32,6 +32,7 @@ NOT_MODELLED = """
 
 class Context(Object):
     types = ("torch.autograd.FunctionCtx",)
+    is_inert = False
 
     def __init__(self, cls: Class, instance: Instance | None = None) -> None:
         """In the old style, the context is an `instance` of the class after all."""

@@ -165,7 +165,7 @@ class Operators(Object):
     def attribute(self, name: str) -> Any:
         if self.namespace is not None:
             return named(f"{self.namespace}::{name}")
-        return Module("torch.ops.aten") if name == "aten" else Operators(name)
+        return Module(f"torch.ops.{name}") if name in ("aten", "_c10d_functional") else Operators(name)
 
 
 def called_name(node: tree.Call) -> str:

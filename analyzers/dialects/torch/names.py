@@ -72,7 +72,7 @@ DECORATORS = """
 """
 CONTEXTS = """
     cuda.amp.autocast cuda.device cuda.device_of profiler.record_function
-    autograd.profiler.record_function cuda.nvtx.range jit.optimized_execution
+    autograd.profiler.record_function cuda.nvtx.range cuda.stream jit.optimized_execution
 """
 NEVER = """
     jit.is_scripting jit.is_tracing compiler.is_compiling
@@ -92,6 +92,7 @@ LIBRARY.define(
         "amp.custom_fwd": modes.custom_fwd,
         "autocast": modes.autocast,
         "autograd.Function": lambda: None,
+        "autograd._is_checkpoint_valid": lambda: True,
         "autograd.backward": differentiating.accumulate,
         "autograd.functional.vjp": differentiating.functional_vjp,
         "autograd.grad": differentiating.gradients,

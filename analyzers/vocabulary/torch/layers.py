@@ -23,6 +23,7 @@ INITIALISERS = """
     constant_ zeros_ ones_ eye_ uniform_ normal_ trunc_normal_ orthogonal_ kaiming_uniform_ kaiming_normal_
     xavier_uniform_ xavier_normal_ calculate_gain _calculate_fan_in_and_fan_out
 """
+CHECKPOINTING = "checkpoint detach_variable check_backward_validity get_device_states set_device_states"
 
 
 def parameter(data: Any, requires_grad: Any = True) -> Array:
@@ -39,6 +40,8 @@ PARAMETER = Builtin(
 NAMES = {
     **{f"torch.nn.{name}": Prelude("torch_nn", name) for name in LAYERS.split()},
     **{f"torch.nn.init.{name}": Prelude("torch_init", name) for name in INITIALISERS.split()},
+    **{f"torch.utils.checkpoint.{name}": Prelude("torch_checkpoint", name) for name in CHECKPOINTING.split()},
+    "torch.random.fork_rng": Prelude("torch_checkpoint", "fork_rng"),
     "torch.nn.modules.batchnorm._BatchNorm": Prelude("torch_nn", "_BatchNorm"),
     "torch.nn.Parameter": PARAMETER,
     "torch.nn.parameter.Parameter": PARAMETER,

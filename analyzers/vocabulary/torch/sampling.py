@@ -44,8 +44,8 @@ def _manual_seed(seed: Any) -> None:
 
 
 def _get_rng_state() -> Array:
-    """The state is a seed, from which the draws go on."""
-    seed = int(_source().integers(SEEDS))
+    """The state is a seed, from which the draws go on. Every device has the same."""
+    seed = run.seed if run.generator is None else int(_source().integers(SEEDS))
     run.pin(seed)
     return created(seed)
 
@@ -152,5 +152,7 @@ TABLE: Table = {
     "torch.manual_seed random.manual_seed": _manual_seed,
     "torch.get_rng_state random.get_rng_state": _get_rng_state,
     "torch.set_rng_state random.set_rng_state": lambda new_state: _manual_seed(new_state),
+    "cuda.get_rng_state": lambda device=None: _get_rng_state(),
+    "cuda.set_rng_state": lambda new_state, device=None: _manual_seed(new_state),
     "cuda.manual_seed cuda.manual_seed_all": lambda seed: None,
 }

@@ -63,6 +63,7 @@ def agreed(values: Data) -> Any:
 
 class Block(Object):
     types = ("triton.language.tensor",)
+    is_inert = False
     is_lanewise = True
     #: It is data from memory, as against an offset.
     is_loaded = False

@@ -45,4 +45,5 @@ VALUES: dict[str, Any] = {
     },
 }
 NAMES = {f"{PACKAGE}.{name}": value for name, value in VALUES.items()}
+NAMES["torch.ops._c10d_functional.wait_tensor"] = VALUES["_functional_collectives.wait_tensor"]
 ALIASES = {f"{PACKAGE}.distributed_c10d": (PACKAGE,), f"{PACKAGE}.nn": (f"{PACKAGE}.nn.functional",)}
