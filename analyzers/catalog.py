@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from analyzers.plugins import installed
 
@@ -31,11 +31,13 @@ class DialectEntry:
     packages: tuple[str, ...] = ()
 
     def matches(self, path: str, text: str) -> bool:
-        return (
-            path.endswith(self.suffixes)
-            and any(marker in text for marker in self.markers)
-            and re.search(self.confirm, text, re.MULTILINE) is not None
-        )
+        return path.endswith(self.suffixes) and is_marked(text, tuple(self.markers), self.confirm)
+
+
+@lru_cache(maxsize=256)
+def is_marked(text: str, markers: tuple[str, ...], confirm: str) -> bool:
+    """Each operator of a file asks again, for the head and for the base."""
+    return any(marker in text for marker in markers) and re.search(confirm, text, re.MULTILINE) is not None
 
 
 DIALECTS = [

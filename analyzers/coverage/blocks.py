@@ -52,9 +52,10 @@ class Block:
     def is_import(self) -> bool:
         return self.code.startswith(("import ", "from "))
 
-    @property
+    @cached_property
     def is_skipped(self) -> bool:
-        return bool(SKIPPED.search(self.code)) or (self.owner is not None and self.owner.is_skipped)
+        is_marked = "skip" in self.code and SKIPPED.search(self.code)
+        return bool(is_marked) or (self.owner is not None and self.owner.is_skipped)
 
     @cached_property
     def bases(self) -> list[str]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from analyzers.coverage.blocks import Block
 from analyzers.coverage.suite import Suite
 from analyzers.coverage.tally import Tally
-from analyzers.source.kinds import CHECKS_GRADIENTS, is_product, is_test_file
+from analyzers.source.kinds import checks_gradients, is_product, is_test_file
 from analyzers.syntax.outline import outline
 
 #: How many files may lie between an operator and its test.
@@ -54,7 +54,7 @@ class Search:
 
         def distance(path: str) -> tuple[bool, bool, int]:
             named = any(clue in posixpath.basename(path).lower() for clue in clues)
-            checks = is_test_file(path) and re.search(CHECKS_GRADIENTS, self.suite.text(path))
+            checks = is_test_file(path) and checks_gradients(self.suite.text(path))
             return not checks, not named, -len(posixpath.commonprefix([path, self.home]))
 
         return sorted(paths, key=distance)[:MOST_FILES]

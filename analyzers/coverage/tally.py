@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 
 from analyzers.coverage.blocks import Block
 from analyzers.coverage.suite import Suite
 from analyzers.events import OperatorEvent, VerdictEvent
 from analyzers.interpreter.state import Trace
-from analyzers.source.kinds import CHECKS_GRADIENTS, is_test_file
+from analyzers.source.kinds import checks_gradients, is_test_file
 from analyzers.syntax import tree
 from analyzers.witness.callers import MAIN, Caller
 from analyzers.witness.entries import Entry, ScriptEntry
@@ -113,7 +112,7 @@ def identity(caller: Caller) -> tuple[str, str, str]:
 
 
 def is_promising(test: Block) -> bool:
-    return re.search(CHECKS_GRADIENTS, test.code) is not None
+    return checks_gradients(test.code)
 
 
 def ran_whole(entry: Entry, traces: Sequence[Trace]) -> bool:

@@ -13,7 +13,7 @@ from analyzers.interpreter.state import isolated
 from analyzers.options import Options
 from analyzers.source.change import Change
 from analyzers.verify.compare import Status
-from analyzers.verify.faults import Verification
+from analyzers.verify.faults import Premise, Verification
 from analyzers.verify.starting import proven_cases
 from analyzers.verify.verifier import verify
 from analyzers.witness.witnesses import Witnesses
@@ -55,6 +55,8 @@ class Sides:
         # The base's inputs are found in the same way, so they do not help where the head ran on none.
         if not (is_edited or first.disagreements) or (is_blind and first.base is None):
             return first, unmeasured(earlier)
+        if is_exhausted(first) and keeps_gradients(first, before := unmeasured(earlier)):
+            return first, before
         before = self.base(earlier, NEARBY if is_blind else Witnesses)
         if first.witnesses is None or (not first.disagreements and meets(first, before)):
             return first, before
@@ -67,6 +69,16 @@ def unmeasured(operator: Operator) -> Verification:
     with suppress(Stop), isolated(operator.project), operator.project.world.defining():
         operator.prepare()
     return Verification(operator)
+
+
+def is_exhausted(head: Verification) -> bool:
+    """It stays unchecked, and has no budget left for the base's cases."""
+    return bool(head.gap and head.assumed(Premise.BUDGET)) and not head.disagreements
+
+
+def keeps_gradients(head: Verification, before: Verification) -> bool:
+    written = [{one.name for one in side.operator.parameters if one.has_gradient} for side in (head, before)]
+    return bool(written[1]) and written[0] >= written[1]
 
 
 def meets(head: Verification, before: Verification) -> bool:

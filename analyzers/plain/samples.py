@@ -25,7 +25,7 @@ from analyzers.interpreter.values import MISSING, Function, Opaque
 from analyzers.limits import WITNESS_ELEMENTS, WITNESS_STEPS
 from analyzers.plain.engine import Outcome, evaluate
 from analyzers.plain.subjects import Sample, Subject
-from analyzers.source.kinds import CHECKS_GRADIENTS
+from analyzers.source.kinds import checks_gradients
 from analyzers.witness.callers import Caller, Finder
 from analyzers.witness.rehearsals import Finished
 from analyzers.witness.witnesses import ENTRIES
@@ -107,7 +107,7 @@ def from_tests(subject: Subject, differentiated: str = "") -> Iterator[Sample]:
     levels = islice(finder.levels(), 2 if differentiated else 1)
     callers = (one for level in levels for one in level if one.kind in ("test", "script", "example"))
     if differentiated:
-        callers = (one for one in callers if re.search(rf"{CHECKS_GRADIENTS}|\.backward\(", code_of(one)))
+        callers = (one for one in callers if checks_gradients(code := code_of(one)) or ".backward(" in code)
     for caller in islice(callers, MOST_TESTS):
         if sample := watch(subject, caller, differentiated):
             yield sample

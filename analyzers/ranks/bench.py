@@ -142,7 +142,7 @@ class Bench:
             # Buffers are often made in the default dtype, and a collective takes only one.
             array.dtype = DTYPES["float32"] if array.dtype == WIDEST["f"] else array.dtype
         # That gradvet hands it a group does not make the code distributed.
-        asks = (rank := this_rank()).asks
+        asks = (rank := this_rank()).asks - 1  # Less this very question.
         given = {name: play.mesh.argument(name, one, scene.main(rank.index)) for name, one in given.items()}
         rank.asks, play.given[rank.index] = asks, given
         return given

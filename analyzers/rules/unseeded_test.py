@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from analyzers.results import Finding, Suggestion
 from analyzers.rules.base import Example, FileEvent, Rule
-from analyzers.source.kinds import CHECKS_GRADIENTS, is_test_file
+from analyzers.source.kinds import checks_gradients, is_test_file
 
 if TYPE_CHECKING:
     from analyzers.coverage.blocks import Block
@@ -115,9 +115,7 @@ def goes_unseeded(event: FileEvent) -> bool:
 
     def has_unseeded(path: str) -> bool:
         tests = (
-            (one for one in suite.blocks(path) if one.is_test)
-            if re.search(CHECKS_GRADIENTS, suite.text(path))
-            else ()
+            (one for one in suite.blocks(path) if one.is_test) if checks_gradients(suite.text(path)) else ()
         )
         return any(is_unseeded(suite, path, one) for one in tests) and not is_seeded_for_all(suite, path)
 
@@ -133,7 +131,7 @@ def is_unseeded(suite: Suite, path: str, test: Block) -> bool:
     helpers = [helper for _, helper in suite.helpers(path, test)]
     if not any(map(draws, [test, *helpers])):
         return False
-    if not any(re.search(CHECKS_GRADIENTS, one.code) for one in [test, *helpers]):
+    if not any(checks_gradients(one.code) for one in [test, *helpers]):
         return False
     classes = list(suite.lineage(path, test.owner)) if test.owner else []
     # A framework's own test case usually seeds.

@@ -11,11 +11,12 @@ TEST_FOLDER = re.compile(r"(?:^|/)(?:\w+_)?(?:tests?|testing|unittests?)/", re.I
 TEST_NAME = r"(?:^|/)(?:tests?(?:_\w*)?|\w+_tests?|testing|conftest|unit_?tests?)\.\w+$"
 SIDE_FOLDER = r"(?:^|/)(?:examples?|demos?|docs?|tutorials?|benchmarks?|notebooks?|third_?party|3rdparty)/"
 
-#: A test that looks at gradients. One that only trains, with `loss.backward()`, has none of these.
-CHECKS_GRADIENTS = (
+CHECKS_GRADIENTS = re.compile(
     r"gradcheck|(?:check|verify)_\w*(?:grad|backward|order|[jv][jv]p)|combo_check|\.grad\b|\b(?:e?grad|[jv][jv]p"
     r"|value_and_grad|elementwise_grad|jacfwd|jacrev|jacobian|hessian|gradient)\("
 )
+#: Each match of that holds one of these, which are much quicker to look for.
+CHECK_WORDS = ("grad", "vp(", "jp(", "check", "verify_", "jac", "hessian")
 #: A dialect's markers also match models and trainers, which write no rule.
 WRITES_RULE = (
     r"\bctx\b|register_autograd|[jv][jv]p|def_?(?:grad|linear)|custom_gradient|RegisterGradient|\bad\.\w+"
@@ -47,6 +48,17 @@ def declares_operators(path: str, text: str) -> bool:
     )
 
 
+def checks_gradients(text: str) -> bool:
+    """Whether a test looks at gradients. One that only trains, with `loss.backward()`, does not."""
+    for word in CHECK_WORDS:
+        end = 0
+        while (at := text.find(word, end)) >= 0:
+            end = text.find("\n", at) + 1 or len(text)
+            if CHECKS_GRADIENTS.search(text, text.rfind("\n", 0, at) + 1, end):
+                return True
+    return False
+
+
 def is_test_file(path: str) -> bool:
     return bool(TEST_FOLDER.search(path) or re.search(TEST_NAME, path))
 
@@ -63,7 +75,7 @@ def is_gradient_code(path: str, text: str) -> bool:
         not is_python or re.search(WRITES_RULE, text)
     ):
         return True
-    if is_python and is_test_file(path) and re.search(CHECKS_GRADIENTS, text):
+    if is_python and is_test_file(path) and checks_gradients(text):
         return True
     if re.search(MACHINERY, path):
         return re.search(r"grad|backward|train_mode|record", text, re.IGNORECASE) is not None

@@ -121,9 +121,8 @@ class KernelTrials:
         case = next((one for one in cases if elements(one) <= MOST_ELEMENTS), None)
         if case is not None and (regardless or not trials.spent(SIZING_STEPS)):
             count = len(trials.done)
-            trials.each(
-                [Variant(case, Support.LIKELY, f"called with {case.describe()}", "launch")], regardless
-            )
+            variant = Variant(case, Support.LIKELY, f"called with {case.describe()}", "launch")
+            trials.each([variant], regardless)
             # A forward that leaves out more than it did was not written for this size.
             spare = untouched(self.first).keys()
             trials.done[count:] = [

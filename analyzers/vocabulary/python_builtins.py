@@ -16,7 +16,7 @@ from analyzers.interpreter.library import Library, has_members, lookup
 from analyzers.interpreter.natives import to_number
 from analyzers.interpreter.operations import binary, compare, truth
 from analyzers.interpreter.outcomes import Raised, Unsupported
-from analyzers.interpreter.plumbing import guessed_truth
+from analyzers.interpreter.plumbing import result_of
 from analyzers.interpreter.state import run
 from analyzers.interpreter.values import (
     MISSING,
@@ -32,6 +32,7 @@ from analyzers.interpreter.values import (
     Partial,
     Stream,
 )
+from analyzers.vocabulary.lifting import known
 from autograd_core import ops
 
 #: Name: the host type of its instances, and its constructor.
@@ -107,17 +108,11 @@ def look_for(value: Any, name: str) -> Any:
             return MISSING
         raise
     cls = value.of if isinstance(value, Instance) else value
-    if found is MISSING:
-        is_unknown = (
-            isinstance(cls, Class) and not classes.is_understood(cls) and not is_pythons_own(cls, name)
-        )
-    else:
-        is_unknown = isinstance(found, Opaque) or (
-            isinstance(found, Module) and found.path is None and not has_members(found.name)
-        )
-    if is_unknown and not guessed_truth(Opaque(f"whether there is an attribute `{name}` is not known")):
-        return MISSING
-    return found
+    unknown = Opaque(f"whether there is an attribute `{name}` is not known")
+    if found is MISSING and isinstance(cls, Class):
+        return found if classes.is_understood(cls) or is_pythons_own(cls, name) else known(unknown)
+    is_outside = isinstance(found, Module) and found.path is None and not has_members(found.name)
+    return result_of(unknown, []) if is_outside or isinstance(found, Opaque) else found
 
 
 def is_pythons_own(cls: Class, name: str) -> bool:
@@ -130,7 +125,7 @@ def is_pythons_own(cls: Class, name: str) -> bool:
     return bool(kinds) and all(kind and name not in dir(kind[0]) for kind in kinds)
 
 
-def has_named(value: Any, name: str) -> bool:
+def has_named(value: Any, name: str) -> bool | Opaque:
     run.trace.tests_attributes = True
     if name in ("__len__", "__iter__", "__getitem__") and isinstance(value, Array):
         return True
@@ -138,7 +133,8 @@ def has_named(value: Any, name: str) -> bool:
         return name in dir(type(value)) or look_for(value, name) is not MISSING
     if isinstance(value, Record) and name in dir(tuple):
         return True
-    return look_for(value, name) is not MISSING
+    found = look_for(value, name)
+    return found if isinstance(found, Opaque) else found is not MISSING
 
 
 @dataclass(eq=False)
@@ -148,7 +144,7 @@ class Names(Object):
     owner: Any
 
     def holds(self, item: Any) -> bool:
-        return isinstance(item, str) and has_named(self.owner, item)
+        return isinstance(item, str) and bool(known(has_named(self.owner, item)))
 
 
 def advance(stream: Any, default: Any = MISSING) -> Any:
@@ -176,7 +172,8 @@ def variables(value: Any) -> Any:
 
 
 def is_callable(value: Any) -> bool:
-    return isinstance(value, Function | Builtin | Partial | Class | DType) or has_named(value, "__call__")
+    is_function = isinstance(value, Function | Builtin | Partial | Class | DType)
+    return is_function or bool(known(has_named(value, "__call__")))
 
 
 def is_subclass(cls: Any, parents: Any) -> bool:

@@ -166,3 +166,41 @@ def test_an_output_is_only_for_logging_if_the_backward_deletes_its_gradient(stat
     source = edited(source, "backward(ctx, grad):", f"backward(ctx, grad, extra):\n        {statement}")
     (result,) = check_source(source).operators
     assert (result.verdict == "verified") is is_verified
+
+
+RUNNING_SUM = (
+    HEAD
+    + """
+@triton.jit
+def scan(X, Y, n, BACK: tl.constexpr):
+    row, carry = tl.program_id(0) * n, 0.0
+    for start in range(0, n, 32):
+        at = start + tl.arange(0, 32)
+        place = row + (n - 1 - at if BACK else at)
+        x = tl.load(X + place, mask=at < n, other=0.0)
+        tl.store(Y + place, carry + tl.cumsum(x, 0), mask=at < n)
+        carry += tl.sum(x)
+
+def launch(x, back):
+    rows, n = x.shape
+    y = x.new_empty(rows, n)
+    scan[(rows,)](x.contiguous(), y, n, back)
+    return y
+
+class Op(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return launch(x, False)
+
+    @staticmethod
+    def backward(ctx, g):
+        return launch(g, True)
+"""
+)
+
+
+@pytest.mark.parametrize(("carried", "disagrees"), [("tl.sum(x)", False), ("tl.sum(x) * (1 - BACK)", True)])
+def test_a_second_chunk_is_probed_even_past_the_budget(monkeypatch, carried, disagrees):
+    monkeypatch.setattr("analyzers.verify.kernel_variants.SIZING_STEPS", 0)
+    report = check_source(edited(RUNNING_SUM, "tl.sum(x)", carried))
+    assert (report.operators[0].verdict != "verified", bool(report.findings)) == (disagrees, disagrees)
