@@ -66,7 +66,7 @@ class Guess:
         omitted = Choice(Omitted(), Support.STATED)
         if isinstance(self.parameter.default, Opaque):
             yield omitted
-        arrays = kinds[0] in ("floats", "index", "mask", "sparse")
+        arrays = kinds[0] in ("floats", "index", "mask", "sparse", "arrays")
         stated = [Choice(Fixed(value), Support.STATED) for value in self.known]
         if not arrays:
             yield from sorted(
@@ -114,7 +114,7 @@ class Guess:
         if parameter.annotation == VARIADIC:
             return ["arrays"]
         if ("callable" in roles or is_object) and not is_known:
-            return ["object", "unknown", "function", "number"]
+            return ["object", "function", "unknown", "number"]
         if "unpacked" in roles and self.is_first and not ("array" in roles or self.arrays):
             return ["unknown"]  # A tuple, whose items could be anything.
         if "sparse" in roles:

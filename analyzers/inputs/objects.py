@@ -68,7 +68,7 @@ def smooth(name: str, is_packed: bool, /, *arguments: Any, **keywords: Any) -> A
     """Like a layer: it has its first array's shape, keeps rows apart, and depends on every array."""
     arrays = [one for one in leaves([arguments, keywords]) if one.dtype.kind == "f"]
     if not arrays or run.span is None:
-        raise Unsupported(f"`{name}` is a function that no caller shows")
+        raise Raised("TypeError", f"`{name}`, which no caller shows, is given no array", inferred=True)
     run.trace.guessed.setdefault(run.span, f"`{name}` is a smooth function that gradvet made up")
     total = arrays[0].tensor
     for weight, other in enumerate((one.tensor for one in arrays[1:]), 2):

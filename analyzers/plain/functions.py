@@ -23,7 +23,7 @@ HAZARD = re.compile(
 NOT_PLAIN = re.compile(
     r"^\s*@.*(?:custom_|\.def[jv]|property|\.setter|overload|abstract)|\bctx\b", re.MULTILINE
 )
-HAS_RULE = re.compile(r"^@.*(?:custom_(?:[jv][jv]p|gradient)|\.def[jv])", re.MULTILINE)
+HAS_RULE = re.compile(r"^@.*(?:custom_(?:[jv][jv]p|gradient)|\.def[jv])|^[\w.]+\.def[jv]", re.MULTILINE)
 COLLECTIVE = re.compile(r"\b(?:all_(?:gather|reduce|to_all)\w*|_all_gather_base|reduce_scatter\w*)\(")
 LOSS = re.compile(r"(?i)loss|criteri")
 

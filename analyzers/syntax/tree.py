@@ -455,7 +455,7 @@ def docstring(body: list[Stmt]) -> str:
 
 def source_of(span: Span, text: str) -> str:
     """The part of a file's `text` that `span` covers."""
-    lines = text.split("\n")[span.line - 1 : span.end_line]
+    lines = text.split("\n", span.end_line)[span.line - 1 : span.end_line]
     if not lines:
         return ""
     lines[-1] = lines[-1][: span.end_column]

@@ -91,6 +91,10 @@ BEHIND_A_RULE = {
     "jax": "import jax\nimport jax.numpy as jnp\n"
     + HELPERS.replace("LIBRARY", "jnp")
     + "@jax.custom_jvp\ndef root(x):\n    return _doubled(x)\n",
+    "jax's rule": "import jax\nimport jax.numpy as jnp\n"
+    + HELPERS.replace("LIBRARY", "jnp")
+    + "def _pull(x, g):\n    return (g * _doubled(x),)\n"
+    + "root = jax.custom_vjp(lambda x: x)\nroot.defvjp(lambda x: (x, x), _pull)\n",
     "torch": "import torch\n"
     + HELPERS.replace("LIBRARY", "torch")
     + "class Root(torch.autograd.Function):\n"

@@ -112,6 +112,20 @@ def test_a_wrong_recomputation_is_not_verified(old, new):
     assert result_of(CHECKPOINT.replace(old, new)).verdict != "verified"
 
 
+def test_a_wrapper_that_hands_on_any_arguments_does_not_leave_it_without_arrays():
+    source = function(
+        "layer, *inputs",
+        "ctx.layer = layer; ctx.save_for_backward(*inputs); return layer(*inputs)",
+        """
+        inputs = [x.detach().requires_grad_() for x in ctx.saved_tensors]
+        with torch.enable_grad():
+            return None, *torch.autograd.grad(ctx.layer(*inputs), inputs, g)
+        """,
+    )
+    result = result_of(source + "def checkpoint(layer, *inputs):\n    return Op.apply(layer, *inputs)\n")
+    assert (result.verdict, result.reason) == ("verified", None)
+
+
 def test_a_made_up_function_accuses_nobody():
     """The rule is right for every symmetric linear map."""
     source = function("matvec, x", "ctx.matvec = matvec; return matvec(x)", "return None, ctx.matvec(g)")
