@@ -182,7 +182,9 @@ class Guess:
             objects = objects_that_fit(self.operator, self.parameter.annotation, self.usage.members)
             yield from (Choice(Fixed(one), Support.LIKELY) for one in objects)
         elif kind == "function":
-            functions = made_up_functions(name) if "callable" in self.usage.roles else []
+            # Where it is optional, the code has a function of its own to fall back on.
+            is_needed = "callable" in self.usage.roles and self.parameter.default is MISSING
+            functions = made_up_functions(name) if is_needed else []
             yield from (Choice(Fixed(one)) for one in functions)
         elif kind == "unknown":
             yield Choice(Fixed(Opaque(f"`{name}` is an object or function that no caller shows")))

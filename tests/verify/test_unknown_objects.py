@@ -126,6 +126,20 @@ def test_a_wrapper_that_hands_on_any_arguments_does_not_leave_it_without_arrays(
     assert (result.verdict, result.reason) == ("verified", None)
 
 
+def test_a_wrappers_own_function_is_not_passed_over_for_one_that_runs_on_any_shape():
+    source = function(
+        "a, b, solve",
+        "ctx.solve = solve; x = solve(a, b); ctx.save_for_backward(a, x); return x",
+        """
+        a, x = ctx.saved_tensors
+        d = ctx.solve(a.T, g)
+        return -d.reshape(len(a), -1) @ x.reshape(len(a), -1).T, d, None
+        """,
+    )
+    wrapper = "def solved(a, b, solve=None):\n    solve = torch.linalg.solve if solve is None else solve\n"
+    assert result_of(source + wrapper + "    return Op.apply(a, b, solve)\n").verdict == "verified"
+
+
 def test_a_made_up_function_accuses_nobody():
     """The rule is right for every symmetric linear map."""
     source = function("matvec, x", "ctx.matvec = matvec; return matvec(x)", "return None, ctx.matvec(g)")
