@@ -293,6 +293,14 @@ class ModuleScope(LazyScope):
                 found += flatten(self.lower(unit))
         return found
 
+    def closed_guard(self, span: tree.Span) -> tree.Span | None:
+        """The test of the module-level `if` that keeps this definition from being made."""
+        units = (one for one in self.units if one.line <= span.line <= one.end_line)
+        around = (
+            one for unit in units for one in flatten(self.lower(unit)) if one.statement.span.holds(span)
+        )
+        return next((one.guards[0][0].span for one in around if self.is_taken(one) is False), None)
+
     def replacement(self, name: str) -> Any:
         """What the vocabulary puts in place of this module's own name, or MISSING."""
         known = lookup(f"{self.name}.{name}")

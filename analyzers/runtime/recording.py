@@ -35,6 +35,8 @@ class Call:
     arguments: dict[str, Any] | None = None
     #: The parameter that holds each input.
     holders: list[str | None] = field(default_factory=list)
+    #: Some input is not contiguous.
+    is_strided: bool = False
     outputs: list[Array] = field(default_factory=list)
     #: What the rule was first given, for each output that has a gradient.
     upstream: list[Data] = field(default_factory=list)
@@ -152,6 +154,7 @@ class Recorder:
         given = {name: value for name, value in given.items() if value is not MISSING}
         holders = {id(array): name for name, value in given.items() for array in leaves(value)}
         call.holders = [holders.get(id(array)) for array in call.inputs]
+        call.is_strided = not all(array.is_contiguous for array in call.inputs)
         call.arguments = {name: map_leaves(frozen, value) for name, value in given.items()}
         self.calls.append(call)
 

@@ -12,7 +12,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from analyzers.dialects.operator import VARIADIC
+from analyzers.catalog import PYTHON
+from analyzers.dialects.operator import VARIADIC, Operator
 from analyzers.dialects.sampling import Data, signed
 from analyzers.interpreter.outcomes import Raised, Stop, Unsupported
 from analyzers.interpreter.state import Trace, sweep, traced
@@ -96,8 +97,17 @@ def evaluated(problem: Problem, differentiated: set[str]) -> Outcome:
     with traced() as outcome.trace:
         if evaluate_both(outcome, differentiated):
             outcome.status = Status.UNCLEAR
+    if outcome.status is Status.RULE_FAILS and isinstance(outcome.stop, Raised) and outcome.stop.accuses:
+        outcome.stop = for_want_of_a_package(problem.operator) or outcome.stop
     outcome.stop = outcome.stop and outcome.stop.bare()
     return outcome
+
+
+def for_want_of_a_package(operator: Operator) -> Unsupported | None:
+    """Where the operator would not even be defined, the names that it uses are missing or placeholders."""
+    span = operator.span
+    guard = operator.project.module(span.path).closed_guard(span) if span.path.endswith(PYTHON) else None
+    return guard and Unsupported("it is defined under an `if` that goes the other way for gradvet", guard)
 
 
 def evaluate_both(outcome: Outcome, differentiated: set[str]) -> bool:

@@ -23,6 +23,7 @@ from analyzers.verify.problems import FirstOrder
 from analyzers.verify.search import depends_on_shapes
 from analyzers.verify.trials import Trial, Trials
 from analyzers.verify.variants import Variant
+from analyzers.witness.witnesses import hands_on_strides
 from autograd_core.checking.differences import flatten
 
 UPSTREAM_BREACHES: dict[Response, tuple[Offence, str]] = {
@@ -75,12 +76,18 @@ class Contracts:
             self.result.assume(f"it is not used when {probe.condition}")
         elif probe.layout == "expanded" and getattr(outcome.problem, "overwritten", None):
             self.result.assume(f"it is not used when {probe.condition}, since it works in place")
+        elif outcome.status is Status.WRONG and probe.layout != "contiguous" and self.is_kept_contiguous():
+            self.result.assume("its inputs are contiguous, as its callers make them")
         elif outcome.status is Status.WRONG and not self.strays_on_strides():
             plain = replace(probe, layout="contiguous", upstream_layout="contiguous")
             other = examine(FirstOrder(self.operator, plain, self.trials.mode), self.trials.differentiated)
             fault.severity = "warning"
             if other.status is Status.AGREES:
                 self.result.add(fault)
+
+    def is_kept_contiguous(self) -> bool:
+        callers = [one for one in self.grounding.runs if one.caller.is_product]
+        return bool(callers) and not any(map(hands_on_strides, callers))
 
     def strays_on_strides(self) -> bool:
         """A kernel that ignores strides is reported once, where it leaves the memory."""

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from analyzers.dialects.inputs import Fixed, Floats, Input, Integers, Omitted, Several
+from analyzers.dialects.sampling import Data
 from analyzers.dialects.shapes import Sizes
 from analyzers.inputs import naming_clues as clues
 from analyzers.inputs.cases import Case, Probe, describe
@@ -152,20 +153,30 @@ def rescue_of(
 
 
 def reshaped_rescue(outcome: Outcome, invented: Set[str]) -> Rescue | None:
-    """An array that a caller only hands on may be meant to be one number."""
+    """An array that a caller only hands on may be meant to be one number, or to have fewer rows."""
     problem, case = outcome.problem, outcome.problem.probe.case
     for place, slot in enumerate(case.slots) if outcome.stop is None else ():
         values = list(problem.probe.values)
-        if slot.parameter == slot.label and slot.parameter in invented and isinstance(slot.spec, Floats):
-            if values[place].size < 2 or outcome.parameter == slot.parameter:
-                continue
-            values[place] = np.asarray(values[place].flat[0])
-            other = case.changed({slot.parameter: replace(slot.spec, shape=(), domain="real")})
-            probe = replace(problem.probe, case=other, values=values, upstream="random")
-            found = examine(FirstOrder(problem.operator, probe, problem.mode), confirm=False)
-            if found.status is Status.AGREES and is_at_stake(found, outcome.parameter):
-                return Rescue(other, f"`{slot.parameter}` is one number")
+        is_open = slot.parameter == slot.label and slot.parameter in invented and values[place].size > 1
+        if not is_open or not isinstance(slot.spec, Floats):
+            continue
+        if outcome.parameter != slot.parameter:
+            values[place], words = np.asarray(values[place].flat[0]), "is one number"
+        elif 0 < (count := used_rows(outcome.reference[outcome.variable])) < len(values[place]):
+            values[place], words = values[place][:count], "has no rows that go unused"
+        else:
+            continue
+        other = case.changed({slot.parameter: replace(slot.spec, shape=values[place].shape, domain="real")})
+        probe = replace(problem.probe, case=other, values=values, upstream="random")
+        found = examine(FirstOrder(problem.operator, probe, problem.mode), confirm=False)
+        if found.status is Status.AGREES and is_at_stake(found, outcome.parameter):
+            return Rescue(other, f"`{slot.parameter}` {words}")
     return None
+
+
+def used_rows(gradient: Data) -> int:
+    """Up to the last one on which the outputs depend. A vector's elements may be flat for other reasons."""
+    return int(np.nonzero(gradient)[0].max(initial=-1)) + 1 if gradient.ndim > 1 else 0
 
 
 def rescue_through(witness: Run) -> Rescue | None:

@@ -14,7 +14,7 @@ from analyzers.dialects.shapes import BROADCASTS, PLAIN_SHAPES, SPECIAL_SHAPES, 
 from analyzers.inputs.cases import Case, describe
 from analyzers.inputs.evidence import Evidence, Support
 from analyzers.interpreter.state import Trace
-from analyzers.interpreter.values import MISSING, Opaque
+from analyzers.interpreter.values import MISSING, Builtin, Function, Opaque, Partial
 from analyzers.runtime.recording import Call
 from analyzers.witness.runs import Run
 
@@ -43,12 +43,16 @@ class Variant:
 
 def option_variants(base: Case, evidence: Evidence) -> Iterator[Variant]:
     for name, choices in evidence.choices.items():
-        # The search falls back on an unknown object only where nothing else runs.
-        for choice in [] if isinstance(getattr(base.inputs[name], "value", None), Opaque) else choices:
+        for choice in [] if stays(base.inputs[name]) and name not in evidence.settled else choices:
             spec = carried_over(base.inputs[name], choice.input, name in evidence.settled)
             if choice.support is not Support.FALLBACK and spec is not None:
                 case = base.changed({name: spec})
                 yield Variant(case, choice.support, worded(name, spec, base), changed=(name,))
+
+
+def stays(spec: Input) -> bool:
+    """An unknown object is the last resort. A function often goes with another, such as its derivative."""
+    return isinstance(spec, Fixed) and isinstance(spec.value, Opaque | Function | Builtin | Partial)
 
 
 def worded(name: str, spec: Input, base: Case) -> str:

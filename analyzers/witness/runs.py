@@ -13,9 +13,9 @@ import numpy as np
 from analyzers.dialects.inputs import Fixed, Floats, Integers
 from analyzers.dialects.operator import Arguments, Operator
 from analyzers.dialects.sampling import Data, domain_of, draw_cotangents
-from analyzers.inputs.cases import Case, Probe, Slot
+from analyzers.inputs.cases import Case, Layout, Probe, Slot, laid_out
 from analyzers.inputs.fitting import left_out, used_part
-from analyzers.interpreter.arrays import DTYPES, WIDEST, Array, leaves
+from analyzers.interpreter.arrays import DTYPES, WIDEST, Array, leaves, map_leaves
 from analyzers.interpreter.outcomes import OutOfTime, Stop
 from analyzers.interpreter.state import Entered, Evaluation, Trace, sweep
 from analyzers.interpreter.storage import with_values
@@ -69,6 +69,8 @@ class Run:
     is_loose: bool = False
     #: Whether learned parameters are moved away from their initial values, as training moves them.
     is_trained: bool = True
+    #: How the arrays that are invented for the caller lie in memory.
+    layout: Layout = "contiguous"
 
     @property
     def caller(self) -> Caller:
@@ -199,6 +201,7 @@ class Run:
                 for array in leaves(arguments):
                     # Users pass what a framework makes by default, and modules start in that too.
                     array.dtype = DTYPES["float32"] if array.dtype == WIDEST["f"] else array.dtype
+                arguments = map_leaves(lambda array: laid_out(array, self.layout), arguments)
                 result = self.entry.forward({**arguments, **self.setting})
             except OutOfTime:
                 raise

@@ -194,6 +194,12 @@ def interleaved(callers: list[Caller]) -> Iterator[Caller]:
         yield from filter(None, pair)
 
 
+def hands_on_strides(run: Run) -> bool:
+    """Whether an array that is not contiguous can get through this caller."""
+    other = Run(run.entry, run.target, run.case, run.setting, run.resizing, layout="transposed").start()
+    return any(call.is_strided for call in [*run.calls, *other.calls])
+
+
 def again(run: Run, case: Case | None = None, trained: bool = True) -> Showing:
     """What the same caller shows with other invented arguments."""
     other = Run(run.entry, run.target, case or run.case, run.setting, run.resizing, is_trained=trained)

@@ -204,3 +204,55 @@ def test_a_second_chunk_is_probed_even_past_the_budget(monkeypatch, carried, dis
     monkeypatch.setattr("analyzers.verify.kernel_variants.SIZING_STEPS", 0)
     report = check_source(edited(RUNNING_SUM, "tl.sum(x)", carried))
     assert (report.operators[0].verdict != "verified", bool(report.findings)) == (disagrees, disagrees)
+
+
+SQUARE = (
+    HEAD
+    + """
+@triton.jit
+def doubled_product(X, G, D, n, BLOCK: tl.constexpr):
+    at = tl.arange(0, BLOCK)
+    tl.store(D + at, 2 * tl.load(X + at, mask=at < n) * tl.load(G + at, mask=at < n), mask=at < n)
+
+class Op(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(x)
+        return x * x
+
+    @staticmethod
+    def backward(ctx, g):
+        (x,), d = ctx.saved_tensors, g.new_empty(g.shape)
+        doubled_product[(1,)](x, g.contiguous(), d, x.numel(), triton.next_power_of_2(x.numel()))
+        return d
+
+def square(x):
+    return Op.apply(x.contiguous())
+"""
+)
+
+
+def test_strides_count_only_if_they_get_through_a_caller():
+    assert [one.verdict for one in check_source(SQUARE).operators] == ["verified"]
+    assert accusations(check_source(edited(SQUARE, "x.contiguous())", "x)")))
+
+
+def test_a_masked_block_that_leaves_an_invented_array_is_no_overhang():
+    source = """
+@triton.jit
+def first(X, Y, width, count, COLUMNS: tl.constexpr):
+    row, at = tl.program_id(0), tl.arange(0, COLUMNS)
+    tl.store(Y + row * count + at, tl.load(X + row * width + at, mask=at < count), mask=at < count)
+
+class Op(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x, count: int = 8):
+        (rows, ctx.width), y = x.shape, x.new_empty(len(x), count)
+        first[(rows, triton.cdiv(ctx.width, 8))](x.contiguous(), y, ctx.width, count, 8)
+        return y
+
+    @staticmethod
+    def backward(ctx, g):
+        return torch.nn.functional.pad(g, (0, ctx.width - g.shape[1])), None
+"""
+    assert not accusations(check_source(HEAD + source))

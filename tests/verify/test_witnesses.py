@@ -342,3 +342,33 @@ def test_pooled():
 def test_an_option_is_judged_at_the_size_that_calls_give_it(spread, is_wrong):
     report = check_source({"ops.py": COLOUR.replace("SPREAD", spread), "test_ops.py": COLOUR_TEST})
     assert (report.operators[0].verdict == "wrong") == is_wrong
+
+
+def test_rows_that_are_invented_for_a_caller_and_go_unused_accuse_nobody():
+    """Each row is picked equally often, if there are as many as the caller's table has."""
+    source = function(
+        "x, picks",
+        "ctx.picks, ctx.rows = picks, len(x); return x[picks]",
+        "return g[ctx.picks.argsort()].view(ctx.rows, -1, g.shape[-1]).sum(1), None",
+    )
+    caller = "def spread(x):\n    return Op.apply(x, torch.arange(2).repeat(3))\n"
+    assert judged(source + caller)[1] == []
+
+
+def test_functions_that_callers_pass_together_are_not_mixed():
+    source = function("x, f, slope", "ctx.slope = slope(x); return f(x)", "return g * ctx.slope, None, None")
+    callers = """
+def wave(x):
+    return Op.apply(x, lambda x: x.sin(), lambda x: x.cos())
+def square(x):
+    return Op.apply(x, lambda x: x * x, lambda x: 2 * x)
+"""
+    assert result_of(source + callers).verdict == "verified"
+    assert result_of(source + callers.replace("2 * x", "3 * x")).verdict == "wrong"
+
+
+@pytest.mark.parametrize(("flag", "verdict"), [("False", "unchecked"), ("True", "wrong")])
+def test_an_error_accuses_only_an_operator_that_would_be_defined(flag, verdict):
+    source = unary("x * x", "fused(x, g)").replace("class Op", "\0class Op").split("\0")
+    guarded = f"{source[0]}HAS_FUSER, fused = {flag}, None\nif HAS_FUSER:\n{indent(source[1], '    ')}"
+    assert result_of(guarded).verdict == verdict

@@ -132,6 +132,8 @@ class Lanes:
         check_lanes(prod(shape))
         run.spend(ACCESS_STEPS)
         self.keep = filled(rest[-1].data, shape) if masks else np.ones(shape, bool)
+        #: The mask before it is broadcast: along an axis of length 1, it tests nothing.
+        self.tested = rest[-1].data.shape if masks else (1,) * len(shape)
         self.offsets = filled(offsets.data, shape)
         self.places: Places = self.offsets[self.keep]
         #: For lanes that all programs share, the first; `load` adds the last.
@@ -167,7 +169,7 @@ class Lanes:
         return any(
             (self.keep.all(axis) & inside.take(0, axis) & ~inside.take(-1, axis)).any()
             for axis in range(1, len(self.shape))
-            if self.shape[axis] in lengths
+            if self.shape[axis] in lengths and self.tested[axis] == 1
         )
 
     def value(self, at: int = 0) -> Tensor:
