@@ -107,10 +107,12 @@ class Guess:
     def kinds(self) -> list[str]:
         """The kinds that it may be, likeliest first."""
         parameter, roles = self.parameter, self.usage.roles
-        is_object = bool(self.usage.members - clues.CONTAINER_MEMBERS) and "array" not in roles
-        may_be_array = parameter.has_gradient is None and not parameter.annotation and "callable" not in roles
-        may_be_array |= clues.kind_by_annotation(parameter.annotation) == "floats" and "callable" not in roles
-        is_known = (self.is_first and may_be_array) or parameter.has_gradient or self.arrays or self.plain
+        has_members = bool(self.usage.members - clues.CONTAINER_MEMBERS)
+        is_object = has_members and "array" not in roles
+        is_unstated = parameter.has_gradient is None and not parameter.annotation
+        may_be_array = is_unstated or clues.kind_by_annotation(parameter.annotation) == "floats"
+        is_main = self.is_first and may_be_array and "callable" not in roles
+        is_known = is_main or parameter.has_gradient or self.arrays or self.plain
         if parameter.annotation == VARIADIC:
             return ["arrays"]
         if ("callable" in roles or is_object) and not is_known:
@@ -121,7 +123,7 @@ class Guess:
             return ["sparse", "floats"]
         kinds = self.array_kinds() if self.is_array() else self.option_kinds()
         # What has members that no array has may be an object after all.
-        return kinds + ["unknown"] * bool(self.usage.members - clues.CONTAINER_MEMBERS and not self.values)
+        return [*kinds, "unknown"] if has_members and not self.values else kinds
 
     def is_array(self) -> bool:
         parameter, roles = self.parameter, self.usage.roles

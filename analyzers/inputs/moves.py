@@ -108,14 +108,16 @@ class Moves:
                 ):
                     yield replace(case, main=(*case.main[:axis], size, *case.main[axis + 1 :]))
             elif isinstance(node, tree.Attribute) and node.name in DTYPES and DTYPES[node.name].kind == "f":
-                arrays = self.open_arrays(case)
-                yield case.changed({name: replace(spec, dtype=node.name) for name, spec in arrays.items()})
-        for dtype in NARROW_FLOATS if setback.is_refusal and setback.trace.reads_dtype else ():
-            arrays = self.open_arrays(case)
-            yield case.changed({name: replace(spec, dtype=dtype) for name, spec in arrays.items()})
+                yield self.in_dtype(case, node.name)
+        if setback.is_refusal and setback.trace.reads_dtype:
+            yield from (self.in_dtype(case, dtype) for dtype in NARROW_FLOATS)
         if setback.trace.reads_device:
             is_on_gpu = (case.device or self.operator.project.device) == "cuda"
             yield replace(case, device="cpu" if is_on_gpu else "cuda")
+
+    def in_dtype(self, case: Case, dtype: str) -> Case:
+        arrays = self.open_arrays(case)
+        return case.changed({name: replace(spec, dtype=dtype) for name, spec in arrays.items()})
 
     def suspects_first(self, case: Case, stop: Stop | None) -> list[str]:
         span = stop.span if stop else None

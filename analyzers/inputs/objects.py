@@ -24,9 +24,10 @@ from autograd_core import ops
 
 def classes_named(operator: Operator, names: list[str]) -> Iterator[Class]:
     span = operator.span
-    found = map(operator.project.module(span.path).find, dict.fromkeys(names))
-    classes = (one for one in found if isinstance(one, Class) and not one.node.span.holds(span))
-    return classes if span.path.endswith(PYTHON) else iter(())
+    for name in dict.fromkeys(names) if span.path.endswith(PYTHON) else ():
+        found = operator.project.module(span.path).find(name)
+        if isinstance(found, Class) and not found.node.span.holds(span):
+            yield found
 
 
 def listed_values(operator: Operator, annotation: str) -> list[Value]:

@@ -55,7 +55,7 @@ class Sides:
         # The base's inputs are found in the same way, so they do not help where the head ran on none.
         if not (is_edited or first.disagreements) or (is_blind and first.base is None):
             return first, unmeasured(earlier)
-        if is_exhausted(first) and keeps_gradients(first, before := unmeasured(earlier)):
+        if is_exhausted(first) and writes_all_gradients(first, before := unmeasured(earlier)):
             return first, before
         before = self.base(earlier, NEARBY if is_blind else Witnesses)
         if first.witnesses is None or (not first.disagreements and meets(first, before)):
@@ -76,7 +76,7 @@ def is_exhausted(head: Verification) -> bool:
     return bool(head.gap and head.assumed(Premise.BUDGET)) and not head.disagreements
 
 
-def keeps_gradients(head: Verification, before: Verification) -> bool:
+def writes_all_gradients(head: Verification, before: Verification) -> bool:
     written = [{one.name for one in side.operator.parameters if one.has_gradient} for side in (head, before)]
     return bool(written[1]) and written[0] >= written[1]
 

@@ -8,9 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Set
 
 from analyzers.syntax import tree
-
-#: An object on which a forward leaves values for its rule.
-CONTEXTS = ("ctx", "self")
+from analyzers.vocabulary.conventions import RECEIVERS
 
 
 def names_in(node: tree.Node) -> Iterator[str]:
@@ -60,7 +58,7 @@ def joined(functions: Set[tree.Lambda], names: set[str]) -> set[tree.Node]:
 
 
 def is_kept(node: tree.Node) -> bool:
-    return isinstance(node, tree.Attribute) and tree.dotted(node.owner) in CONTEXTS
+    return isinstance(node, tree.Attribute) and tree.dotted(node.owner) in RECEIVERS
 
 
 def named_by(nodes: Iterable[tree.Node]) -> set[str]:

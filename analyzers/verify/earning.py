@@ -57,8 +57,9 @@ def only_a_shortcut(result: Verification) -> Iterator[str]:
         stops = (one.stop for one in result.outcomes if isinstance(one.stop, Unsupported))
         yield from (result.located(stop) for stop in stops)
         operator, agreeing = result.operator, result.agreeing
-        matters = bearing({one.node for one in operator.forwards + operator.rules}, agreeing.entered)
-        missed = described(operator, branches([one for one in missed_blocks(agreeing) if matters & {*one}]))
+        own, blocks = {one.node for one in operator.forwards + operator.rules}, missed_blocks(agreeing)
+        matters = bearing(own, agreeing.entered) if blocks else set()
+        missed = described(operator, branches([one for one in blocks if matters & {*one}]))
         yield from (f"it returns its input on every probe, and none reached {one}" for one in missed)
 
 
